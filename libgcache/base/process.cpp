@@ -1,0 +1,141 @@
+#include "base/process.hpp"
+
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gcache {
+namespace {
+
+std::vector<std::string> changed_environment(const std::vector<EnvironmentChange>& changes) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    variables.emplace_back(*variable);
+  }
+  for (const auto& [name, value] : changes) {
+    const std::string start = name + "=";
+    std::erase_if(variables, [&](const std::string& text) { return text.starts_with(start); });
+    if (value) variables.push_back(start + *value);
+  }
+  return variables;
+}
+
+// `files[i]` becomes the child's descriptor i.
+pid_t spawn(std::string program, const std::array<const File*, 4>& files,
+            std::vector<std::string> variables) {
+  // Copies above the targets, so that no dup2 overwrites the source of a later one.
+  std::vector<File> copies;
+  for (const File* file : files) {
+    const int copy = fcntl(file->descriptor(), F_DUPFD_CLOEXEC, files.size());
+    if (copy < 0) throw_errno("start", program);
+    copies.emplace_back(copy, file->name());
+  }
+  std::vector<char*> environment;
+  environment.reserve(variables.size() + 1);
+  for (auto& variable : variables) environment.push_back(variable.data());
+  environment.push_back(nullptr);
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int target = 0;
+  for (const File& copy : copies) {
+    posix_spawn_file_actions_adddup2(&actions, copy.descriptor(), target++);
+  }
+  pid_t process = 0;
+  const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(),
+                                  environment.data());
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
+  if (failure != 0) throw_errno("start", program);
+  return process;
+}
+
+// A helper that dies breaks the socket. How it ended is the news then, so that is no error here.
+std::string exchange(const File& socket, std::string_view message) {
+  while (!message.empty()) {
+    const ssize_t sent = send(socket.descriptor(), message.data(), message.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return {};
+    if (sent > 0) message.remove_prefix(static_cast<std::size_t>(sent));
+  }
+  shutdown(socket.descriptor(), SHUT_WR);
+  std::string reply;
+  try {
+    socket.drain([&](std::string_view piece) { reply += piece; });
+  } catch (const Error&) {
+    reply.clear();
+  }
+  return reply;
+}
+
+std::string wait_for(pid_t process) {
+  int status = 0;
+  while (waitpid(process, &status, 0) < 0) {
+    if (errno != EINTR) return "ended";  // the host program reaps its children itself
+  }
+  if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
+  return "was ended by signal " + std::to_string(WTERMSIG(status)) + " (" +
+         strsignal(WTERMSIG(status)) + ")";
+}
+
+}  // namespace
+
+HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
+                     const std::vector<EnvironmentChange>& changes) {
+  const File printed = File::in_memory("a helper's output");
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("start", program);
+  }
+  const File ours(ends[0], program);
+  HelperRun run;
+  {
+    const File theirs(ends[1], program);
+    run.process =
+        spawn(program, {&theirs, &printed, &printed, &side_channel}, changed_environment(changes));
+  }
+  run.reply = exchange(ours, message);
+  run.ending = wait_for(run.process);
+  run.printed = printed.contents();
+  return run;
+}
+
+std::string find_helper(const std::string& name) {
+  // This code is in the shared library, beside the helpers' folder, or in the command.
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void*>(&find_helper), &self) != 0 &&
+      base_name(self.dli_fname).starts_with("libgcache.so")) {
+    const std::string library = real_path(self.dli_fname).value_or(self.dli_fname);
+    return std::string(folder_of(library)) + "gcache/" + name;
+  }
+  const auto command = real_path("/proc/self/exe");
+  if (!command) throw_errno("find the gcache program through", "/proc/self/exe");
+  return std::string(folder_of(*command)) + GCACHE_HELPERS_FROM_BIN "/" + name;
+}
+
+std::optional<std::string> find_on_path(const std::string& name) {
+  const std::string folders = setting("PATH").value_or("");
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string path = std::string(folder.empty() ? "." : folder) + "/" + name;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> boot_id() {
+  const File file = File::try_open("/proc/sys/kernel/random/boot_id", O_RDONLY);
+  if (!file) return std::nullopt;
+  return file.read_at(0, 36);
+}
+
+}  // namespace gcache

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace gcache {
+
+// The descriptors on which a helper finds its socket and its side channel.
+constexpr int helper_socket = 0;
+constexpr int helper_side_channel = 3;
+
+// A variable to set, or with no value to unset.
+using EnvironmentChange = std::pair<std::string, std::optional<std::string>>;
+
+struct HelperRun {
+  pid_t process = 0;
+  std::string reply;    // what it wrote to its socket
+  std::string printed;  // what it wrote to standard output and error
+  std::string ending;   // "exited with status 1", "was ended by signal 9 (Killed)"
+};
+
+// Starts `program`, sends it `message` and waits for its end. Needs no disk.
+HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
+                     const std::vector<EnvironmentChange>& changes);
+
+// The path of a program installed with gcache, wherever that tree has been moved.
+std::string find_helper(const std::string& name);
+
+// Where `name` is on PATH.
+std::optional<std::string> find_on_path(const std::string& name);
+
+// A name for the running kernel. Device and inode numbers mean something only beside it.
+std::optional<std::string> boot_id();
+
+}  // namespace gcache

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <ctime>
+
+namespace gcache {
+
+constexpr std::int64_t nanoseconds_per_second = 1'000'000'000;
+
+inline std::int64_t to_nanoseconds(const timespec& time) {
+  // Unsigned, so that a file dated past the year 2262 wraps without undefined behaviour.
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) *
+                                       std::uint64_t{nanoseconds_per_second} +
+                                   static_cast<std::uint64_t>(time.tv_nsec));
+}
+
+inline std::int64_t now_nanoseconds(clockid_t clock = CLOCK_REALTIME) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return to_nanoseconds(time);
+}
+
+// What `stat` says of a file. Any change to its bytes changes its stamp, unless it falls within
+// the same tick of the file system's clock as the change before. Has no padding: it is hashed.
+struct Stamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t mode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t changed = 0;
+
+  template <class Stat>
+  static Stamp of(const Stat& status) {
+    return {status.st_dev,
+            status.st_ino,
+            status.st_mode,
+            static_cast<std::uint64_t>(status.st_size),
+            to_nanoseconds(status.st_mtim),
+            to_nanoseconds(status.st_ctim)};
+  }
+
+  [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
+  [[nodiscard]] bool is_folder() const { return S_ISDIR(mode); }
+  [[nodiscard]] bool same_file(const Stamp& other) const {
+    return device == other.device && inode == other.inode;
+  }
+  bool operator==(const Stamp&) const = default;
+};
+
+}  // namespace gcache

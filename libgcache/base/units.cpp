@@ -1,0 +1,76 @@
+#include "base/units.hpp"
+
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gcache {
+namespace {
+
+// The leading number (negative if there is none), and the rest in lower case without spaces.
+std::pair<double, std::string> number_and_unit(std::string_view text) {
+  double value = -1;
+  const char* end = text.data() + text.size();
+  const char* rest = std::from_chars(text.data(), end, value, std::chars_format::fixed).ptr;
+  std::string unit;
+  for (; rest != end; ++rest) {
+    const auto character = static_cast<unsigned char>(*rest);
+    if (std::isspace(character) == 0) unit += static_cast<char>(std::tolower(character));
+  }
+  return {value, unit};
+}
+
+std::string fixed(double value, int decimals) {
+  std::array<char, 40> digits{};
+  const auto end =
+      std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals);
+  return {digits.data(), end.ptr};
+}
+
+}  // namespace
+
+std::uint64_t parse_size(std::string_view text, const std::string& what) {
+  auto [value, unit] = number_and_unit(text);
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    const bool named = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    if (named && value >= 0 && value < 0x1p62) return static_cast<std::uint64_t>(value);
+    value *= 1024;
+  }
+  throw_usage(what + ": '" + printable(text) + "' is not a size; write one like 500M or 10G");
+}
+
+std::chrono::seconds parse_age(std::string_view text, const std::string& what) {
+  constexpr std::array<std::pair<std::string_view, double>, 5> units{
+      {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}}};
+  const auto [value, unit] = number_and_unit(text);
+  for (const auto& [name, seconds] : units) {
+    if (unit == name && value >= 0 && value * seconds < 0x1p32) {
+      return std::chrono::seconds(std::llround(value * seconds));
+    }
+  }
+  throw_usage(what + ": '" + printable(text) + "' is not an age; write one like 90m, 12h or 30d");
+}
+
+std::string format_size(std::uint64_t bytes) {
+  if (bytes < 1024) return std::to_string(bytes) + " B";
+  auto value = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {" KiB", " MiB", " GiB"}) {
+    if (value < 1024) return fixed(value, 1) + unit;
+    value /= 1024;
+  }
+  return fixed(value, 1) + " TiB";
+}
+
+std::string format_seconds(double seconds) {
+  if (seconds < 1) return fixed(seconds * 1000, 0) + " ms";
+  if (seconds < 120) return fixed(seconds, 1) + " s";
+  if (seconds < 7200) return fixed(seconds / 60, 1) + " min";
+  return fixed(seconds / 3600, 1) + " h";
+}
+
+}  // namespace gcache

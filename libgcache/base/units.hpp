@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace gcache {
+
+// "500M", "1.5G", "4096". Units are powers of 1024. `what` names the setting in the usage error.
+std::uint64_t parse_size(std::string_view text, const std::string& what);
+// "45s", "90m", "12h", "30d", "2w".
+std::chrono::seconds parse_age(std::string_view text, const std::string& what);
+
+std::string format_size(std::uint64_t bytes);
+std::string format_seconds(double seconds);
+
+}  // namespace gcache

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#define GCACHE_API __attribute__((visibility("default")))
+
+namespace gcache {
+
+/// What gcache throws. what() is one line that names the thing, the cause and the way out.
+class GCACHE_API Error : public std::runtime_error {
+ public:
+  /// The values are the exit statuses of the `gcache` command.
+  enum class Kind { failed = 1, usage = 2, no_gpu = 3 };
+
+  explicit Error(const std::string& message, Kind kind = Kind::failed)
+      : std::runtime_error(message), kind_(kind) {}
+
+  [[nodiscard]] Kind kind() const noexcept { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+}  // namespace gcache
