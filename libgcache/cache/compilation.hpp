@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cache/digest_memo.hpp"
+#include "cache/entry.hpp"
+#include "cache/roots.hpp"
+
+namespace gcache {
+
+// Why a result is not stored. Each has a counter.
+namespace uncached {
+constexpr const char* failed = "the compile failed";
+constexpr const char* clock = "it depends on the clock";
+constexpr const char* input_changed = "an input changed during the compile";
+constexpr const char* unobserved = "it could not be observed in full";
+constexpr const char* side_effect = "it has side effects";
+constexpr const char* too_large = "it is too large";
+constexpr const char* unsupported = "it is not a kind of compile that is cached";
+}  // namespace uncached
+
+class Uncacheable : public Error {
+ public:
+  Uncacheable(const char* reason, const std::string& detail)
+      : Error(detail.empty() ? reason : reason + (": " + detail)), reason_(reason) {}
+  [[nodiscard]] const char* reason() const { return reason_; }
+
+ private:
+  const char* reason_;
+};
+
+// What a compile gave, whether now or earlier.
+struct Product {
+  bool succeeded = false;
+  std::vector<Output> outputs;
+  std::vector<std::string> files_read;  // as paths on this machine
+  std::uint64_t milliseconds = 0;
+};
+
+// One compile that somebody wants: all that a compiler's adapter has to provide.
+class Compilation {
+ public:
+  Compilation() = default;
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+  virtual ~Compilation() = default;
+
+  // The source as the user named it.
+  [[nodiscard]] virtual const std::string& source_name() const = 0;
+  [[nodiscard]] virtual const Roots& roots() const = 0;
+  virtual const Request& request(DigestMemo& memo) = 0;
+  // Runs the compiler and watches it.
+  virtual Product run() = 0;
+  // After a run that succeeded: all that it depended on beside the request. Throws Uncacheable.
+  virtual std::vector<Input> inputs(const Product& product, DigestMemo& memo) = 0;
+};
+
+}  // namespace gcache

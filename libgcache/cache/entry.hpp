@@ -1,0 +1,98 @@
+// An entry is a head (request, inputs, the table of outputs) and a body (the outputs' bytes).
+// Only the head is ever parsed, so an entry of any size moves between store and file as a stream.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/stream.hpp"
+#include "cache/input.hpp"
+#include "cache/request.hpp"
+
+namespace gcache {
+
+// Eight bytes of the request's key, then eight of the hash of key and inputs. It is an address,
+// which brings the entries of one request together; a hit compares the whole key.
+using EntryId = std::array<char, 16>;
+constexpr std::size_t id_key_bytes = 8;
+
+inline bool has_key(const EntryId& id, const Digest& key) {
+  return std::memcmp(id.data(), key.data(), id_key_bytes) == 0;
+}
+
+struct Output {
+  std::string role;  // "cubin", "log", "lowered name", ...
+  std::string name;  // tells outputs of one role apart
+  std::string bytes;
+
+  bool operator==(const Output&) const = default;
+};
+
+// Not part of the id. A reader keeps those it does not know. Signatures go here.
+struct Attachment {
+  std::string name;
+  std::string bytes;
+
+  bool operator==(const Attachment&) const = default;
+};
+
+struct Entry {
+  Request request;
+  std::string inputs = encode_inputs({});
+  std::uint64_t compile_milliseconds = 0;
+  std::vector<Output> outputs;
+  std::vector<Attachment> attachments;
+
+  bool operator==(const Entry&) const = default;
+};
+
+// What an index knows of an entry.
+struct Summary {
+  EntryId id{};
+  Label label;
+  std::uint64_t size = 0;  // of the encoded entry
+  std::uint64_t compile_milliseconds = 0;
+};
+
+// The order of entries in a file. Like kernels end up side by side, where they compress well.
+bool comes_before(const Summary& a, const Summary& b);
+
+// Without the id, which the formats keep apart.
+void encode(Encoder& out, const Summary& summary);
+Summary decode_summary(Decoder& in, const EntryId& id);
+
+std::string encode_entry(const Entry& entry);
+
+// Reads and checks the head at once, and the body when asked. Throws Damage.
+class EntryReader {
+ public:
+  explicit EntryReader(std::unique_ptr<Reader> bytes);
+
+  // The outputs' bytes are still empty.
+  [[nodiscard]] const Entry& head() const { return entry_; }
+  [[nodiscard]] const Digest& key() const { return key_; }
+  [[nodiscard]] const Summary& summary() const { return summary_; }
+
+  // Only one of these can be called, and once.
+  Entry read_all();
+  void copy_encoded(const Sink& sink);
+  // Of two entries with one id, the one with the lower payload digest stays.
+  Digest payload_digest();
+
+ private:
+  void decode_head();
+
+  std::unique_ptr<Reader> bytes_;
+  std::string head_size_;
+  std::string head_;
+  Entry entry_;
+  std::vector<std::uint64_t> output_sizes_;
+  Digest key_{};
+  Summary summary_;
+};
+
+}  // namespace gcache

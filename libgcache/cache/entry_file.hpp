@@ -1,0 +1,18 @@
+// An entry as the store keeps it: its summary in a skippable frame, then one zstd frame.
+#pragma once
+
+#include <cstdint>
+
+#include "base/file.hpp"
+#include "cache/entry.hpp"
+
+namespace gcache {
+
+// Returns the size of the file.
+std::uint64_t write_entry_file(const File& file, EntryReader& entry);
+
+// Both throw Damage, also if the file holds another entry than `id`.
+Summary read_entry_summary(const File& file, const EntryId& id);
+EntryReader read_entry_file(File file, const EntryId& id);
+
+}  // namespace gcache

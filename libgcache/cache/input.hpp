@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/codec.hpp"
+#include "cache/request.hpp"
+
+namespace gcache {
+
+// The values are in the file format. An entry with a kind that this version does not know can be
+// moved, and never hits; so adding a kind needs no new format version.
+enum class InputKind : std::uint8_t {
+  file = 1,            // size, digest, and which earlier input is the very same file
+  presence = 2,        // absent, or the type of what is there
+  date = 3,            // size and modification time, where the output holds them
+  link = 4,            // the target of a symbolic link
+  real_path = 5,       // the path with every link resolved
+  listing = 6,         // the names in a folder
+  variable = 7,        // the environment variable named by the path
+  root_path = 8,       // where the root is, if the output depends on that
+  working_folder = 9,  // likewise
+};
+
+// One fact about the machine that a compile turned out to depend on.
+struct Input {
+  InputKind kind = InputKind::file;
+  Place place;
+  std::string state;  // as Inspector measures it
+
+  bool operator==(const Input&) const = default;
+};
+
+// Sorts into the order of the format, and drops repeats.
+void normalize(std::vector<Input>& inputs);
+
+std::string encode_inputs(const std::vector<Input>& inputs);
+// Throws Damage unless all of them decode.
+void check_inputs(std::string_view encoded);
+
+// Decodes one input at a time into the same strings: a hit walks a thousand of them.
+class InputCursor {
+ public:
+  explicit InputCursor(std::string_view encoded);
+  // Null at the end. Valid until the next call.
+  const Input* next();
+
+ private:
+  Decoder in_;
+  std::size_t left_;
+  std::uint64_t path_bytes_ = 0;
+  Input current_;
+};
+
+}  // namespace gcache

@@ -1,0 +1,140 @@
+#include "cache/inspector.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "base/file.hpp"
+
+namespace gcache {
+namespace {
+
+using State = std::optional<std::string>;
+
+// For a call that failed with its cause in errno.
+State absent_or_unknown() { return means_absent(errno) ? State(absent_state) : std::nullopt; }
+
+State presence_of(const std::string& path) {
+  const auto stamp = stamp_of(path);
+  if (!stamp) return absent_or_unknown();
+  if (stamp->is_file()) return "f";
+  return stamp->is_folder() ? "d" : "o";
+}
+
+State date_of(const std::string& path) {
+  const auto stamp = stamp_of(path);
+  if (!stamp) return absent_or_unknown();
+  const auto seconds = static_cast<std::uint64_t>(stamp->modified / nanoseconds_per_second);
+  return Encoder().number(stamp->size).number(seconds).take();
+}
+
+State link_of(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  if (size >= 0) return "l" + std::string(target.data(), static_cast<std::size_t>(size));
+  return errno == EINVAL ? presence_of(path) : absent_or_unknown();
+}
+
+State listing_of(const std::string& path) {
+  if (State presence = presence_of(path); presence != "d") return presence;
+  std::vector<std::string> names;
+  try {
+    for_each_name(path, [&](std::string_view name) { names.emplace_back(name); });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  std::sort(names.begin(), names.end());
+  return std::string(view(sha256(Encoder().texts(names).bytes())));
+}
+
+// A digest, because values can be secrets and entries travel.
+State variable_state(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return std::string(value == nullptr ? absent_state : view(sha256(value)));
+}
+
+// Compilers prefer $PWD to the resolved path, if it names the same folder.
+State working_folder_state() {
+  State path = real_path(".");
+  const char* spelled = std::getenv("PWD");
+  if (path && spelled != nullptr && spelled != *path && real_path(spelled) == path) {
+    *path += std::string(" as ") + spelled;
+  }
+  return path;
+}
+
+}  // namespace
+
+State Inspector::measure(const Input& input) {
+  const std::string path = roots_.resolve(input.place);
+  switch (input.kind) {
+    case InputKind::file:
+      return measure_file(path, input.state);
+    case InputKind::presence:
+      return presence_of(path);
+    case InputKind::date:
+      return date_of(path);
+    case InputKind::link:
+      return link_of(path);
+    case InputKind::real_path: {
+      State resolved = real_path(path);
+      return resolved ? resolved : absent_or_unknown();
+    }
+    case InputKind::listing:
+      return listing_of(path);
+    case InputKind::variable:
+      return variable_state(path);
+    case InputKind::root_path:
+      return path;
+    case InputKind::working_folder:
+      return working_folder_state();
+  }
+  return std::nullopt;
+}
+
+State Inspector::measure_file(const std::string& path, std::string_view expected) {
+  const std::uint64_t position = files_seen_++;
+  const auto stamp = stamp_of(path);
+  if (!stamp) return absent_or_unknown();
+  if (!stamp->is_file()) return std::nullopt;
+  Encoder state;
+  state.number(stamp->size);
+  if (!expected.empty() && !expected.starts_with(state.bytes())) return state.take();
+  const auto digest = memo_.digest(path, *stamp);
+  if (!digest) return std::nullopt;
+  // `#pragma once` skips a second name of the same file, but not a copy.
+  const std::uint64_t first = first_seen_at_.try_emplace(*stamp, position).first->second;
+  return state.raw(view(*digest)).number(position - first).take();
+}
+
+std::optional<std::string> Inspector::change_in(const Input& input) {
+  const State now = measure(input);
+  if (now == input.state) return std::nullopt;
+  return describe(input, now);
+}
+
+std::string Inspector::describe(const Input& input, const State& now) const {
+  const std::string path = roots_.resolve(input.place);
+  if (!now) return path + " could not be checked";
+  switch (input.kind) {
+    case InputKind::variable:
+      return "the environment variable " + path + " changed";
+    case InputKind::root_path:
+      return "the result depends on the path " + input.state + ", which is now " + *now;
+    case InputKind::working_folder:
+      return "the result depends on the working folder " + input.state + ", which is now " + *now;
+    default:
+      break;
+  }
+  if (*now == absent_state) return path + " is gone";
+  if (input.state == absent_state) return path + " now exists, where the compiler found nothing";
+  if (input.kind == InputKind::date) {
+    return "the date of " + path + " changed, and debug information records it";
+  }
+  return path + " changed";
+}
+
+}  // namespace gcache

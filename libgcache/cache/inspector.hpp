@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "cache/digest_memo.hpp"
+#include "cache/input.hpp"
+#include "cache/roots.hpp"
+
+namespace gcache {
+
+// The state of a presence input where there is nothing.
+constexpr std::string_view absent_state;
+
+// Measures inputs as they are now. Recording an entry and checking one both come through here, so
+// the two cannot disagree. Use one for one list of inputs, in the list's order.
+class Inspector {
+ public:
+  Inspector(const Roots& roots, DigestMemo& memo) : roots_(roots), memo_(memo) {}
+
+  // Nothing if the state cannot be told. A file whose size differs from the one in `input.state`,
+  // if that is set, is not opened.
+  std::optional<std::string> measure(const Input& input);
+
+  // How the input differs from its recorded state, for `why`; nothing if it still stands.
+  std::optional<std::string> change_in(const Input& input);
+
+ private:
+  std::optional<std::string> measure_file(const std::string& path, std::string_view expected);
+  [[nodiscard]] std::string describe(const Input& input,
+                                     const std::optional<std::string>& now) const;
+
+  struct SameFile {
+    std::size_t operator()(const Stamp& stamp) const { return stamp.inode; }
+    bool operator()(const Stamp& a, const Stamp& b) const { return a.same_file(b); }
+  };
+
+  const Roots& roots_;
+  DigestMemo& memo_;
+  std::uint64_t files_seen_ = 0;
+  std::unordered_map<Stamp, std::uint64_t, SameFile, SameFile> first_seen_at_;
+};
+
+}  // namespace gcache

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cache/entry.hpp"
+#include "gcache/reports.hpp"
+
+namespace gcache {
+
+// One compile, as the ledger is told of it.
+struct Event {
+  Outcome outcome = Outcome::miss;
+  Label label;
+  std::string source;  // as the user named it
+  std::optional<EntryId> id;
+  std::string reason;
+  std::string uncached_reason;  // the counter that goes up, from a fixed set
+  std::uint64_t milliseconds_saved = 0;
+  bool met_fault = false;
+};
+
+// All that a store knows beside its entries: counters, which entries were used, what became of the
+// latest compiles. None of it decides a hit, so readers skip what is damaged. A change takes one
+// lock, for microseconds.
+class Ledger {
+ public:
+  using Holds = std::function<bool(const EntryId&)>;
+
+  // `holds` says whether the store still has an entry.
+  Ledger(std::string folder, Holds holds) : folder_(std::move(folder)), holds_(std::move(holds)) {}
+
+  void record(const Event& event);
+  void record_loaded(const std::vector<Summary>& entries);
+  // Restarts the counters and the set of used entries.
+  void zero();
+
+  // Fills in the counters alone.
+  [[nodiscard]] Status counters() const;
+  [[nodiscard]] std::set<EntryId> used() const;
+  // Entries lately used or loaded that have this name, latest first. They may be gone.
+  [[nodiscard]] std::vector<EntryId> latest_named(const std::string& name, std::size_t most) const;
+  // Oldest first.
+  [[nodiscard]] std::vector<Decision> history(std::size_t most) const;
+
+  // A running figure of the store's size, which spares most compiles a scan. `change` gets nothing
+  // if the figure is unknown, and may return nothing to make it so.
+  using Size = std::optional<std::uint64_t>;
+  Size change_size(const std::function<Size(Size)>& change);
+
+ private:
+  using Counters = std::map<std::string, std::uint64_t>;
+
+  // Runs `change` under the lock.
+  void update(const std::function<void(Counters&)>& change);
+  void append_uses(Counters& counters, const std::string& records);
+  void compact_uses(bool keep_used);
+
+  std::string folder_;
+  Holds holds_;
+};
+
+}  // namespace gcache

@@ -1,0 +1,49 @@
+#include "cache/roots.hpp"
+
+#include <algorithm>
+
+namespace gcache {
+
+bool Root::holds(std::string_view other) const {
+  return other.starts_with(path) && (other.size() == path.size() || other[path.size()] == '/');
+}
+
+Place Root::place_of(std::string_view held) const {
+  return {name, std::string(held.substr(path.size()))};
+}
+
+Place Roots::add(std::string name, std::string_view folder, bool vendor) {
+  const std::string_view path = folder.substr(0, folder.find_last_not_of('/') + 1);
+  if (!path.starts_with('/')) return {"", std::string(folder)};
+  for (const Root& root : roots_) {
+    if (root.path == path || (root.vendor && root.holds(path))) return root.place_of(folder);
+  }
+  roots_.push_back({std::move(name), std::string(path), vendor});
+  return roots_.back().place_of(folder);
+}
+
+const Root* Roots::find(std::string_view name) const {
+  for (const Root& root : roots_) {
+    if (root.name == name) return &root;
+  }
+  return nullptr;
+}
+
+std::vector<const Root*> Roots::holding(std::string_view path) const {
+  std::vector<const Root*> holders;
+  for (const Root& root : roots_) {
+    if (root.holds(path)) holders.push_back(&root);
+  }
+  std::sort(holders.begin(), holders.end(),
+            [](const Root* a, const Root* b) { return a->path.size() > b->path.size(); });
+  return holders;
+}
+
+std::string Roots::resolve(const Place& place) const {
+  if (place.root.empty()) return place.path;
+  const Root* root = find(place.root);
+  if (root == nullptr) throw Damage("an input lies under a root that its request does not have");
+  return root->path + place.path;
+}
+
+}  // namespace gcache

@@ -1,0 +1,80 @@
+/// What the operations of a Cache return. Later versions add fields at the end.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gcache {
+
+/// How a compile was answered.
+enum class Outcome {
+  hit,       ///< from the cache
+  miss,      ///< by the compiler, with a result that can be cached
+  uncached,  ///< by the compiler, with a result that cannot be cached, or with the cache off
+};
+
+struct Tally {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct Status {
+  bool enabled = true;
+  std::string folder;
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;  ///< of the entries' files
+  std::uint64_t max_bytes = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t uncached = 0;
+  std::uint64_t errors = 0;  ///< compiles that met a damaged or unwritable cache
+  double seconds_saved = 0;  ///< what the hits took to compile, when they were misses
+  std::map<std::string, std::uint64_t> uncached_reasons;
+};
+
+struct EntryInfo {
+  std::string id;  ///< 32 hexadecimal digits, the same on every machine
+  std::string compiler;
+  std::string name;
+  std::vector<std::string> archs;
+  std::uint64_t bytes = 0;  ///< uncompressed
+  double compile_seconds = 0;
+};
+
+struct Loaded {
+  std::uint64_t entries = 0;  ///< in the file
+  std::uint64_t added = 0;    ///< those that the store did not have
+  Tally evicted;              ///< older entries that made room
+};
+
+struct Written {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;    ///< of the file
+  std::uint64_t damaged = 0;  ///< entries of the store that were found damaged and left out
+};
+
+struct Verified {
+  std::uint64_t entries = 0;  ///< sound ones
+  std::uint64_t damaged = 0;  ///< entries that were removed from the store
+};
+
+struct Pruned {
+  Tally removed;
+  Tally kept;
+};
+
+/// One past compile.
+struct Decision {
+  std::chrono::system_clock::time_point time;
+  Outcome outcome = Outcome::miss;
+  std::string compiler;
+  std::string source;
+  std::vector<std::string> archs;
+  std::string id;      ///< of the entry, if there is one
+  std::string reason;  ///< for a miss or an uncached compile
+};
+
+}  // namespace gcache
