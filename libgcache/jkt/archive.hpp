@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "cache/collection.hpp"
+#include "jkt/format.hpp"
+
+namespace gcache::jkt {
+
+// A .jkt read in place. Opening reads only the index. The block read last is kept, so going through
+// the entries in order decompresses each block once.
+class Archive : public Collection {
+ public:
+  // "-" is standard input. Throws an Error that names the file and what is wrong with it.
+  static std::unique_ptr<Archive> open_path(const std::string& path);
+  // The same for a regular file that is open already.
+  static std::unique_ptr<Archive> open_file(File file);
+
+  // The same file with a block of its own, for a thread that reads another part of it.
+  [[nodiscard]] std::unique_ptr<Archive> second_view() const;
+
+  [[nodiscard]] std::string name() const override;
+  std::shared_ptr<const std::vector<Summary>> list() override;
+  std::vector<EntryId> find(const Digest& key) override;
+  std::optional<EntryReader> open(const EntryId& id) override;
+  bool heal(const EntryId& /*id*/) override { return false; }
+
+  [[nodiscard]] std::uint64_t file_size() const;
+
+ private:
+  struct Contents;
+  class Span;
+
+  explicit Archive(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+  std::shared_ptr<const std::string> block(std::size_t number);
+
+  std::shared_ptr<const Contents> contents_;
+  std::mutex mutex_;
+  std::size_t block_number_ = 0;
+  std::shared_ptr<const std::string> block_;
+};
+
+// Turns damage in the file `name` into the error that its user sees.
+[[noreturn]] void refuse(const std::string& name, const Damage& damage);
+
+}  // namespace gcache::jkt

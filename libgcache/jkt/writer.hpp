@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <future>
+#include <string>
+
+#include "jkt/format.hpp"
+
+namespace gcache::jkt {
+
+constexpr std::uint64_t default_block_size = 8 << 20;
+
+// Writes a .jkt front to back, so it can go down a pipe. Blocks are compressed on a few threads;
+// the bytes do not depend on how many.
+class Writer {
+ public:
+  explicit Writer(const File& out, std::uint64_t block_size = default_block_size);
+
+  // Entries come in the order of comes_before, each followed by exactly its size in bytes.
+  void begin_entry(const Summary& entry);
+  void write(std::string_view bytes);
+  // Returns the size of the file.
+  std::uint64_t finish();
+
+ private:
+  void start_block();
+  void write_oldest_block();
+  void put(std::string_view bytes);
+
+  const File& out_;
+  Index index_;
+  std::string block_;
+  std::deque<std::future<std::string>> compressing_;
+  std::uint64_t written_ = 0;
+};
+
+}  // namespace gcache::jkt
