@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cache/compilation.hpp"
+#include "compilers/nvrtc_protocol.hpp"
+#include "compilers/toolkit.hpp"
+#include "gcache/compile.hpp"
+#include "observe/observation.hpp"
+
+namespace gcache {
+
+// The roles of an NVRTC entry's outputs, beside those that name_of(Emit) gives.
+constexpr const char* log_role = "log";
+constexpr const char* lowered_name_role = "lowered name";
+
+std::string name_of(Emit emit);
+
+// Throws a usage error if NVRTC could not mean anything by the job. Its arch must be set.
+void check_job(const CompileJob& job);
+
+// One compile by NVRTC, in a worker process.
+class NvrtcCompilation : public Compilation {
+ public:
+  // Reads the source.
+  NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit);
+
+  [[nodiscard]] const std::string& source_name() const override { return order_.name; }
+  [[nodiscard]] const Roots& roots() const override { return roots_; }
+  const Request& request(DigestMemo& memo) override;
+  Product run() override;
+  std::vector<Input> inputs(const Product& product, DigestMemo& memo) override;
+
+  // After a run that failed: what to try, or nothing.
+  [[nodiscard]] std::string hint() const;
+
+ private:
+  void add_option(const std::string& text, const Place& place = {});
+  void add_include_folder(const std::string& flag, const std::string& folder);
+  void add_raw_options(const std::vector<std::string>& options);
+  [[nodiscard]] bool has_option(std::initializer_list<std::string_view> starts) const;
+  void drop_noise(bool dates_matter);
+
+  NvrtcOrder order_;
+  Request request_;
+  Roots roots_;
+  std::vector<Stamp> library_stamps_;
+  int include_folders_ = 0;
+
+  NvrtcReply reply_;
+  std::vector<Observation> observations_;
+  std::string worker_number_;
+  bool printed_ = false;
+};
+
+}  // namespace gcache

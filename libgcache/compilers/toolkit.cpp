@@ -1,0 +1,87 @@
+// A hit needs NVRTC's identity but must not load it, so it is found by looking at files alone.
+#include "compilers/toolkit.hpp"
+
+#include <optional>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace gcache {
+namespace {
+
+#if defined(__aarch64__)
+constexpr const char* target_folder = "/targets/sbsa-linux";
+constexpr const char* multiarch_folder = "/lib/aarch64-linux-gnu";
+#else
+constexpr const char* target_folder = "/targets/x86_64-linux";
+constexpr const char* multiarch_folder = "/lib/x86_64-linux-gnu";
+#endif
+constexpr int max_minor_version = 12;
+
+bool exists(const std::string& path) { return stamp_of(path).has_value(); }
+
+// NVRTC loads the built-ins of its own minor version, which its file name need not show.
+std::vector<std::string> libraries_beside(const std::string& nvrtc, const std::string& major) {
+  std::vector<std::string> libraries{nvrtc};
+  const std::string start = std::string(folder_of(nvrtc)) + "libnvrtc-builtins.so." + major + ".";
+  for (int minor = 0; minor <= max_minor_version; ++minor) {
+    std::string path = start + std::to_string(minor);
+    if (exists(path)) libraries.push_back(std::move(path));
+  }
+  return libraries;
+}
+
+std::vector<std::string> find_libraries(const std::string& root) {
+  const std::string target = std::string(target_folder) + "/lib";
+  for (const char* folder : {"/lib64", "/lib", target.c_str(), multiarch_folder}) {
+    for (const char* major : {"13", "12"}) {
+      const std::string nvrtc = root + folder + "/libnvrtc.so." + major;
+      if (exists(nvrtc)) return libraries_beside(nvrtc, major);
+    }
+  }
+  return {};
+}
+
+std::optional<Toolkit> toolkit_in(std::string root) {
+  while (root.ends_with('/')) root.pop_back();
+  Toolkit toolkit{find_libraries(root), {}, false};
+  if (toolkit.libraries.empty()) return std::nullopt;
+  // conda's include/ is that of all its packages, and CUDA's headers are under targets/.
+  for (const std::string& folder : {root + "/include", root + target_folder + "/include"}) {
+    toolkit.has_cccl_folder = exists(folder + "/cccl");
+    if (toolkit.has_cccl_folder || exists(folder + "/cuda_fp16.h") || exists(folder + "/cub")) {
+      toolkit.include_folder = folder;
+      break;
+    }
+  }
+  return toolkit;
+}
+
+std::optional<std::string> root_of_nvcc() {
+  const auto nvcc = find_on_path("nvcc");
+  if (!nvcc) return std::nullopt;
+  const auto file = real_path(*nvcc);
+  return file ? real_path(std::string(folder_of(*file)) + "..") : std::nullopt;
+}
+
+}  // namespace
+
+Toolkit find_toolkit(const std::string& folder) {
+  if (!folder.empty()) {
+    const std::string root = folder.starts_with('/') ? folder : working_folder() + "/" + folder;
+    if (auto toolkit = toolkit_in(root)) return std::move(*toolkit);
+    throw Error("there is no NVRTC (libnvrtc.so.13 or .12) in the toolkit " + folder +
+                "; point CUDA_HOME at a CUDA 12 or 13 toolkit, or unset it");
+  }
+  using Root = std::optional<std::string>;
+  for (const Root& root : {root_of_nvcc(), setting("CONDA_PREFIX"), Root("/usr/local/cuda"),
+                           Root(GCACHE_BUILD_TOOLKIT), Root("/usr")}) {
+    if (auto toolkit = root ? toolkit_in(*root) : std::nullopt) return std::move(*toolkit);
+  }
+  throw Error("found no CUDA toolkit with NVRTC; install CUDA 12 or 13, or set CUDA_HOME");
+}
+
+}  // namespace gcache

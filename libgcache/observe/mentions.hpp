@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cache/roots.hpp"
+
+namespace gcache {
+
+// What the text of a compile's inputs gives away that no file call does.
+class Mentions {
+ public:
+  explicit Mentions(const Roots& roots);
+
+  // `name` is for the message. Throws Uncacheable if the text can ask for the time.
+  void scan(std::string_view text, const std::string& name, bool from_vendor);
+
+  // The text spells the root's path, so it reaches that folder wherever the root is.
+  [[nodiscard]] bool spells(const Root& root) const { return spelled_.contains(&root); }
+  // The text names the root's last folder, so it may reach into it from a root around it.
+  [[nodiscard]] bool leads_into(const Root& root) const { return entered_.contains(&root); }
+  // The text can turn a path into a value, which need not show in the output as that path.
+  [[nodiscard]] bool uses_file_names() const { return uses_file_names_; }
+
+ private:
+  const Roots& roots_;
+  std::vector<const Root*> nested_;
+  std::set<const Root*> spelled_;
+  std::set<const Root*> entered_;
+  bool uses_file_names_ = false;
+};
+
+}  // namespace gcache

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "observe/hooks.hpp"
+
+namespace gcache {
+
+struct Observation : AccessRecord {
+  std::string name;
+
+  [[nodiscard]] bool read_a_file() const {
+    return access == Access::read && error == 0 && stamp.is_file();
+  }
+};
+
+// In the order of their first occurrence, without repeats that saw the same. A log that ends
+// within a record ends in an escape.
+std::vector<Observation> read_observations(std::string_view log);
+
+// Each once, sorted.
+std::vector<std::string> files_read(const std::vector<Observation>& observations);
+
+}  // namespace gcache
