@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(gcache VERSION 0.1.0 DESCRIPTION "A cache for GPU compiles" LANGUAGES CXX)
+
+option(GCACHE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GCACHE_WERROR "Treat warnings as errors" OFF)
+option(GCACHE_FUZZ "Build the fuzzers and nothing else (needs clang)" OFF)
+set(GCACHE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(GNUInstallDirs)
+# The build tree has the shape of an installed one, so the same relative paths serve both.
+set(GCACHE_HELPERS_DIR ${CMAKE_INSTALL_LIBDIR}/gcache)
+cmake_path(ABSOLUTE_PATH GCACHE_HELPERS_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+           OUTPUT_VARIABLE full_helpers_dir)
+file(RELATIVE_PATH GCACHE_HELPERS_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${full_helpers_dir})
+set(GCACHE_BUILD_BIN ${PROJECT_BINARY_DIR}/bin)
+cmake_path(SET GCACHE_BUILD_HELPERS NORMALIZE ${GCACHE_BUILD_BIN}/${GCACHE_HELPERS_FROM_BIN})
+cmake_path(GET GCACHE_BUILD_HELPERS PARENT_PATH GCACHE_BUILD_LIB)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wnon-virtual-dtor
+                    -ffunction-sections -fdata-sections $<$<BOOL:${GCACHE_WERROR}>:-Werror>)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+add_subdirectory(libgcache)
+if(GCACHE_FUZZ)
+  enable_testing()
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
+add_subdirectory(cli)
+add_subdirectory(man)
+if(GCACHE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+# Loading a shared library takes about as long as a hit, so all but libc is linked in.
+find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
+find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
+
+add_executable(gcache_cli
+  command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp flush.cpp
+  json.cpp list.cpp load.cpp main.cpp merge.cpp nvcc.cpp prune.cpp save.cpp status.cpp terminal.cpp
+  verify.cpp why.cpp)
+target_link_libraries(gcache_cli PRIVATE gcache_core CLI11::CLI11 nlohmann_json::nlohmann_json
+                      ${GCACHE_ZSTD_STATIC} ${GCACHE_CRYPTO_STATIC})
+if(NOT GCACHE_SANITIZE)
+  target_link_options(gcache_cli PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+set_target_properties(gcache_cli PROPERTIES OUTPUT_NAME gcache
+                      RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_BIN})
+add_dependencies(gcache_cli gcache_nvrtc_worker)
+install(TARGETS gcache_cli)

@@ -1,0 +1,93 @@
+#include "command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+
+struct CommandLine::Parser : CLI::App {
+  using CLI::App::App;
+};
+
+CommandLine::CommandLine(const Command& command, std::vector<std::string> words)
+    : parser_(std::make_unique<Parser>(command.summary, std::string("gcache ") + command.name)),
+      words_(std::move(words)) {
+  parser_->footer(std::string("Examples:\n") + command.examples);
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::flag(const char* names, bool& value, const char* help) {
+  parser_->add_flag_callback(
+      names, [&value] { value = true; }, help);
+}
+
+void CommandLine::option(const char* names, const char* value_name,
+                         std::optional<std::string>& value, const char* help) {
+  const auto take = [&value](const CLI::results_t& words) { return (value = words.at(0), true); };
+  parser_->add_option(names, take, help)->type_name(value_name);
+}
+
+void CommandLine::required_option(const char* names, const char* value_name, std::string& value,
+                                  const char* help) {
+  const auto take = [&value](const CLI::results_t& words) { return (value = words.at(0), true); };
+  parser_->add_option(names, take, help)->type_name(value_name)->required();
+}
+
+void CommandLine::repeated(const char* names, const char* value_name,
+                           std::vector<std::string>& values, const char* help, Need need) {
+  const auto take = [&values](const CLI::results_t& words) { return (values = words, true); };
+  CLI::Option* option = parser_->add_option(names, take, help)->type_name(value_name)->take_all();
+  if (*names != '-') option->expected(1, -1)->allow_extra_args();
+  option->required(need == required);
+}
+
+void CommandLine::count(const char* names, unsigned& value, const char* help) {
+  const auto take = [&value, names](const CLI::results_t& words) {
+    const auto number = parse_number(words.at(0));
+    if (!number || *number == 0 || *number > 1'000'000) {
+      throw_usage(std::string(names) + ": '" + words[0] + "' is not a number from 1 to 1000000");
+    }
+    value = static_cast<unsigned>(*number);
+    return true;
+  };
+  parser_->add_option(names, take, help)->type_name("N");
+}
+
+std::vector<std::string> CommandLine::take_rest() {
+  const auto mark = std::find(words_.begin(), words_.end(), "--");
+  if (mark == words_.end()) return {};
+  std::vector<std::string> rest(mark + 1, words_.end());
+  words_.erase(mark, words_.end());
+  return rest;
+}
+
+void CommandLine::parse() {
+  flag("--json", json_, "Report as JSON");
+  try {
+    parser_->parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(parser_->help());
+    throw HelpShown();
+  } catch (const CLI::ParseError& error) {
+    throw_usage(std::string(error.what()) + "; see `" + parser_->get_name() + " --help`");
+  }
+}
+
+std::vector<std::string> split_commas(const std::vector<std::string>& values) {
+  std::vector<std::string> items;
+  for (const std::string& value : values) {
+    for (const std::string_view item : split(value, ',')) {
+      if (std::find(items.begin(), items.end(), item) == items.end()) items.emplace_back(item);
+    }
+  }
+  return items;
+}
+
+}  // namespace gcache::cli

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gcache::cli {
+
+class CommandLine;
+
+struct Command {
+  const char* name;
+  const char* summary;
+  const char* examples;
+  // Declares its options, parses, acts, and returns the exit status.
+  int (*run)(CommandLine&);
+};
+
+// Thrown by parse once it has printed the help that was asked for.
+struct HelpShown {};
+
+// The words of one command. Only that command's options are ever declared, which keeps start-up
+// short; and only this class sees CLI11, which keeps the build short.
+//
+// `names` is "-o,--output" for an option and "FILE" for a positional word.
+class CommandLine {
+ public:
+  CommandLine(const Command& command, std::vector<std::string> words);
+  CommandLine(const CommandLine&) = delete;
+  CommandLine& operator=(const CommandLine&) = delete;
+  ~CommandLine();
+
+  enum Need { optional, required };
+
+  void flag(const char* names, bool& value, const char* help);
+  void option(const char* names, const char* value_name, std::optional<std::string>& value,
+              const char* help);
+  void required_option(const char* names, const char* value_name, std::string& value,
+                       const char* help);
+  // An option takes one value each time it is given; a positional takes all words left.
+  void repeated(const char* names, const char* value_name, std::vector<std::string>& values,
+                const char* help, Need need = optional);
+  void count(const char* names, unsigned& value, const char* help);
+  // Removes "--" and all after it, and returns the latter.
+  std::vector<std::string> take_rest();
+  [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+
+  // Adds --json, which every command has. Throws a usage error or HelpShown.
+  void parse();
+  [[nodiscard]] bool json() const { return json_; }
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+  std::vector<std::string> words_;
+  bool json_ = false;
+};
+
+// "sm_80,sm_90" counts as two. Repeats are dropped.
+std::vector<std::string> split_commas(const std::vector<std::string>& values);
+
+}  // namespace gcache::cli

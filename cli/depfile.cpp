@@ -1,0 +1,42 @@
+#include "depfile.hpp"
+
+#include <set>
+
+namespace gcache::cli {
+namespace {
+
+std::string escaped(const std::string& path) {
+  // Make would take what follows any of these for a recipe, an assignment or another list.
+  if (path.find_first_of("\n\r\t;|") != std::string::npos || path.ends_with('\\')) {
+    throw Error("a dependency file has no way to spell the path '" + path + "'; rename it");
+  }
+  std::string text;
+  std::size_t backslashes = 0;
+  for (const char character : path) {
+    if (character == ' ' || character == '#' || character == ':')
+      text.append(backslashes + 1, '\\');
+    if (character == '$') text += '$';
+    text += character;
+    backslashes = character == '\\' ? backslashes + 1 : 0;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string dependency_rules(const std::vector<FileCompile>& compiles) {
+  std::string rules;
+  std::set<std::string> headers;
+  for (const FileCompile& compile : compiles) {
+    rules += escaped(compile.output) + ": " + escaped(compile.job.source);
+    for (const std::string& header : compile.result.headers) {
+      rules += " \\\n  " + *headers.insert(escaped(header)).first;
+    }
+    rules += "\n";
+  }
+  // With a rule of its own, a header that is deleted does not stop Make.
+  for (const std::string& header : headers) rules += header + ":\n";
+  return rules;
+}
+
+}  // namespace gcache::cli

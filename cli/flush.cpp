@@ -1,0 +1,25 @@
+#include "base/units.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+int run(CommandLine& line) {
+  line.parse();
+  const Tally flushed = Cache(terminal_settings()).flush();
+  if (line.json()) {
+    print_json(flushed);
+  } else {
+    print("flushed " + entries_text(flushed.entries) + " (" + format_size(flushed.bytes) + ")\n");
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Command flush_command{"flush", "Empty the store; no .jkt file is touched", "  gcache flush",
+                            run};
+
+}  // namespace gcache::cli

@@ -1,0 +1,119 @@
+#include "json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cache/outcome.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Paths need not be UTF-8, and JSON must be.
+std::string dump(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+void print_object(const Json& object) { print(dump(object, 2) + "\n"); }
+
+// An item a line, so that a long list needs little memory.
+template <class Item, class Convert>
+void print_array(const std::vector<Item>& items, Convert convert) {
+  std::string text = "[";
+  for (const Item& item : items) {
+    text += &item == items.data() ? "\n  " : ",\n  ";
+    text += dump(convert(item), -1);
+    if (text.size() > 1 << 16) print(std::exchange(text, {}));
+  }
+  print(text + (items.empty() ? "]\n" : "\n]\n"));
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+void print_json(const Status& status) {
+  print_object({{"enabled", status.enabled},
+                {"folder", status.folder},
+                {"entries", status.entries},
+                {"bytes", status.bytes},
+                {"max_bytes", status.max_bytes},
+                {"hits", status.hits},
+                {"misses", status.misses},
+                {"uncached", status.uncached},
+                {"errors", status.errors},
+                {"seconds_saved", status.seconds_saved},
+                {"uncached_reasons", status.uncached_reasons}});
+}
+
+void print_json_enabled(bool enabled) { print_object({{"enabled", enabled}}); }
+
+void print_json(const Tally& flushed) {
+  print_object({{"entries", flushed.entries}, {"bytes", flushed.bytes}});
+}
+
+void print_json(const std::vector<FileLoad>& loads) {
+  print_array(loads, [](const FileLoad& load) {
+    return Json{{"file", load.file},          {"entries", load.loaded.entries},
+                {"added", load.loaded.added}, {"evicted", load.loaded.evicted.entries},
+                {"skipped", load.skipped},    {"error", or_null(load.error)}};
+  });
+}
+
+void print_json(const std::string& file, const Written& written) {
+  print_object({{"file", file},
+                {"entries", written.entries},
+                {"bytes", written.bytes},
+                {"damaged", written.damaged}});
+}
+
+void print_json(const std::vector<EntryInfo>& entries) {
+  print_array(entries, [](const EntryInfo& entry) {
+    return Json{{"id", entry.id},       {"compiler", entry.compiler},
+                {"archs", entry.archs}, {"name", entry.name},
+                {"bytes", entry.bytes}, {"compile_seconds", entry.compile_seconds}};
+  });
+}
+
+void print_json(const Verified& verified) {
+  print_object({{"entries", verified.entries}, {"damaged", verified.damaged}});
+}
+
+void print_json_files(const std::vector<std::string>& paths) { print_object({{"files", paths}}); }
+
+void print_json(const Pruned& pruned) {
+  print_object({{"removed_entries", pruned.removed.entries},
+                {"removed_bytes", pruned.removed.bytes},
+                {"entries", pruned.kept.entries},
+                {"bytes", pruned.kept.bytes}});
+}
+
+void print_json(const std::vector<Decision>& decisions) {
+  print_array(decisions, [](const Decision& decision) {
+    return Json{{"time", std::chrono::duration<double>(decision.time.time_since_epoch()).count()},
+                {"outcome", name_of(decision.outcome)},
+                {"compiler", decision.compiler},
+                {"source", decision.source},
+                {"archs", decision.archs},
+                {"id", or_null(decision.id)},
+                {"reason", or_null(decision.reason)}};
+  });
+}
+
+void print_json(const std::vector<FileCompile>& compiles) {
+  print_array(compiles, [](const FileCompile& compile) {
+    const CompileResult& result = compile.result;
+    return Json{{"source", compile.job.source},
+                {"arch", compile.job.arch},
+                {"output", compile.output},
+                {"outcome", name_of(result.outcome)},
+                {"reason", or_null(result.reason)},
+                {"id", or_null(result.id)},
+                {"compile_seconds", result.compile_seconds},
+                {"lowered_names", result.lowered_names},
+                {"error", or_null(compile.error)}};
+  });
+}
+
+}  // namespace gcache::cli

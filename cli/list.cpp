@@ -1,0 +1,37 @@
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+int run(CommandLine& line) {
+  std::optional<std::string> file;
+  line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
+  line.parse();
+
+  const std::vector<EntryInfo> entries = Cache(terminal_settings()).list(file);
+  if (line.json()) {
+    print_json(entries);
+    return 0;
+  }
+  std::vector<std::vector<std::string>> rows{{"ID", "COMPILER", "ARCH", "SIZE", "TIME", "NAME"}};
+  for (const EntryInfo& entry : entries) {
+    rows.push_back({entry.id, printable(entry.compiler), printable(join(entry.archs, ",")),
+                    format_size(entry.bytes), format_seconds(entry.compile_seconds),
+                    printable(entry.name)});
+  }
+  print(entries.empty() ? "no entries\n" : table(rows, {3, 4}));
+  return 0;
+}
+
+}  // namespace
+
+const Command list_command{"list", "List the entries of the store or of a file",
+                           "  gcache list\n"
+                           "  gcache list kernels.jkt --json",
+                           run};
+
+}  // namespace gcache::cli

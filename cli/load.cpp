@@ -1,0 +1,54 @@
+#include "base/file.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+std::string describe(const FileLoad& load) {
+  const std::string file = load.file == "-" ? "standard input" : load.file;
+  if (load.skipped) return "skipped " + file + ", which does not exist\n";
+  const std::uint64_t evicted = load.loaded.evicted.entries;
+  return "loaded " + entries_text(load.loaded.entries) + " from " + file + " (" +
+         std::to_string(load.loaded.added) + " new" +
+         (evicted == 0 ? "" : "; " + std::to_string(evicted) + " older evicted") + ")\n";
+}
+
+int run(CommandLine& line) {
+  std::vector<std::string> files;
+  bool if_exists = false;
+  line.repeated("FILE", "", files, "A .jkt file, or - for a pipe (default $HOME/.cache.jkt)");
+  line.flag("--if-exists", if_exists, "Pass over a file that does not exist");
+  line.parse();
+  if (files.empty()) files.push_back(default_file());
+
+  Cache cache(terminal_settings("loading"));
+  std::vector<FileLoad> loads;
+  int status = 0;
+  for (const std::string& file : files) {
+    FileLoad& load = loads.emplace_back();
+    load.file = file;
+    const bool is_path = file != "-" && file.find("://") == std::string::npos;
+    load.skipped = if_exists && is_path && !stamp_of(file) && means_absent(errno);
+    try {
+      if (!load.skipped) load.loaded = cache.load(file);
+      if (!line.json()) print(describe(load));
+    } catch (const Error& error) {
+      print_error(load.error = error.what());
+      status = std::max(status, static_cast<int>(error.kind()));
+    }
+  }
+  if (line.json()) print_json(loads);
+  return status;
+}
+
+}  // namespace
+
+const Command load_command{"load", "Merge .jkt files into the store, each wholly or not at all",
+                           "  gcache load kernels.jkt\n"
+                           "  gcache load --if-exists ci.jkt        at the start of a CI job\n"
+                           "  ssh builder gcache save - | gcache load -",
+                           run};
+
+}  // namespace gcache::cli

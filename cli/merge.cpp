@@ -1,0 +1,25 @@
+#include "commands.hpp"
+#include "written.hpp"
+
+namespace gcache::cli {
+namespace {
+
+int run(CommandLine& line) {
+  std::vector<std::string> files;
+  std::string output;
+  line.repeated("FILE", "", files, "A .jkt file, or - for a pipe", CommandLine::required);
+  line.required_option("-o,--output", "OUT", output, "The file to write; it may be one of FILE");
+  line.parse();
+  reserve_output_for(output);
+
+  const Written written = Cache(terminal_settings("merging")).merge(files, output);
+  report_written("wrote", output, written, line.json());
+  return 0;
+}
+
+}  // namespace
+
+const Command merge_command{"merge", "Write the union of .jkt files, without the store",
+                            "  gcache merge sm_80.jkt sm_90.jkt -o fleet.jkt", run};
+
+}  // namespace gcache::cli

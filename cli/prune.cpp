@@ -1,0 +1,53 @@
+#include "base/errors.hpp"
+#include "base/units.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+std::string describe(const Tally& tally) {
+  return entries_text(tally.entries) + " (" + format_size(tally.bytes) + ")";
+}
+
+int run(CommandLine& line) {
+  std::optional<std::string> file;
+  std::optional<std::string> max_size;
+  std::optional<std::string> older_than;
+  std::vector<std::string> archs;
+  line.option("FILE", "", file, "A .jkt file, or - to filter a pipe (default: the store)");
+  line.option("--max-size", "SIZE", max_size, "Remove entries until it is no larger");
+  line.option("--older-than", "AGE", older_than,
+              "Remove entries unused for this long (store only)");
+  line.repeated("--arch", "ARCH", archs, "Remove the entries for this architecture");
+  line.parse();
+
+  PruneRules rules;
+  if (max_size) rules.max_bytes = parse_size(*max_size, "--max-size");
+  if (older_than) rules.older_than = parse_age(*older_than, "--older-than");
+  rules.archs = split_commas(archs);
+  const Settings settings = terminal_settings("pruning");
+  if (!max_size && !older_than && archs.empty()) {
+    if (file) throw_usage("say what to remove from " + *file + ", with --max-size or --arch");
+    rules.max_bytes = settings.max_bytes;
+  }
+  if (file) reserve_output_for(*file);
+
+  const Pruned pruned = Cache(settings).prune(rules, file);
+  if (line.json()) {
+    print_json(pruned);
+  } else {
+    print("removed " + describe(pruned.removed) + ", kept " + describe(pruned.kept) + "\n");
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Command prune_command{"prune", "Remove entries from the store or from a file",
+                            "  gcache prune --older-than 30d --max-size 2G\n"
+                            "  gcache prune fleet.jkt --arch sm_70",
+                            run};
+
+}  // namespace gcache::cli

@@ -1,0 +1,35 @@
+#include "commands.hpp"
+#include "written.hpp"
+
+namespace gcache::cli {
+namespace {
+
+int run(CommandLine& line) {
+  std::optional<std::string> named;
+  SaveOptions options;
+  line.option("FILE", "", named,
+              "A .jkt file, or - for a pipe (default: --merge $HOME/.cache.jkt)");
+  line.flag("--merge", options.merge, "Also keep what FILE holds");
+  line.flag("--used", options.used_only, "Take only entries hit or made since `status --zero`");
+  line.parse();
+  const std::string file = named ? *named : default_file();
+  options.merge = options.merge || !named;
+  reserve_output_for(file);
+
+  const Written written = Cache(terminal_settings("saving")).save(file, options);
+  if (written.damaged > 0) {
+    print_warning("left out " + entries_text(written.damaged) + " found damaged in the store");
+  }
+  report_written("saved", file, written, line.json());
+  return 0;
+}
+
+}  // namespace
+
+const Command save_command{"save", "Write the store's entries to one .jkt file, atomically",
+                           "  gcache save kernels.jkt\n"
+                           "  gcache save --used ci.jkt    at the end of a CI job\n"
+                           "  gcache save                  add to $HOME/.cache.jkt",
+                           run};
+
+}  // namespace gcache::cli

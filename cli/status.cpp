@@ -1,0 +1,53 @@
+#include "base/units.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+void print_status(const Status& status, bool off_by_setting) {
+  const std::string off = off_by_setting ? "off (GCACHE_DISABLE)" : "off";
+  const std::uint64_t compiles = status.hits + status.misses + status.uncached;
+  const std::string rate =
+      compiles == 0 ? "" : " (" + std::to_string(status.hits * 100 / compiles) + "%)";
+  std::vector<std::vector<std::string>> rows{
+      {"cache", status.enabled ? paint("on", Colour::green) : paint(off, Colour::yellow)},
+      {"store", status.folder},
+      {"entries", std::to_string(status.entries)},
+      {"size", format_size(status.bytes) + " of " + format_size(status.max_bytes)},
+      {"hits", std::to_string(status.hits) + rate},
+      {"misses", std::to_string(status.misses)},
+      {"uncached", std::to_string(status.uncached)}};
+  for (const auto& [reason, count] : status.uncached_reasons) {
+    rows.push_back({"", std::to_string(count) + ": " + reason});
+  }
+  rows.push_back({"errors", std::to_string(status.errors)});
+  rows.push_back({"time saved", format_seconds(status.seconds_saved)});
+  print(table(rows));
+}
+
+int run(CommandLine& line) {
+  bool zero = false;
+  line.flag("--zero", zero, "First restart the counters, and what `save --used` counts as used");
+  line.parse();
+
+  const Settings settings = terminal_settings();
+  Cache cache(settings);
+  if (zero) cache.zero_counters();
+  if (line.json()) {
+    print_json(cache.status());
+  } else {
+    print_status(cache.status(), settings.disabled);
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Command status_command{"status", "Show the store's size, hits, misses and time saved",
+                             "  gcache status\n"
+                             "  gcache status --zero    before a build that is to be measured",
+                             run};
+
+}  // namespace gcache::cli

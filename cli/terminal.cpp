@@ -1,0 +1,149 @@
+#include "terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gcache::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::string_view erase_line = "\r\033[K";
+constexpr std::uint64_t bar_width = 30;
+
+struct Screen {
+  std::mutex mutex;
+  FILE* results = stdout;
+  bool bar_shown = false;
+  Clock::time_point next_bar = Clock::now() + 200ms;
+};
+
+Screen& screen() {
+  static Screen state;
+  return state;
+}
+
+bool is_terminal(FILE* stream) { return isatty(fileno(stream)) != 0 && setting("TERM") != "dumb"; }
+
+std::string paint_for(FILE* stream, const std::string& text, Colour colour) {
+  if (!is_terminal(stream) || setting("NO_COLOR")) return text;
+  return "\033[" + std::to_string(static_cast<int>(colour)) + "m" + text + "\033[0m";
+}
+
+bool put(FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
+}
+
+bool put_without_bar(FILE* stream, std::string_view text) {
+  const std::lock_guard guard(screen().mutex);
+  if (std::exchange(screen().bar_shown, false)) put(stderr, erase_line);
+  return text.empty() || put(stream, text);
+}
+
+// In characters, without colour codes.
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\033') {
+      i = std::min(text.find('m', i), text.size());
+    } else if ((static_cast<unsigned char>(text[i]) & 0xc0) != 0x80) {
+      ++width;
+    }
+  }
+  return width;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!put_without_bar(screen().results, text)) throw_errno("write", "to standard output");
+}
+
+void reserve_output_for(const std::string& file, bool is_binary) {
+  if (file != "-" && file != "/dev/stdout") return;
+  if (is_binary && isatty(STDOUT_FILENO) != 0) {
+    throw_usage("standard output is a terminal, and this is binary; pipe it, or name a file");
+  }
+  screen().results = stderr;
+}
+
+std::string paint(const std::string& text, Colour colour) {
+  return paint_for(screen().results, text, colour);
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows,
+                  const std::vector<std::size_t>& right) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - width_of(row[i]), ' ');
+      const bool to_right = std::find(right.begin(), right.end(), i) != right.end();
+      text += to_right ? padding + row[i] : row[i] + padding;
+      text += "  ";
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+void print_log(std::string_view text) {
+  if (!text.empty()) put_without_bar(stderr, text);
+}
+
+void print_error(const std::string& message) {
+  print_log("gcache: " + paint_for(stderr, "error:", Colour::red) + " " + printable(message) +
+            "\n");
+}
+
+void print_warning(const std::string& message) {
+  print_log("gcache: " + paint_for(stderr, "warning:", Colour::yellow) + " " + printable(message) +
+            "\n");
+}
+
+void show_progress(const char* activity, std::uint64_t done, std::uint64_t total) {
+  const std::lock_guard guard(screen().mutex);
+  const auto now = Clock::now();
+  if (now < screen().next_bar || total == 0) return;
+  screen().next_bar = now + 80ms;
+  if (!is_terminal(stderr)) return;
+  const std::uint64_t percent = std::min(done, total) * 100 / total;
+  const std::uint64_t filled = percent * bar_width / 100;
+  put(stderr, std::string(erase_line) + activity + " [" + std::string(filled, '#') +
+                  std::string(bar_width - filled, '.') + "] " + std::to_string(percent) + "%");
+  screen().bar_shown = true;
+}
+
+void clear_progress() { put_without_bar(stderr, ""); }
+
+Settings terminal_settings(const char* activity) {
+  screen();  // starts the wait before the first bar
+  Settings settings = Settings::from_environment();
+  settings.on_warning = [](const std::string& message) {
+    print_warning(message + " (the compile goes on)");
+  };
+  settings.on_progress = [activity](std::uint64_t done, std::uint64_t total) {
+    show_progress(activity, done, total);
+  };
+  return settings;
+}
+
+std::string entries_text(std::uint64_t count) { return counted(count, "entry", "entries"); }
+
+}  // namespace gcache::cli

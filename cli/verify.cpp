@@ -1,0 +1,31 @@
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+int run(CommandLine& line) {
+  std::optional<std::string> file;
+  line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
+  line.parse();
+
+  const Verified verified = Cache(terminal_settings("verifying")).verify(file);
+  if (line.json()) {
+    print_json(verified);
+  } else {
+    print("verified " + entries_text(verified.entries) + "\n");
+  }
+  if (verified.damaged == 0) return 0;
+  throw Error("found " + entries_text(verified.damaged) +
+              " damaged in the store; damaged entries are dropped, and compiled again when needed");
+}
+
+}  // namespace
+
+const Command verify_command{"verify", "Check every byte of the store or of a file",
+                             "  gcache verify kernels.jkt\n"
+                             "  gcache verify    also drops the store's damaged entries",
+                             run};
+
+}  // namespace gcache::cli

@@ -1,0 +1,60 @@
+// Moving entries between the store and files.
+#include "api/state.hpp"
+#include "base/atomic_file.hpp"
+#include "jkt/transfer.hpp"
+
+namespace gcache {
+namespace {
+
+Written write_and_commit(AtomicFile& output, const std::vector<jkt::Selection>& selections,
+                         const Settings& settings) {
+  const Written written = jkt::write_union(selections, output.file(), settings.on_progress);
+  output.sync();
+  output.commit();
+  return written;
+}
+
+}  // namespace
+
+Loaded Cache::load(const std::string& file) {
+  Store& store = state_->store();
+  return jkt::load(*open_archive(file), store, state_->settings().on_progress);
+}
+
+Written Cache::save(const std::string& file, const SaveOptions& options) {
+  check_file_name(file);
+  if (options.merge && file == "-") throw_usage("standard output holds nothing to merge with");
+  Store& store = state_->store();
+  const std::uint64_t healed_before = store.healed();
+  // Taken before the file is read, so that no other writer's entries slip in between.
+  AtomicFile output(file);
+
+  std::vector<jkt::Selection> selections{{&store, {}}};
+  if (options.used_only) {
+    selections[0].wanted = [used = store.ledger().used()](const Summary& entry) {
+      return used.contains(entry.id);
+    };
+  }
+  std::unique_ptr<jkt::Archive> held;
+  if (const auto stamp = stamp_of(file); options.merge && stamp && stamp->size > 0) {
+    held = open_archive(file);
+    selections.push_back({held.get(), {}});
+  }
+  Written written = write_and_commit(output, selections, state_->settings());
+  written.damaged = store.healed() - healed_before;
+  return written;
+}
+
+Written Cache::merge(const std::vector<std::string>& files, const std::string& output) {
+  check_file_name(output);
+  AtomicFile merged(output);
+  std::vector<std::unique_ptr<jkt::Archive>> archives;
+  std::vector<jkt::Selection> selections;
+  selections.reserve(files.size());
+  for (const std::string& file : files) {
+    selections.push_back({archives.emplace_back(open_archive(file)).get(), {}});
+  }
+  return write_and_commit(merged, selections, state_->settings());
+}
+
+}  // namespace gcache

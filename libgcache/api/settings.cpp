@@ -1,0 +1,39 @@
+#include "base/environment.hpp"
+#include "base/units.hpp"
+#include "gcache/gcache.hpp"
+
+namespace gcache {
+namespace {
+
+std::string store_folder() {
+  if (const auto folder = setting("GCACHE_DIR")) return *folder;
+  // The XDG specification says to ignore a relative path.
+  const auto caches = setting("XDG_CACHE_HOME");
+  if (caches && caches->starts_with('/')) return *caches + "/gcache";
+  const auto home = setting("HOME");
+  return home ? *home + "/.cache/gcache" : "";
+}
+
+}  // namespace
+
+const char* version() { return GCACHE_VERSION; }
+
+std::string default_file() {
+  const auto home = setting("HOME");
+  if (!home) throw Error("there is no default cache file, as HOME is not set; name a file");
+  return *home + "/.cache.jkt";
+}
+
+Settings Settings::from_environment() {
+  Settings settings;
+  settings.folder = store_folder();
+  if (const auto size = setting("GCACHE_MAX_SIZE")) {
+    settings.max_bytes = parse_size(*size, "GCACHE_MAX_SIZE");
+  }
+  const std::string disable = setting("GCACHE_DISABLE").value_or("0");
+  settings.disabled = disable != "0" && disable != "false" && disable != "no";
+  settings.toolkit = setting("CUDA_HOME").value_or(setting("CUDA_PATH").value_or(""));
+  return settings;
+}
+
+}  // namespace gcache

@@ -1,0 +1,78 @@
+#include "api/state.hpp"
+
+#include "device/native_arch.hpp"
+
+namespace gcache {
+namespace {
+constexpr const char* no_store = "there is no store, as HOME is not set; set GCACHE_DIR";
+}
+
+Cache::State::State(Settings given) : settings_(std::move(given)) {
+  const std::string& folder = settings_.folder;
+  if (folder.empty()) return;
+  // The program may change its working folder later.
+  const auto here = folder.starts_with('/') ? std::nullopt : real_path(".");
+  store_.emplace(here ? *here + "/" + folder : folder, settings_.max_bytes);
+}
+
+Store& Cache::State::store() {
+  if (!store_) throw Error(no_store);
+  return *store_;
+}
+
+std::shared_ptr<Collection> Cache::State::collection(const std::optional<std::string>& file) {
+  if (file) return open_archive(*file);
+  return {&store(), [](Collection*) {}};
+}
+
+void Cache::State::warn_once(const std::string& message) {
+  std::call_once(warned_, [&] {
+    if (settings_.on_warning) settings_.on_warning(message);
+  });
+}
+
+Engine* Cache::State::engine() {
+  if (settings_.disabled) return nullptr;
+  if (!store_) warn_once(no_store);
+  if (!store_ || !store_->enabled()) return nullptr;
+  const std::lock_guard guard(mutex_);
+  if (engine_) return &*engine_;
+  std::vector<Collection*> files;
+  for (const std::string& file : settings_.read_only_files) {
+    try {
+      files.push_back(files_.emplace_back(open_archive(file)).get());
+    } catch (const Error& error) {
+      warn_once(error.what());
+    }
+  }
+  return &engine_.emplace(*store_, files, [this](const std::string& text) { warn_once(text); });
+}
+
+const Toolkit& Cache::State::toolkit() {
+  const std::lock_guard guard(mutex_);
+  if (!toolkit_) toolkit_ = find_toolkit(settings_.toolkit);
+  return *toolkit_;
+}
+
+const std::string& Cache::State::gpu_arch() {
+  const std::lock_guard guard(mutex_);
+  if (!gpu_arch_) gpu_arch_ = native_arch();
+  return *gpu_arch_;
+}
+
+void check_file_name(const std::string& file) {
+  if (file.empty()) throw_usage("the name of a .jkt file is empty");
+  for (const char* scheme : {"http://", "https://", "s3://"}) {
+    if (file.starts_with(scheme)) {
+      throw_usage("this gcache does not speak " + std::string(scheme) +
+                  "; name a file, or pipe one through '-'");
+    }
+  }
+}
+
+std::unique_ptr<jkt::Archive> open_archive(const std::string& file) {
+  check_file_name(file);
+  return jkt::Archive::open_path(file);
+}
+
+}  // namespace gcache

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/engine.hpp"
+#include "compilers/toolkit.hpp"
+#include "gcache/gcache.hpp"
+#include "jkt/archive.hpp"
+
+namespace gcache {
+
+// What compiles need is set up by the first one, so that other operations do not pay for it.
+struct __attribute__((visibility("hidden"))) Cache::State {
+ public:
+  explicit State(Settings given);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  // Throws if the settings name none.
+  Store& store();
+  // The file, or with none the store.
+  std::shared_ptr<Collection> collection(const std::optional<std::string>& file);
+
+  // Null if compiles are to stay away from the cache now.
+  Engine* engine();
+  const Toolkit& toolkit();
+  const std::string& gpu_arch();
+
+ private:
+  void warn_once(const std::string& message);
+
+  Settings settings_;
+  std::optional<Store> store_;
+  std::once_flag warned_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<jkt::Archive>> files_;
+  std::optional<Engine> engine_;
+  std::optional<Toolkit> toolkit_;
+  std::optional<std::string> gpu_arch_;
+};
+
+// Throws a usage error for what cannot be the path of a .jkt file.
+void check_file_name(const std::string& file);
+std::unique_ptr<jkt::Archive> open_archive(const std::string& file);
+
+}  // namespace gcache

@@ -1,0 +1,113 @@
+/// gcache's public interface. Every function throws gcache::Error when it fails.
+///
+/// A `file` is the path of a .jkt file, or "-" for standard input or output.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gcache/compile.hpp"
+#include "gcache/error.hpp"
+#include "gcache/reports.hpp"
+
+namespace gcache {
+
+/// Such as "0.1.0".
+GCACHE_API const char* version();
+
+/// `$HOME/.cache.jkt`.
+GCACHE_API std::string default_file();
+
+struct Settings {
+  /// The store. With none, compiles are not cached and what else needs a store fails.
+  std::string folder;
+  /// Past this size the least recently used entries go.
+  std::uint64_t max_bytes = std::uint64_t{10} << 30;
+  /// Keeps compiles away from the cache, like Cache::disable but for this object alone.
+  bool disabled = false;
+  /// The CUDA toolkit's folder; empty to search for one.
+  std::string toolkit;
+  /// Files that serve hits in place, after the store. They are only read.
+  std::vector<std::string> read_only_files;
+  /// Hears of trouble with the cache that a compile got past; once in the life of a Cache.
+  std::function<void(const std::string& message)> on_warning;
+  /// Called during load, save, merge, verify and prune, on any thread but one at a time.
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress;
+
+  /// What the `gcache` command uses: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE and CUDA_HOME.
+  GCACHE_API static Settings from_environment();
+};
+
+struct SaveOptions {
+  /// Also keep what the file holds.
+  bool merge = false;
+  /// Take from the store only entries that were hit or made since Cache::zero_counters.
+  bool used_only = false;
+};
+
+/// An entry goes if any rule says so.
+struct PruneRules {
+  /// A store loses its least recently used entries until it is no larger. A file loses those that
+  /// save the least compile time for their size.
+  std::optional<std::uint64_t> max_bytes;
+  /// Not used for this long. For a store only: a file holds no times.
+  std::optional<std::chrono::seconds> older_than;
+  /// Has code for none but these architectures.
+  std::vector<std::string> archs;
+};
+
+/// A store, and the files that move its entries. Any number of threads may share one Cache, and
+/// any number of processes one store.
+class GCACHE_API Cache {
+ public:
+  /// Creates nothing on disk.
+  explicit Cache(Settings settings = Settings::from_environment());
+  Cache(Cache&& other) noexcept;
+  Cache& operator=(Cache&& other) noexcept;
+  ~Cache();
+
+  /// Gives what NVRTC would give now. A source that does not compile is a result, not an exception;
+  /// trouble with the cache is neither. NVRTC runs in a child process, and on a hit not at all.
+  CompileResult compile(const CompileJob& job);
+
+  /// Switch the store for every process. While it is off, compiles neither read nor write it.
+  void enable();
+  void disable();
+
+  Status status();
+  void zero_counters();
+  /// The latest `count` compiles, oldest first.
+  std::vector<Decision> why(std::size_t count);
+
+  /// Removes every entry, and nothing that gcache did not write.
+  Tally flush();
+  /// Merges a file into the store: wholly or, if it is bad or over the store's limit, not at all.
+  Loaded load(const std::string& file);
+  /// Replaces the file in one step. Writers of one file take turns.
+  Written save(const std::string& file, const SaveOptions& options = {});
+  /// Writes the union of `files`, which may include `output`. Does not use the store.
+  Written merge(const std::vector<std::string>& files, const std::string& output);
+
+  // These work on a file, or with none on the store.
+
+  /// Sorted by compiler, name and architecture. Reads only a file's index.
+  std::vector<EntryInfo> list(const std::optional<std::string>& file = {});
+  /// Reads every byte. Throws for a damaged file; removes damaged entries from the store.
+  Verified verify(const std::optional<std::string>& file = {});
+  /// Writes an entry's code, log and sources into `folder`, and returns their paths. Any start of
+  /// an id will do that only one entry has.
+  std::vector<std::string> extract(const std::string& id, const std::string& folder,
+                                   const std::optional<std::string>& file = {});
+  Pruned prune(const PruneRules& rules, const std::optional<std::string>& file = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gcache
