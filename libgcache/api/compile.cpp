@@ -37,7 +37,7 @@ CompileResult Cache::compile(const CompileJob& job) {
   }
   if (!product.succeeded) result.hint = compilation.hint();
   std::vector<std::string>& headers = result.headers = std::move(product.files_read);
-  std::sort(headers.begin(), headers.end());
+  if (!std::is_sorted(headers.begin(), headers.end())) std::sort(headers.begin(), headers.end());
   headers.erase(std::unique(headers.begin(), headers.end()), headers.end());
   result.compile_seconds = static_cast<double>(product.milliseconds) / 1000;
   return result;

@@ -47,6 +47,20 @@ File claim_draft(const std::string& draft, const std::string& shown) {
   }
 }
 
+// Replacing a file makes ext4 write to the disk at once, which can take a fifth of a hit.
+bool refresh_if_equal(const std::string& path, std::string_view bytes) {
+  const auto stamp = stamp_of(path);
+  if (!stamp || !stamp->is_file() || stamp->size != bytes.size()) return false;
+  const File file = File::try_open(path, O_RDWR | O_NONBLOCK);
+  if (!file) return false;
+  bool equal = true;
+  file.drain([&](std::string_view piece) {
+    equal = equal && bytes.starts_with(piece);
+    if (equal) bytes.remove_prefix(piece.size());
+  });
+  return equal && bytes.empty() && futimens(file.descriptor(), nullptr) == 0;
+}
+
 }  // namespace
 
 AtomicFile::AtomicFile(const std::string& path) {
@@ -86,6 +100,7 @@ void AtomicFile::commit() {
 }
 
 void replace_file(const std::string& path, std::string_view bytes) {
+  if (path != "-" && refresh_if_equal(path, bytes)) return;
   AtomicFile output(path);
   output.file().write(bytes);
   output.commit();

@@ -33,6 +33,7 @@ class AtomicFile {
   File file_;
 };
 
+// A file that holds these bytes already only gets a new date.
 void replace_file(const std::string& path, std::string_view bytes);
 
 }  // namespace gcache

@@ -12,6 +12,7 @@
 
 #include "base/environment.hpp"
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace gcache {
@@ -134,6 +135,20 @@ void File::close() {
 std::optional<Stamp> stamp_of(const std::string& path) {
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return Stamp::of(status);
+}
+
+std::optional<Stamp> StampWalker::stamp_of(const std::string& path) {
+  const std::string_view folder = folder_of(path);
+  if (folder != folder_name_) {
+    folder_name_ = folder;
+    folder_ = File();
+  } else if (!folder_ && !folder.empty()) {
+    folder_ = File::try_open(folder_name_, O_PATH | O_DIRECTORY);
+  }
+  if (!folder_ || folder.size() == path.size()) return gcache::stamp_of(path);
+  struct stat status = {};
+  if (fstatat(folder_.descriptor(), &path[folder.size()], &status, 0) != 0) return std::nullopt;
   return Stamp::of(status);
 }
 

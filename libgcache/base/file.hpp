@@ -62,6 +62,17 @@ class File {
 std::optional<Stamp> stamp_of(const std::string& path);
 inline bool means_absent(int code) { return code == ENOENT || code == ENOTDIR; }
 
+// stamp_of for paths that come sorted. Most of the cost of `stat` is the walk to the folder, so
+// neighbours share one.
+class StampWalker {
+ public:
+  std::optional<Stamp> stamp_of(const std::string& path);
+
+ private:
+  std::string folder_name_;
+  File folder_;
+};
+
 // Refuses a file of more than `limit` bytes.
 std::string read_file(const std::string& path, std::uint64_t limit);
 std::optional<std::string> real_path(const std::string& path);

@@ -3,7 +3,6 @@
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cmath>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -12,17 +11,23 @@
 namespace gcache {
 namespace {
 
-// The leading number (negative if there is none), and the rest in lower case without spaces.
+// The leading decimal number (negative if there is none), and the rest in lower case without
+// spaces. Not from_chars for doubles, which would have every hit load libm.
 std::pair<double, std::string> number_and_unit(std::string_view text) {
-  double value = -1;
-  const char* end = text.data() + text.size();
-  const char* rest = std::from_chars(text.data(), end, value, std::chars_format::fixed).ptr;
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  std::string digits(number);
+  double scale = 1;
+  if (const std::size_t point = digits.find('.'); point != std::string::npos) {
+    digits.erase(point, 1);
+    for (std::size_t i = point; i < digits.size(); ++i) scale *= 10;
+  }
   std::string unit;
-  for (; rest != end; ++rest) {
-    const auto character = static_cast<unsigned char>(*rest);
+  for (const char letter : text.substr(number.size())) {
+    const auto character = static_cast<unsigned char>(letter);
     if (std::isspace(character) == 0) unit += static_cast<char>(std::tolower(character));
   }
-  return {value, unit};
+  const auto value = parse_number(digits);
+  return {value ? static_cast<double>(*value) / scale : -1, unit};
 }
 
 std::string fixed(double value, int decimals) {
@@ -50,7 +55,7 @@ std::chrono::seconds parse_age(std::string_view text, const std::string& what) {
   const auto [value, unit] = number_and_unit(text);
   for (const auto& [name, seconds] : units) {
     if (unit == name && value >= 0 && value * seconds < 0x1p32) {
-      return std::chrono::seconds(std::llround(value * seconds));
+      return std::chrono::seconds(static_cast<std::int64_t>(value * seconds));
     }
   }
   throw_usage(what + ": '" + printable(text) + "' is not an age; write one like 90m, 12h or 30d");

@@ -74,7 +74,7 @@ void Engine::try_entry(Collection& collection, const EntryId& id, const Digest& 
       if (answer.event.reason.empty()) answer.event.reason = std::move(*change);
       return;
     }
-    if (input->kind == InputKind::file) product.files_read.push_back(roots.resolve(input->place));
+    if (input->kind == InputKind::file) product.files_read.push_back(inspector.path());
   }
   product.outputs = entry->read_all().outputs;
 

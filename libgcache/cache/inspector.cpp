@@ -69,7 +69,8 @@ State working_folder_state() {
 }  // namespace
 
 State Inspector::measure(const Input& input) {
-  const std::string path = roots_.resolve(input.place);
+  roots_.resolve(input.place, path_);
+  const std::string& path = path_;
   switch (input.kind) {
     case InputKind::file:
       return measure_file(path, input.state);
@@ -97,7 +98,7 @@ State Inspector::measure(const Input& input) {
 
 State Inspector::measure_file(const std::string& path, std::string_view expected) {
   const std::uint64_t position = files_seen_++;
-  const auto stamp = stamp_of(path);
+  const auto stamp = walker_.stamp_of(path);
   if (!stamp) return absent_or_unknown();
   if (!stamp->is_file()) return std::nullopt;
   Encoder state;
@@ -117,7 +118,7 @@ std::optional<std::string> Inspector::change_in(const Input& input) {
 }
 
 std::string Inspector::describe(const Input& input, const State& now) const {
-  const std::string path = roots_.resolve(input.place);
+  const std::string& path = path_;
   if (!now) return path + " could not be checked";
   switch (input.kind) {
     case InputKind::variable:

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/file.hpp"
 #include "cache/digest_memo.hpp"
 #include "cache/input.hpp"
 #include "cache/roots.hpp"
@@ -29,6 +30,9 @@ class Inspector {
   // How the input differs from its recorded state, for `why`; nothing if it still stands.
   std::optional<std::string> change_in(const Input& input);
 
+  // The local path of the input that was measured last.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
  private:
   std::optional<std::string> measure_file(const std::string& path, std::string_view expected);
   [[nodiscard]] std::string describe(const Input& input,
@@ -41,6 +45,8 @@ class Inspector {
 
   const Roots& roots_;
   DigestMemo& memo_;
+  std::string path_;
+  StampWalker walker_;
   std::uint64_t files_seen_ = 0;
   std::unordered_map<Stamp, std::uint64_t, SameFile, SameFile> first_seen_at_;
 };

@@ -40,10 +40,19 @@ std::vector<const Root*> Roots::holding(std::string_view path) const {
 }
 
 std::string Roots::resolve(const Place& place) const {
-  if (place.root.empty()) return place.path;
-  const Root* root = find(place.root);
-  if (root == nullptr) throw Damage("an input lies under a root that its request does not have");
-  return root->path + place.path;
+  std::string path;
+  resolve(place, path);
+  return path;
+}
+
+void Roots::resolve(const Place& place, std::string& path) const {
+  std::string_view start;
+  if (!place.root.empty()) {
+    const Root* root = find(place.root);
+    if (root == nullptr) throw Damage("an input lies under a root that its request does not have");
+    start = root->path;
+  }
+  path.assign(start).append(place.path);
 }
 
 }  // namespace gcache

@@ -32,6 +32,8 @@ class Roots {
   [[nodiscard]] std::vector<const Root*> holding(std::string_view path) const;
   // Throws Damage for a root that this compile does not have.
   [[nodiscard]] std::string resolve(const Place& place) const;
+  // The same into a string that is used again and again.
+  void resolve(const Place& place, std::string& path) const;
   [[nodiscard]] const std::vector<Root>& all() const { return roots_; }
 
  private:
