@@ -1,0 +1,44 @@
+find_package(doctest REQUIRED)
+find_program(GCACHE_PYTEST NAMES pytest-3 pytest)
+find_file(GCACHE_NVRTC NAMES libnvrtc.so.13 libnvrtc.so.12 NO_DEFAULT_PATH REQUIRED
+          HINTS ${GCACHE_TOOLKIT} PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
+
+# NVRTC with no gcache around it: the tests' oracle and the benchmark's baseline.
+add_executable(plain_nvrtc support/plain_nvrtc.cpp)
+target_link_libraries(plain_nvrtc PRIVATE gcache_headers ${GCACHE_NVRTC})
+target_link_options(plain_nvrtc PRIVATE LINKER:--disable-new-dtags)
+
+add_executable(hook_caller observe/hook_caller.cpp)
+target_link_libraries(hook_caller PRIVATE gcache_headers gcache_observe ${CMAKE_DL_LIBS})
+
+# Built here so that it is linted; the install test builds it as a project of its own.
+add_library(consumer OBJECT consumer/consumer.cpp)
+target_link_libraries(consumer PRIVATE gcache::gcache)
+
+add_executable(unit_tests
+  support/main.cpp support/samples.cpp
+  base/files_test.cpp base/values_test.cpp
+  cache/entry_test.cpp cache/inspector_test.cpp cache/store_test.cpp
+  jkt/properties_test.cpp
+  observe/observe_test.cpp)
+target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(unit_tests PRIVATE gcache_core doctest::doctest ${GCACHE_ZSTD}
+                      ${GCACHE_CRYPTO})
+target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           HOOK_CALLER="$<TARGET_FILE:hook_caller>")
+add_test(NAME unit COMMAND unit_tests)
+
+if(NOT GCACHE_PYTEST)
+  message(WARNING "Found no pytest, so the end-to-end tests are left out; scripts/setup installs it.")
+  return()
+endif()
+file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  string(REPLACE "test_" "" name ${name})
+  add_test(NAME ${name} COMMAND ${GCACHE_PYTEST} ${suite})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+               GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
+               GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
+endforeach()
+set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

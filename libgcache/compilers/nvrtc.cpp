@@ -183,7 +183,7 @@ bool NvrtcCompilation::has_option(std::initializer_list<std::string_view> starts
   });
 }
 
-void NvrtcCompilation::drop_noise(bool dates_matter) {
+void NvrtcCompilation::drop_noise(bool keep_source) {
   const auto working = stamp_of(".");
   const auto beside_source = stamp_of(std::string(folder_of(order_.name)) + ".");
   std::erase_if(observations_, [&](const Observation& seen) {
@@ -194,7 +194,7 @@ void NvrtcCompilation::drop_noise(bool dates_matter) {
     if (seen.access != Access::probe) return false;
     // NVRTC looks for its in-memory files on disk, but does not read what it finds.
     return seen.name == "__nv_nvrtc_builtin_header.h" || seen.name == "__nv_name_map" ||
-           (seen.name == order_.name && !dates_matter) ||
+           (seen.name == order_.name && !keep_source) ||
            (working && seen.stamp.same_file(*working)) ||
            (beside_source && seen.stamp.same_file(*beside_source));
   });
@@ -203,6 +203,7 @@ void NvrtcCompilation::drop_noise(bool dates_matter) {
 std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& memo) {
   if (!reply_.blind_spot.empty()) throw Uncacheable(uncached::unobserved, reply_.blind_spot);
   if (printed_) throw Uncacheable(uncached::side_effect, "the compiler printed outside its log");
+  if (has_option({"time"})) throw Uncacheable(uncached::clock, "--time asks for timings");
   if (has_option({"pch", "create-pch", "use-pch"})) {
     throw Uncacheable(uncached::unsupported, "it uses precompiled headers");
   }
@@ -226,7 +227,8 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
            std::any_of(product.outputs.begin(), product.outputs.end(),
                        [&](const Output& output) { return contains(output.bytes, path); });
   };
-  drop_noise(leaks.dates);
+  const std::vector<std::string>& read = product.files_read;
+  drop_noise(leaks.dates || std::binary_search(read.begin(), read.end(), order_.name));
   return derive_inputs(observations_, request_, roots_, leaks, memo);
 }
 

@@ -40,7 +40,7 @@ class NvrtcCompilation : public Compilation {
   void add_include_folder(const std::string& flag, const std::string& folder);
   void add_raw_options(const std::vector<std::string>& options);
   [[nodiscard]] bool has_option(std::initializer_list<std::string_view> starts) const;
-  void drop_noise(bool dates_matter);
+  void drop_noise(bool keep_source);
 
   NvrtcOrder order_;
   Request request_;

@@ -113,6 +113,7 @@ class InputList {
   }
 
   std::vector<Input> finish() {
+    add_absent_paths();
     // A path outside all roots may have been reached from one of them, by rules unknown here.
     const bool pin_own = leaks_.all_paths || mentions_.uses_file_names() || strayed_;
     for (const Root& root : roots_.all()) {
@@ -135,10 +136,11 @@ class InputList {
   void add_path(InputKind kind, const Observation& seen) {
     const auto add_place = [&](Place place) {
       if (kind == InputKind::presence && seen.error != 0) {
-        cut_at_first_missing_folder(place);
-        absent_paths_.insert(roots_.resolve(place));
+        const std::string folder = first_missing_folder(place);
+        absent_[{place.root, folder}].insert(place.path);
+      } else {
+        inputs_.push_back({kind, std::move(place), {}});
       }
-      inputs_.push_back({kind, std::move(place), {}});
     };
     const std::vector<const Root*> holders = roots_.holding(seen.name);
     if (holders.empty()) {
@@ -154,16 +156,26 @@ class InputList {
     }
   }
 
-  // One absent folder then stands for hundreds of absent headers.
-  void cut_at_first_missing_folder(Place& place) {
+  // Or the path itself, if all of its folders exist.
+  std::string first_missing_folder(const Place& place) {
     for (std::size_t end = place.path.find('/', 1); end != std::string::npos;
          end = place.path.find('/', end + 1)) {
       const std::string folder = roots_.resolve({place.root, place.path.substr(0, end)});
       const auto [known, is_new] = folder_is_absent_.try_emplace(folder);
       if (is_new) known->second = !stamp_of(folder) && means_absent(errno);
-      if (known->second) {
-        place.path.resize(end);
-        return;
+      if (known->second) return place.path.substr(0, end);
+    }
+    return place.path;
+  }
+
+  // One absent folder can stand for hundreds of absent headers, at the price of a miss when it
+  // appears without them. A few are cheap enough to name one by one.
+  void add_absent_paths() {
+    constexpr std::size_t few = 4;
+    for (const auto& [folder, paths] : absent_) {
+      for (const std::string& path : paths.size() > few ? std::set{folder.second} : paths) {
+        inputs_.push_back({InputKind::presence, {folder.first, path}, {}});
+        absent_paths_.insert(roots_.resolve(inputs_.back().place));
       }
     }
   }
@@ -173,6 +185,8 @@ class InputList {
   const Leaks& leaks_;
   std::vector<Input> inputs_;
   std::map<std::string, bool> folder_is_absent_;
+  // By root and first missing folder.
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> absent_;
   std::set<std::string> absent_paths_;
   std::set<const Root*> read_from_;
   bool strayed_ = false;

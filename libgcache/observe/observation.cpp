@@ -1,6 +1,7 @@
 #include "observe/observation.hpp"
 
 #include <cstring>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -34,8 +35,12 @@ std::vector<Observation> read_observations(std::string_view log) {
 
 std::vector<std::string> files_read(const std::vector<Observation>& observations) {
   std::set<std::string> paths;
-  for (const Observation& observation : observations) {
-    if (observation.read_a_file()) paths.insert(observation.name);
+  std::map<std::pair<std::uint64_t, std::uint64_t>, const std::string*> first_names;
+  for (const Observation& seen : observations) {
+    if (!seen.stamp.is_file()) continue;
+    const std::string& first =
+        *first_names.try_emplace({seen.stamp.device, seen.stamp.inode}, &seen.name).first->second;
+    if (seen.read_a_file() || first != seen.name) paths.insert({first, seen.name});
   }
   return {paths.begin(), paths.end()};
 }

@@ -20,7 +20,8 @@ struct Observation : AccessRecord {
 // within a record ends in an escape.
 std::vector<Observation> read_observations(std::string_view log);
 
-// Each once, sorted.
+// The files whose bytes mattered, each once, sorted. That includes the other names of a file: under
+// `#pragma once` a compiler looks at those, sees that it has been there, and does not open them.
 std::vector<std::string> files_read(const std::vector<Observation>& observations);
 
 }  // namespace gcache

@@ -1,0 +1,147 @@
+"""The measurements of gcache-performance(7). scripts/bench runs this."""
+
+import itertools
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import corpus
+import craft
+from measure import BUILD, REPOSITORY, Command, Word, gcache, medians, ms, row
+
+ARCH = ("--arch", "sm_90")
+SORT = gcache("compile", REPOSITORY / "kernels/block_sort.cu", *ARCH, "-o", "k.cubin")
+
+
+def remove_output() -> None:
+    Path("k.cubin").unlink(missing_ok=True)
+
+
+def flush(store: str = "store") -> None:
+    Command(gcache("flush"), store).seconds()
+
+
+def expect_hits(store: Word, hits: int) -> None:
+    environment = {**os.environ, "GCACHE_DIR": str(store)}
+    status = json.loads(subprocess.check_output(gcache("status", "--json"), env=environment))
+    if status["hits"] != hits:
+        raise SystemExit(f"{store} had {status['hits']} hits where {hits} were to be timed")
+
+
+def hit() -> None:
+    toolkit = Path(os.environ["CUDA_HOME"])
+    folders = [toolkit / "include", *toolkit.glob("targets/*/include")]
+    include = next(folder for folder in folders if (folder / "nvrtc.h").exists())
+    plain = [BUILD / "tests/plain_nvrtc", SORT[2], "cubin", "plain.cubin", "-arch=sm_90"]
+    plain += [f"-I{include}", f"-I{include}/cccl"]
+    # The driver's own cache would turn the baseline into something else than a compile.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    misses, plains, hits = [], [], []
+    for _ in range(9):
+        flush()
+        misses.append(Command(SORT).seconds())
+        plains.append(Command(plain).seconds())
+        hits += medians(40, Command(SORT, before=remove_output))
+    expect_hits("store", 9 * 41)
+    miss, nvrtc, warm = (sorted(times)[4] for times in (misses, plains, hits))
+    row("hit, times faster than the miss", ms(warm), ms(miss), miss / warm, at_least=300)
+    row("miss, against plain NVRTC", ms(miss), ms(nvrtc), miss / nvrtc, at_most=1.05)
+    (cold,) = medians(9, Command(SORT, before=lambda: shutil.rmtree("store/v1/memo")))
+    row("first hit on a machine, times faster than the miss", ms(cold), ms(miss), miss / cold)
+
+
+def filler(count: int, size: int, prefix: bytes = b"") -> Iterator[craft.Entry]:
+    chance = random.Random(count)
+    return (craft.Entry(prefix + b"%06d.cu" % i, chance.randbytes(size)) for i in range(count))
+
+
+def scale() -> None:
+    small = gcache("compile", corpus.write(corpus.elementwise())[0], *ARCH, "-o", "k.cubin")
+    for count in (100, 100_000):
+        craft.write(Path("filler.jkt"), filler(count - 2, 1000))
+        for words in (gcache("load", "filler.jkt"), SORT, small):
+            Command(words, str(count)).seconds()
+    os.sync()
+    for name, words in (("CUB sort", SORT), ("kernel without headers", small)):
+        few, many = medians(500, *(Command(words, n, remove_output) for n in ("100", "100000")))
+        row(f"hit among 100,000 entries against 100: {name}", ms(many), ms(few), many / few, 1.2)
+    expect_hits("100000", 2 * 501)
+
+
+def file_of(name: str, sources: dict[str, str]) -> None:
+    # The compiles take minutes, so they are kept from run to run.
+    kept = BUILD / f"bench-{name}"
+    Command(gcache("status", "--zero"), kept).seconds()
+    words = gcache("compile", *corpus.write(sources), *ARCH, "-o", name, "--depfile", "headers")
+    Command(words, kept).seconds()
+    Command(gcache("save", "--used", "a.jkt"), kept).seconds()
+    Command(gcache("load", "a.jkt"), name + "-store").seconds()
+    headers = sum(line.endswith(":") for line in Path("headers").read_text().splitlines())
+
+    def tar(level: int) -> Command:
+        return Command(["tar", "--sort=name", "-I", f"zstd -{level}", "-cf", "a.tar.zst", name])
+
+    tar(3).seconds()
+    size, tar_size = os.path.getsize("a.jkt"), os.path.getsize("a.tar.zst")
+    allowed = int(tar_size * 1.15 + 64 * headers)
+    baseline = f"{allowed:,} B (tar {tar_size:,} B, {headers} headers)"
+    row(f"{name}: size against its allowance", f"{size:,} B", baseline, size / allowed, 1)
+
+    os.sync()
+    save, pack = medians(21, Command(gcache("save", "a.jkt"), name + "-store"), tar(9))
+    row(f"{name}: save against tar", ms(save), ms(pack), save / pack, 2)
+
+    # Moved aside, not deleted: ext4 is slow to reuse inodes that it has just freed.
+    numbers = itertools.count()
+
+    def fresh_folder() -> None:
+        if os.path.exists("fresh"):
+            os.rename("fresh", f"{name}-{next(numbers)}")
+        os.mkdir("fresh")
+
+    load, unpack = medians(
+        21,
+        Command(gcache("load", "a.jkt"), "fresh", fresh_folder),
+        Command(["tar", "-I", "zstd", "-xf", "a.tar.zst", "-C", "fresh"], before=fresh_folder),
+    )
+    row(f"{name}: load against tar", ms(load), ms(unpack), load / unpack, 2)
+
+
+def files() -> None:
+    file_of("cub", corpus.cub())
+    file_of("elementwise", corpus.elementwise())
+
+
+def memory() -> None:
+    large = craft.Entry(b"large.cu", b"".join(entry.code for entry in filler(512, 1 << 20)))
+    entries = itertools.chain(filler(6000, 256 << 10), [large], filler(50_000, 1000, b"small"))
+    craft.write(Path("a.jkt"), entries)
+    for words in (["load", "a.jkt"], ["save", "a.jkt"], ["save", "--merge", "a.jkt"]):
+        Command(["time", "-f", "%M", "-o", "peak", *gcache(*words)]).seconds()
+        peak = int(Path("peak").read_text()) / 1024
+        what = f"peak memory for a 2 GiB cache: {' '.join(words[:-1])}"
+        row(what, f"{peak:.0f} MiB", "256 MiB", peak / 256, 1)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (files, hit, scale, memory)}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
+    for name in ("GCACHE_DISABLE", "GCACHE_MAX_SIZE"):
+        os.environ.pop(name, None)
+    print("| what | gcache | baseline | ratio | target |\n|---|---|---|---|---|", flush=True)
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
+            os.chdir(folder)
+            parts[name]()
+            os.chdir(REPOSITORY)
+
+
+if __name__ == "__main__":
+    main()

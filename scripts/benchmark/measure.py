@@ -1,0 +1,64 @@
+"""Timing whole processes against each other, and the table of results."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = REPOSITORY / "build/release"
+
+Word = str | Path
+
+
+@dataclass
+class Command:
+    words: Sequence[Word]
+    store: Word = "store"
+    before: Callable[[], object] = lambda: None  # not timed
+
+    def seconds(self) -> float:
+        self.before()
+        words = [str(word) for word in self.words]
+        environment = {**os.environ, "GCACHE_DIR": os.path.abspath(self.store)}
+        quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+        start = time.perf_counter()
+        process = os.posix_spawnp(words[0], words, environment, file_actions=quiet)
+        status = os.waitpid(process, 0)[1]
+        elapsed = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(f"failed: {' '.join(words)}")
+        return elapsed
+
+
+def gcache(*words: Word) -> list[Word]:
+    return [BUILD / "bin/gcache", *words]
+
+
+def medians(rounds: int, *commands: Command) -> list[float]:
+    """The commands take turns, so that a change in the machine's pace hits all alike."""
+    times = [[command.seconds() for command in commands] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.{2 if seconds < 0.01 else 0}f} ms"
+
+
+def row(
+    what: str,
+    figure: str,
+    baseline: str,
+    ratio: float,
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> None:
+    target = ""
+    if at_most is not None:
+        target = f"at most {at_most:g}" + ("" if ratio <= at_most else ": MISSED")
+    if at_least is not None:
+        target = f"at least {at_least:g}" + ("" if ratio >= at_least else ": MISSED")
+    shown = f"{ratio:.{0 if ratio >= 10 else 2}f}"
+    print(f"| {what} | {figure} | {baseline} | {shown} | {target} |", flush=True)

@@ -1,0 +1,41 @@
+// Uses the installed library as a program of someone else's would, and prints what happens.
+#include <gcache/gcache.hpp>
+
+#include <future>
+#include <iostream>
+#include <vector>
+
+int main() try {
+  gcache::Settings settings;
+  settings.folder = "consumer-store";
+  settings.toolkit = gcache::Settings::from_environment().toolkit;
+  gcache::Cache cache(settings);
+
+  gcache::CompileJob job;
+  job.source = "generated.cu";
+  job.text = "template <class T> __global__ void fill(T* out) { *out = 1; }";
+  job.arch = "sm_90";
+  job.name_expressions = {"fill<float>"};
+  const auto is_hit = [&] { return cache.compile(job).outcome == gcache::Outcome::hit; };
+
+  std::vector<std::future<bool>> threads(8);
+  for (auto& thread : threads) thread = std::async(std::launch::async, is_hit);
+  int hits = 0;
+  for (auto& thread : threads) hits += thread.get() ? 1 : 0;
+  std::cout << "hits " << hits << '\n';
+  std::cout << cache.compile(job).lowered_names.at("fill<float>") << '\n';
+
+  std::cout << "saved " << cache.save("a.jkt").entries << '\n';
+  std::cout << "merged " << cache.merge({"a.jkt", "a.jkt"}, "b.jkt").entries << '\n';
+  std::cout << "flushed " << cache.flush().entries << '\n';
+  std::cout << "loaded " << cache.load("b.jkt").added << '\n';
+  cache.disable();
+  std::cout << "off " << cache.status().enabled << is_hit() << '\n';
+  cache.enable();
+  std::cout << "on " << cache.status().enabled << is_hit() << '\n';
+  cache.load("missing.jkt");
+  return 1;
+} catch (const gcache::Error& error) {
+  std::cout << error.what() << '\n';
+  return 0;
+}

@@ -1,0 +1,87 @@
+"""Code that came out of the cache, run on a GPU."""
+
+import ctypes
+import random
+from array import array
+
+import pytest
+
+from harness import SORT_KERNEL, kernel
+
+
+class Gpu:
+    def __init__(self):
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.call("cuInit", 0)
+        context = ctypes.c_void_p()
+        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        self.call("cuCtxSetCurrent", context)
+        self.arch = f"sm_{self.attribute(75)}{self.attribute(76)}"  # compute capability
+
+    def call(self, name, *arguments):
+        if result := getattr(self.driver, name)(*arguments):
+            raise OSError(f"{name} gave CUDA error {result}")
+
+    def attribute(self, number):
+        value = ctypes.c_int()
+        self.call("cuDeviceGetAttribute", ctypes.byref(value), number, 0)
+        return value.value
+
+    def launch(self, code, name, values, blocks=1, threads=1):
+        """Runs a kernel on one array of ints, and returns what it leaves there."""
+        module, function, memory = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+        data = array("i", values)
+        host, size = ctypes.c_void_p(data.buffer_info()[0]), ctypes.c_size_t(4 * len(data))
+        self.call("cuModuleLoadData", ctypes.byref(module), code)
+        self.call("cuModuleGetFunction", ctypes.byref(function), module, name.encode())
+        self.call("cuMemAlloc_v2", ctypes.byref(memory), size)
+        self.call("cuMemcpyHtoD_v2", memory, host, size)
+        arguments = (ctypes.c_void_p * 1)(ctypes.addressof(memory))
+        self.call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, arguments, None)
+        self.call("cuMemcpyDtoH_v2", host, memory, size)
+        self.call("cuMemFree_v2", memory)
+        self.call("cuModuleUnload", module)
+        return list(data)
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    try:
+        return Gpu()
+    except OSError as error:
+        pytest.skip(f"no GPU: {error}")
+
+
+def test_the_cubin_from_a_loaded_file_sorts(gpu, here, there):
+    for machine in (here, there):
+        machine.write("sort.cu", SORT_KERNEL.read_bytes())
+    assert here.json("compile", "sort.cu")[0]["outcome"] == "miss"
+    here.run("save", "sort.jkt")
+    here.run("flush")
+    there.run("load", here.work / "sort.jkt")
+    (report,) = there.json("compile", "sort.cu")
+    assert (report["outcome"], report["arch"]) == ("hit", gpu.arch)
+
+    chance = random.Random(3)
+    runs = [[chance.randrange(-(2**31), 2**31) for _ in range(512)] for _ in range(300)]
+    keys = [key for run in runs for key in run]
+    result = gpu.launch(there.read("sort.cubin"), "block_sort", keys, len(runs), 128)
+    assert result == [key for run in runs for key in sorted(run)]
+
+
+@pytest.mark.parametrize("emit", ["cubin", "ptx"])
+def test_a_lowered_name_from_a_hit_launches(gpu, here, emit):
+    here.write("k.cu", "template <int N> __global__ void add(int* p) { *p += N; }")
+    for _ in range(2):
+        (report,) = here.json("compile", "k.cu", "--emit", emit, "--name-expression", "add<5>")
+    assert report["outcome"] == "hit"
+    assert gpu.launch(here.read(f"k.{emit}"), report["lowered_names"]["add<5>"], [37]) == [42]
+
+
+def test_the_drivers_cache_hides_nothing(gpu, here):
+    here.write("k.cu", kernel())
+    for _ in range(2):
+        here.plain("k.cu", ["-Xptxas=-v"], gpu.arch)
+    here.env["GCACHE_DISABLE"] = "1"
+    assert "registers" in here.run("compile", "k.cu", "--", "-Xptxas=-v").stderr
+    assert here.read("k.cubin") == here.plain("k.cu", ["-Xptxas=-v"], gpu.arch)[0]

@@ -1,0 +1,46 @@
+"""The installed tree, moved to another place."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from harness import BUILD, REPOSITORY, SANITIZED, kernel
+
+
+@pytest.fixture
+def prefix(here):
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", here.root / "first"], check=True)
+    return (here.root / "first").rename(here.root / "moved où")
+
+
+def test_the_command_works_through_a_link(here, prefix):
+    (here.home / "gcache").symlink_to(prefix / "bin/gcache")
+    here.program = [here.home / "gcache"]
+    here.write("k.cu", kernel())
+    assert [here.compile(), here.compile()] == ["miss", "hit"]
+
+
+@pytest.mark.skipif(not shutil.which("lowdown"), reason="the man pages need lowdown")
+def test_every_page_is_installed(prefix):
+    pages = sorted(path.stem for path in (REPOSITORY / "man").glob("*.md"))
+    assert sorted(path.name for path in prefix.glob("share/man/man?/*")) == pages
+
+
+@pytest.mark.skipif(SANITIZED, reason="a program without sanitizers cannot load this library")
+def test_a_program_finds_and_uses_the_library(here, prefix):
+    build = here.root / "build"
+    source = REPOSITORY / "tests/consumer"
+    subprocess.run(["cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    assert here.finish(here.spawn([build / "consumer"])).stdout.decode().splitlines() == [
+        "hits 7",
+        "_Z4fillIfEvPT_",
+        "saved 1",
+        "merged 1",
+        "flushed 1",
+        "loaded 1",
+        "off 00",
+        "on 11",
+        "cannot read missing.jkt: No such file or directory",
+    ]

@@ -1,0 +1,48 @@
+// fuzz_seeds FILE.jkt FOLDER: writes a sound input for each target, made from that file.
+#include <filesystem>
+#include <iostream>
+
+#include "base/atomic_file.hpp"
+#include "cache/entry_file.hpp"
+#include "jkt/transfer.hpp"
+#include "observe/hooks.hpp"
+#include "targets.hpp"
+
+int main(int count, char** words) try {
+  using namespace gcache;
+  using test::Target;
+  if (count != 3) return 2;
+  const std::string folder = words[2];
+  std::filesystem::remove_all(folder);
+  make_folders(folder);
+  int seeds = 0;
+  const auto seed = [&](Target target, const std::string& bytes) {
+    replace_file(folder + "/" + std::to_string(++seeds), static_cast<char>(target) + bytes);
+  };
+
+  const File file = File::open(words[1], O_RDONLY);
+  const jkt::Index index = jkt::read_tail(file);
+  seed(Target::file, file.contents());
+  seed(Target::index, static_cast<char>(index.entries.size()) + jkt::encode_index(index));
+  const auto archive = jkt::Archive::open_path(words[1]);
+  for (const Summary& listed : index.entries) {
+    jkt::with_entry(*archive, listed.id, [&](EntryReader& reader) {
+      Entry entry = reader.read_all();
+      for (Output& output : entry.outputs) output.bytes.resize(20);
+      const std::string encoded = encode_entry(entry);
+      seed(Target::entry, encoded);
+      seed(Target::sealed, "\x40" + encoded);
+      EntryReader again(std::make_unique<MemoryReader>(encoded));
+      const File stored = File::in_memory("entry");
+      write_entry_file(stored, again);
+      seed(Target::entry_file, std::string(view(listed.id)) + stored.contents());
+    });
+  }
+  const AccessRecord record{Access::read, 0, 3, 0, {}};
+  seed(Target::observations,
+       std::string(reinterpret_cast<const char*>(&record), sizeof record) + "x.h");
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "cache/store.hpp"
+
+namespace gcache::test {
+
+class Folder {
+ public:
+  Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+using Random = std::mt19937_64;
+
+std::string random_bytes(Random& random, std::size_t size);
+// Equal `identity` gives an equal id; the payload comes from `random`.
+Entry sample_entry(std::uint64_t identity, Random& random, std::size_t max_output = 3000);
+
+EntryReader reader_of(const Entry& entry);
+EntryId put(Store& store, const Entry& entry);
+std::vector<Entry> all_entries(Collection& collection);
+
+void write_text(const std::string& path, const std::string& text);
+std::string read_text(const std::string& path);
+
+}  // namespace gcache::test
