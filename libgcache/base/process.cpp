@@ -17,22 +17,19 @@
 namespace gcache {
 namespace {
 
-std::vector<std::string> changed_environment(const std::vector<EnvironmentChange>& changes) {
-  std::vector<std::string> variables;
+std::vector<char*> environment_without(const std::vector<std::string>& names) {
+  std::vector<char*> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    variables.emplace_back(*variable);
+    const std::string_view name(*variable, std::strcspn(*variable, "="));
+    if (std::find(names.begin(), names.end(), name) == names.end()) variables.push_back(*variable);
   }
-  for (const auto& [name, value] : changes) {
-    const std::string start = name + "=";
-    std::erase_if(variables, [&](const std::string& text) { return text.starts_with(start); });
-    if (value) variables.push_back(start + *value);
-  }
+  variables.push_back(nullptr);
   return variables;
 }
 
 // `files[i]` becomes the child's descriptor i.
 pid_t spawn(std::string program, const std::array<const File*, 4>& files,
-            std::vector<std::string> variables) {
+            const std::vector<char*>& environment) {
   // Copies above the targets, so that no dup2 overwrites the source of a later one.
   std::vector<File> copies;
   for (const File* file : files) {
@@ -40,10 +37,6 @@ pid_t spawn(std::string program, const std::array<const File*, 4>& files,
     if (copy < 0) throw_errno("start", program);
     copies.emplace_back(copy, file->name());
   }
-  std::vector<char*> environment;
-  environment.reserve(variables.size() + 1);
-  for (auto& variable : variables) environment.push_back(variable.data());
-  environment.push_back(nullptr);
   const std::array<char*, 2> arguments{program.data(), nullptr};
 
   posix_spawn_file_actions_t actions;
@@ -91,7 +84,7 @@ std::string wait_for(pid_t process) {
 }  // namespace
 
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
-                     const std::vector<EnvironmentChange>& changes) {
+                     const std::vector<std::string>& unset) {
   const File printed = File::in_memory("a helper's output");
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -102,7 +95,7 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
   {
     const File theirs(ends[1], program);
     run.process =
-        spawn(program, {&theirs, &printed, &printed, &side_channel}, changed_environment(changes));
+        spawn(program, {&theirs, &printed, &printed, &side_channel}, environment_without(unset));
   }
   run.reply = exchange(ours, message);
   run.ending = wait_for(run.process);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+
 #include <vector>
 
 #include "base/file.hpp"
@@ -16,9 +16,6 @@ namespace gcache {
 constexpr int helper_socket = 0;
 constexpr int helper_side_channel = 3;
 
-// A variable to set, or with no value to unset.
-using EnvironmentChange = std::pair<std::string, std::optional<std::string>>;
-
 struct HelperRun {
   pid_t process = 0;
   std::string reply;    // what it wrote to its socket
@@ -26,9 +23,10 @@ struct HelperRun {
   std::string ending;   // "exited with status 1", "was ended by signal 9 (Killed)"
 };
 
-// Starts `program`, sends it `message` and waits for its end. Needs no disk.
+// Starts `program` without the variables in `unset`, sends it `message` and waits for its end.
+// Needs no disk.
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
-                     const std::vector<EnvironmentChange>& changes);
+                     const std::vector<std::string>& unset);
 
 // The path of a program installed with gcache, wherever that tree has been moved.
 std::string find_helper(const std::string& name);

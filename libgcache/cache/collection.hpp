@@ -32,11 +32,7 @@ class Collection {
 // For implementations of Collection::open: `listed` is what the index says of these bytes.
 inline EntryReader open_listed(std::unique_ptr<Reader> bytes, const Summary& listed) {
   EntryReader entry(std::move(bytes));
-  const Summary& found = entry.summary();
-  if (found.id != listed.id || found.label != listed.label || found.size != listed.size ||
-      found.compile_milliseconds != listed.compile_milliseconds) {
-    throw Damage("an entry is not the one that is listed");
-  }
+  if (entry.summary() != listed) throw Damage("an entry is not the one that is listed");
   return entry;
 }
 

@@ -30,12 +30,14 @@ bool comes_before(const Summary& a, const Summary& b) {
 
 void encode(Encoder& out, const Summary& summary) {
   encode(out, summary.label);
-  out.number(summary.size).number(summary.compile_milliseconds);
+  out.number(summary.size).number(summary.head_size).number(summary.compile_milliseconds);
 }
 
 Summary decode_summary(Decoder& in, const EntryId& id) {
-  return {id, decode_label(in), in.number(limits::entry_bytes, "the size of an entry"),
-          in.number()};
+  Summary summary{id, decode_label(in), in.number(limits::entry_bytes, "the size of an entry")};
+  summary.head_size = in.number(summary.size, "the size of an entry's head");
+  summary.compile_milliseconds = in.number();
+  return summary;
 }
 
 std::string encode_entry(const Entry& entry) {
@@ -63,7 +65,8 @@ EntryReader::EntryReader(std::unique_ptr<Reader> bytes)
                                          "the size of an entry's head"))) {
   decode_head();
   key_ = entry_.request.key();
-  summary_ = {make_id(key_, entry_.inputs), entry_.request.label, head_size_bytes + head_.size(),
+  const std::uint64_t head_size = head_size_bytes + head_.size();
+  summary_ = {make_id(key_, entry_.inputs), entry_.request.label, head_size, head_size,
               entry_.compile_milliseconds};
   for (const std::uint64_t size : output_sizes_) summary_.size += size;
   Decoder::within(summary_.size, limits::entry_bytes, "the size of an entry");
@@ -100,7 +103,7 @@ Entry EntryReader::read_all() {
 void EntryReader::copy_encoded(const Sink& sink) {
   sink(head_size_);
   sink(head_);
-  bytes_->copy(summary_.size - head_size_bytes - head_.size(), sink);
+  bytes_->copy(summary_.size - summary_.head_size, sink);
   bytes_->expect_end();
 }
 

@@ -54,8 +54,11 @@ struct Entry {
 struct Summary {
   EntryId id{};
   Label label;
-  std::uint64_t size = 0;  // of the encoded entry
+  std::uint64_t size = 0;       // of the encoded entry
+  std::uint64_t head_size = 0;  // of its part before the outputs
   std::uint64_t compile_milliseconds = 0;
+
+  bool operator==(const Summary&) const = default;
 };
 
 // The order of entries in a file. Like kernels end up side by side, where they compress well.

@@ -13,17 +13,6 @@ namespace {
 
 constexpr std::uint64_t max_source_bytes = 128 << 20;
 
-const std::vector<EnvironmentChange>& worker_environment() {
-  static const std::vector<EnvironmentChange> changes{
-      // It would come ahead of the hooks, and could answer calls without them.
-      {"LD_PRELOAD", std::nullopt},
-      // Huge pages, and memory that is kept once it is had, spare NVRTC most of its page faults.
-      {"GLIBC_TUNABLES",
-       "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:"
-       "glibc.malloc.trim_threshold=1073741824:glibc.malloc.mmap_threshold=33554432"}};
-  return changes;
-}
-
 std::string source_text(const CompileJob& job) {
   std::string text = job.text ? *job.text : read_file(job.source, max_source_bytes);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
@@ -139,8 +128,9 @@ const Request& NvrtcCompilation::request(DigestMemo& memo) {
 Product NvrtcCompilation::run() {
   const auto start = std::chrono::steady_clock::now();
   const File log = File::in_memory("the log of file calls");
+  // A preloaded library would come ahead of the hooks, and could answer calls without them.
   const HelperRun worker =
-      run_helper(find_helper("nvrtc-worker"), order_.encode(), log, worker_environment());
+      run_helper(find_helper("nvrtc-worker"), order_.encode(), log, {"LD_PRELOAD"});
   const auto elapsed = std::chrono::steady_clock::now() - start;
   try {
     reply_ = NvrtcReply::decode(worker.reply);

@@ -30,15 +30,15 @@ void refuse(const std::string& name, const Damage& damage) {
 struct Archive::Contents {
   struct Location {
     const Summary* entry;
-    std::uint64_t offset;  // in the uncompressed data
+    PerStream<std::uint64_t> offsets;
   };
 
   explicit Contents(File opened) : file(std::move(opened)), index(read_tail(file)) {
-    std::uint64_t offset = 0;
+    for (const Block& block : index.blocks) blocks[block.stream].push_back(&block);
     by_id.reserve(index.entries.size());
     for (const Summary& entry : index.entries) {
-      by_id.push_back({&entry, offset});
-      offset += entry.size;
+      by_id.push_back({&entry, sizes});
+      for (const Stream stream : {heads, bodies}) sizes[stream] += stream_sizes(entry)[stream];
     }
     std::sort(by_id.begin(), by_id.end(),
               [](const Location& a, const Location& b) { return id_of(a) < id_of(b); });
@@ -57,31 +57,34 @@ struct Archive::Contents {
 
   File file;
   Index index;
+  PerStream<std::vector<const Block*>> blocks;
+  PerStream<std::uint64_t> sizes{};
   std::vector<Location> by_id;
 };
 
-// A range of the uncompressed data, which may cross blocks.
+// The bytes of one entry: a range of each stream, which may cross blocks.
 class Archive::Span : public Reader {
  public:
-  Span(Archive& archive, std::uint64_t offset, std::uint64_t size)
-      : archive_(archive), offset_(offset), left_(size) {}
+  Span(Archive& archive, const Contents::Location& location)
+      : archive_(archive), offsets_(location.offsets), left_(stream_sizes(*location.entry)) {}
 
   std::string_view next(std::size_t most) override {
-    if (left_ == 0) return {};
+    const Stream stream = left_[heads] > 0 ? heads : bodies;
+    if (left_[stream] == 0) return {};
     const std::uint64_t block_size = archive_.contents_->index.block_size;
     block_.reset();
-    block_ = archive_.block(offset_ / block_size);
+    block_ = archive_.block(stream, offsets_[stream] / block_size);
     const std::string_view piece = std::string_view(*block_).substr(
-        offset_ % block_size, std::min<std::uint64_t>(most, left_));
-    offset_ += piece.size();
-    left_ -= piece.size();
+        offsets_[stream] % block_size, std::min<std::uint64_t>(most, left_[stream]));
+    offsets_[stream] += piece.size();
+    left_[stream] -= piece.size();
     return piece;
   }
 
  private:
   Archive& archive_;
-  std::uint64_t offset_;
-  std::uint64_t left_;
+  PerStream<std::uint64_t> offsets_;
+  PerStream<std::uint64_t> left_;
   std::shared_ptr<const std::string> block_;
 };
 
@@ -135,27 +138,27 @@ std::vector<EntryId> Archive::find(const Digest& key) {
 std::optional<EntryReader> Archive::open(const EntryId& id) {
   const auto found = contents_->first_from(view(id));
   if (found == contents_->by_id.end() || found->entry->id != id) return std::nullopt;
-  EntryReader entry =
-      open_listed(std::make_unique<Span>(*this, found->offset, found->entry->size), *found->entry);
+  EntryReader entry = open_listed(std::make_unique<Span>(*this, *found), *found->entry);
   check_inputs(entry.head().inputs);
   return entry;
 }
 
-std::shared_ptr<const std::string> Archive::block(std::size_t number) {
+std::shared_ptr<const std::string> Archive::block(Stream stream, std::size_t number) {
   const std::lock_guard guard(mutex_);
-  if (block_ && block_number_ == number) return block_;
-  block_.reset();
-  const Index& index = contents_->index;
-  const Block& listed = index.blocks.at(number);
+  std::shared_ptr<const std::string>& kept = kept_[stream];
+  if (kept && kept_numbers_[stream] == number) return kept;
+  kept.reset();
+  const Block& listed = *contents_->blocks[stream].at(number);
   const std::string frame = contents_->file.read_at(listed.offset, listed.frame_size);
   if (sha256(frame) != listed.frame_digest) {
-    throw Damage("the checksum of block " + std::to_string(number + 1) + " is wrong");
+    throw Damage("the checksum of the block at byte " + std::to_string(listed.offset) +
+                 " is wrong");
   }
-  const std::uint64_t size =
-      std::min(index.block_size, index.data_size - number * index.block_size);
-  block_ = std::make_shared<const std::string>(decompress(frame, size));
-  block_number_ = number;
-  return block_;
+  const std::uint64_t block_size = contents_->index.block_size;
+  const std::uint64_t size = std::min(block_size, contents_->sizes[stream] - number * block_size);
+  kept = std::make_shared<const std::string>(decompress(frame, size));
+  kept_numbers_[stream] = number;
+  return kept;
 }
 
 }  // namespace gcache::jkt

@@ -10,8 +10,8 @@
 
 namespace gcache::jkt {
 
-// A .jkt read in place. Opening reads only the index. The block read last is kept, so going through
-// the entries in order decompresses each block once.
+// A .jkt read in place. Opening reads only the index. The block read last of each stream is kept,
+// so going through the entries in order decompresses each block once.
 class Archive : public Collection {
  public:
   // "-" is standard input. Throws an Error that names the file and what is wrong with it.
@@ -19,7 +19,7 @@ class Archive : public Collection {
   // The same for a regular file that is open already.
   static std::unique_ptr<Archive> open_file(File file);
 
-  // The same file with a block of its own, for a thread that reads another part of it.
+  // The same file with blocks of its own, for a thread that reads another part of it.
   [[nodiscard]] std::unique_ptr<Archive> second_view() const;
 
   [[nodiscard]] std::string name() const override;
@@ -35,12 +35,12 @@ class Archive : public Collection {
   class Span;
 
   explicit Archive(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
-  std::shared_ptr<const std::string> block(std::size_t number);
+  std::shared_ptr<const std::string> block(Stream stream, std::size_t number);
 
   std::shared_ptr<const Contents> contents_;
   std::mutex mutex_;
-  std::size_t block_number_ = 0;
-  std::shared_ptr<const std::string> block_;
+  PerStream<std::size_t> kept_numbers_{};
+  PerStream<std::shared_ptr<const std::string>> kept_;
 };
 
 // Turns damage in the file `name` into the error that its user sees.

@@ -48,8 +48,9 @@ void check_header(std::string_view start, const std::string& name) {
 std::string encode_index(const Index& index) {
   Encoder out;
   out.number(index.block_size).number(index.blocks.size());
-  for (const Block& block : index.blocks)
-    out.number(block.frame_size).raw(view(block.frame_digest));
+  for (const Block& block : index.blocks) {
+    out.number(block.stream).number(block.frame_size).raw(view(block.frame_digest));
+  }
   // Ids do not compress; in a column of their own they do not hinder the rest.
   for (const Summary& entry : index.entries) out.raw(view(entry.id));
   for (const Summary& entry : index.entries) encode(out, entry);
@@ -63,9 +64,13 @@ Index decode_index(std::string_view bytes, std::uint64_t entry_count) {
   if (index.block_size == 0) throw Damage("the block size is 0");
   const std::size_t block_count = in.count(bytes.size() / sizeof(Digest), "the number of blocks");
   std::uint64_t offset = header_bytes;
+  PerStream<std::uint64_t> blocks{};
+  PerStream<std::uint64_t> sizes{};
   while (index.blocks.size() < block_count) {
+    const auto stream = static_cast<Stream>(in.number(bodies, "the stream of a block"));
+    ++blocks[stream];
     const std::uint64_t size = in.number(frame_limit(index.block_size), "the size of a block");
-    index.blocks.push_back({size, in.array<sizeof(Digest)>(), offset});
+    index.blocks.push_back({stream, size, in.array<sizeof(Digest)>(), offset});
     offset += size;
   }
   Decoder ids(in.raw(entry_count * sizeof(EntryId)));
@@ -75,12 +80,14 @@ Index decode_index(std::string_view bytes, std::uint64_t entry_count) {
     if (!index.entries.empty() && !comes_before(index.entries.back(), entry)) {
       throw Damage("its entries are out of order");
     }
-    index.data_size += entry.size;
+    for (const Stream stream : {heads, bodies}) sizes[stream] += stream_sizes(entry)[stream];
     index.entries.push_back(std::move(entry));
   }
   in.expect_end();
-  if (block_count != (index.data_size + index.block_size - 1) / index.block_size) {
-    throw Damage("its blocks do not match its entries");
+  for (const Stream stream : {heads, bodies}) {
+    if (blocks[stream] != (sizes[stream] + index.block_size - 1) / index.block_size) {
+      throw Damage("its blocks do not match its entries");
+    }
   }
   return index;
 }

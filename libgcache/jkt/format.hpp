@@ -1,6 +1,7 @@
 // The frames around a .jkt's data; gcache-jkt(5) is the specification.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,18 +15,29 @@ namespace gcache::jkt {
 constexpr std::uint32_t version = 1;
 constexpr std::size_t header_bytes = 24;
 
+// The entries' heads, one after another, make one stream and their bodies another. Heads repeat
+// each other's lists of headers, whose digests do not compress; among bodies, each block would pay
+// for them anew.
+enum Stream : std::uint8_t { heads = 0, bodies = 1 };
+template <class T>
+using PerStream = std::array<T, 2>;
+
+inline PerStream<std::uint64_t> stream_sizes(const Summary& entry) {
+  return {entry.head_size, entry.size - entry.head_size};
+}
+
 struct Block {
+  Stream stream = heads;
   std::uint64_t frame_size = 0;
   Digest frame_digest{};
   std::uint64_t offset = 0;  // in the file; not stored
 };
 
-// The encoded entries, one after another, are cut into blocks of `block_size` bytes.
+// Each stream is cut into blocks of `block_size` bytes.
 struct Index {
   std::uint64_t block_size = 0;
-  std::vector<Block> blocks;
+  std::vector<Block> blocks;  // in the order of the file
   std::vector<Summary> entries;
-  std::uint64_t data_size = 0;  // of all entries; not stored
 };
 
 std::string encode_header();

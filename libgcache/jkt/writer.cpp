@@ -35,34 +35,46 @@ void Writer::begin_entry(const Summary& entry) {
     refuse_size(out_, "a .jkt holds at most " + std::to_string(limits::file_entries) + " entries");
   }
   index_.entries.push_back(entry);
+  head_left_ = entry.head_size;
 }
 
 void Writer::write(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, head_left_);
+  head_left_ -= head.size();
+  append(heads, head);
+  append(bodies, bytes.substr(head.size()));
+}
+
+void Writer::append(Stream stream, std::string_view bytes) {
+  std::string& block = filling_[stream];
   while (!bytes.empty()) {
-    block_.reserve(index_.block_size);
-    const std::string_view piece = bytes.substr(0, index_.block_size - block_.size());
-    block_ += piece;
+    block.reserve(index_.block_size);
+    const std::string_view piece = bytes.substr(0, index_.block_size - block.size());
+    block += piece;
     bytes.remove_prefix(piece.size());
-    if (block_.size() == index_.block_size) start_block();
+    if (block.size() == index_.block_size) start_block(stream);
   }
 }
 
-void Writer::start_block() {
+void Writer::start_block(Stream stream) {
   if (compressing_.size() >= std::min(core_count(), max_threads)) write_oldest_block();
-  compressing_.push_back(std::async(std::launch::async, [block = std::exchange(block_, {})] {
+  auto work = [block = std::exchange(filling_[stream], {})] {
     return compress(block, level, window_log);
-  }));
+  };
+  compressing_.push_back({stream, std::async(std::launch::async, std::move(work))});
 }
 
 void Writer::write_oldest_block() {
-  const std::string frame = compressing_.front().get();
+  const std::string frame = compressing_.front().frame.get();
+  index_.blocks.push_back({compressing_.front().stream, frame.size(), sha256(frame), written_});
   compressing_.pop_front();
-  index_.blocks.push_back({frame.size(), sha256(frame), written_});
   put(frame);
 }
 
 std::uint64_t Writer::finish() {
-  if (!block_.empty()) start_block();
+  for (const Stream stream : {heads, bodies}) {
+    if (!filling_[stream].empty()) start_block(stream);
+  }
   while (!compressing_.empty()) write_oldest_block();
   const std::string index = encode_index(index_);
   if (index.size() > limits::index_bytes) {

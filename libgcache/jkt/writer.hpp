@@ -24,14 +24,21 @@ class Writer {
   std::uint64_t finish();
 
  private:
-  void start_block();
+  struct Pending {
+    Stream stream;
+    std::future<std::string> frame;
+  };
+
+  void append(Stream stream, std::string_view bytes);
+  void start_block(Stream stream);
   void write_oldest_block();
   void put(std::string_view bytes);
 
   const File& out_;
   Index index_;
-  std::string block_;
-  std::deque<std::future<std::string>> compressing_;
+  std::uint64_t head_left_ = 0;
+  PerStream<std::string> filling_;
+  std::deque<Pending> compressing_;
   std::uint64_t written_ = 0;
 };
 

@@ -197,13 +197,7 @@ class InputList {
 std::vector<Input> derive_inputs(const std::vector<Observation>& observations,
                                  const Request& request, const Roots& roots, const Leaks& leaks,
                                  DigestMemo& memo) {
-  const auto check_all_stand = [&] {
-    for (const Observation& seen : observations) {
-      if (!still_stands(seen)) throw Uncacheable(uncached::input_changed, seen.name);
-    }
-  };
   for (const Observation& seen : observations) check_observable(seen);
-  check_all_stand();
 
   const Mentions mentions = scan_inputs(observations, request, roots);
   const std::vector<std::string> read = files_read(observations);
@@ -221,7 +215,9 @@ std::vector<Input> derive_inputs(const std::vector<Observation>& observations,
     }
     input.state = std::move(*state);
   }
-  check_all_stand();
+  for (const Observation& seen : observations) {
+    if (!still_stands(seen)) throw Uncacheable(uncached::input_changed, seen.name);
+  }
   return inputs;
 }
 

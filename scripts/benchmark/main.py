@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -42,14 +43,16 @@ def hit() -> None:
     plain += [f"-I{include}", f"-I{include}/cccl"]
     # The driver's own cache would turn the baseline into something else than a compile.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
-    misses, plains, hits = [], [], []
-    for _ in range(9):
-        flush()
-        misses.append(Command(SORT).seconds())
-        plains.append(Command(plain).seconds())
-        hits += medians(40, Command(SORT, before=remove_output))
-    expect_hits("store", 9 * 41)
-    miss, nvrtc, warm = (sorted(times)[4] for times in (misses, plains, hits))
+    pair = [Command(SORT, before=flush), Command(plain)]
+    times: dict[int, list[float]] = {0: [], 1: []}
+    hits = []
+    for turn in range(21):
+        # Whichever runs first after the hits finds the machine's memory colder.
+        for which in (turn % 2, 1 - turn % 2):
+            times[which].append(pair[which].seconds())
+        hits += medians(20, Command(SORT, before=remove_output))
+    expect_hits("store", 21 * 21)
+    miss, nvrtc, warm = map(statistics.median, (times[0], times[1], hits))
     row("hit, times faster than the miss", ms(warm), ms(miss), miss / warm, at_least=300)
     row("miss, against plain NVRTC", ms(miss), ms(nvrtc), miss / nvrtc, at_most=1.05)
     (cold,) = medians(9, Command(SORT, before=lambda: shutil.rmtree("store/v1/memo")))

@@ -99,7 +99,7 @@ def flipped(content, offset):
         (lambda sound: sound[:10], "truncated"),
         (lambda sound: sound[:-1], "truncated"),
         (lambda sound: sound + b"\n", "damaged"),
-        (lambda sound: flipped(sound, 200), "checksum of block 1"),
+        (lambda sound: flipped(sound, 200), "checksum of the block at byte 24"),
         (lambda sound: flipped(sound, -70), "checksum of its index"),
         (lambda sound: flipped(sound, 16), "newer format version 5"),
         (lambda sound: flipped(sound, 20), "upgrade gcache"),
@@ -132,7 +132,7 @@ def test_damage_late_in_a_file_loads_none_of_it_and_list_does_not_look(here):
     file = craft.write(here.work / "a.jkt", random_entries(30, 100_000))
     file.write_bytes(flipped(file.read_bytes(), 2_900_000))
     assert len(here.names(file)) == 30
-    assert "block 3" in here.error("load", file)
+    assert "checksum of the block" in here.error("load", file)
     assert not [path for path in here.store.rglob("*") if path.suffix in (".entry", ".staged")]
 
 

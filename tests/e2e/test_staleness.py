@@ -54,6 +54,7 @@ def test_a_folder_that_shadows_many_headers(here):
     here.write("k.cu", kernel("V", "".join(f"#include <sub/{i}.h>\n" for i in range(9))))
     for i in range(9):
         here.write(f"b/sub/{i}.h", "" if i else "#define V 1")
+    (here.work / "a").mkdir()
     prime(here, "k.cu", "-Ia", "-Ib")
     here.write("a/sub/0.h", "#define V 2")
     assert here.compile("k.cu", "-Ia", "-Ib") == "miss"
@@ -249,6 +250,7 @@ def test_what_cannot_be_replayed_is_compiled_each_time(here, header, option, rea
     here.write("k.cu", USES_HEADER)
     here.write("v.h", header)
     for _ in range(2):
+        (here.work / "trace.json").unlink(missing_ok=True)  # NVRTC fails on its own old trace
         (report,) = here.json("compile", "k.cu", "--arch", "sm_90", "-I.", "--", option)
         assert report["outcome"] == "uncached"
         assert reason in here.why()
@@ -256,8 +258,8 @@ def test_what_cannot_be_replayed_is_compiled_each_time(here, header, option, rea
 
 
 def test_a_header_that_changes_during_the_compile(here):
-    header = here.write("v.h", "#define VALUE 1")
-    here.write("k.cu", kernel("VALUE", '#include "v.h"') + SORT_KERNEL.read_text())
+    header = here.write("v.h", "#define MY_VALUE 1")
+    here.write("k.cu", kernel("MY_VALUE", '#include "v.h"') + SORT_KERNEL.read_text())
     process = here.start("compile", "k.cu", "--arch", "sm_90")
     log = f"/proc/{worker_of(process)}/fd/3"
 
@@ -266,7 +268,7 @@ def test_a_header_that_changes_during_the_compile(here):
             return b"block_radix_sort" in calls.read()
 
     wait_until(lambda: os.path.exists(log) and "memfd" in os.readlink(log) and header_was_read())
-    header.write_text("#define VALUE 2")
+    header.write_text("#define MY_VALUE 2")
     here.finish(process)
     assert here.why() == "an input changed during the compile: v.h"
     assert here.names() == []

@@ -58,10 +58,10 @@ class Entry:
         key = sha256(self.request())
         return key[:8] + sha256(key + items([]))[:8]
 
-    def encoded(self) -> bytes:
+    def head(self) -> bytes:
         head = number(self.flags) + self.request() + text(items([])) + number(self.milliseconds)
         head += items([text(self.role) + text(b"") + number(len(self.code))]) + items([])
-        return struct.pack("<I", len(head)) + head + self.code
+        return struct.pack("<I", len(head)) + head
 
 
 def write(
@@ -75,26 +75,27 @@ def write(
     """The entries must come sorted by name."""
     header = skippable(b"gcachejk" + struct.pack("<II", version, flags))
     blocks, ids, summaries = [], [], []
+    pending = [bytearray(), bytearray()]
     with path.open("wb") as out:
 
-        def write_block(content: bytearray) -> None:
-            block = frame(bytes(content))
-            blocks.append(number(len(block)) + sha256(block))
-            out.write(block)
+        def write_blocks(least: int) -> None:
+            for stream, content in enumerate(pending):
+                while len(content) >= least:
+                    block = frame(bytes(content[:BLOCK]))
+                    blocks.append(number(stream) + number(len(block)) + sha256(block))
+                    out.write(block)
+                    del content[:BLOCK]
 
         out.write(header)
-        pending = bytearray()
         for entry in entries:
-            encoded = entry.encoded()
+            head = entry.head()
+            sizes = (entry.listed_size or len(head) + len(entry.code), len(head), entry.milliseconds)
             ids.append(entry.id())
-            size = entry.listed_size or len(encoded)
-            summaries.append(entry.label() + number(size) + number(entry.milliseconds))
-            pending += encoded
-            while len(pending) >= BLOCK:
-                write_block(pending[:BLOCK])
-                del pending[:BLOCK]
-        if pending:
-            write_block(pending)
+            summaries.append(entry.label() + b"".join(map(number, sizes)))
+            pending[0] += head
+            pending[1] += entry.code
+            write_blocks(BLOCK)
+        write_blocks(1)
         index = number(BLOCK) + items(blocks) + b"".join(ids + summaries)
         tail = skippable(frame(index))
         fields = struct.pack("<III", len(tail), index_size or len(index), entry_count or len(ids))
