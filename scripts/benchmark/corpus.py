@@ -49,7 +49,13 @@ def cub() -> dict[str, str]:
         name = f"{header}_{kind.replace(' ', '_')}_{threads}_{items}"
         block, call = CUB_ALGORITHMS[header]
         sources[name] = CUB_KERNEL.format(
-            header=header, type=kind, threads=threads, items=items, name=name, block=block, call=call
+            header=header,
+            type=kind,
+            threads=threads,
+            items=items,
+            name=name,
+            block=block,
+            call=call,
         )
     return sources
 

@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpus
-import craft
 from measure import BUILD, REPOSITORY, Command, Word, gcache, medians, ms, row
+
+import craft
 
 ARCH = ("--arch", "sm_90")
 SORT = gcache("compile", REPOSITORY / "kernels/block_sort.cu", *ARCH, "-o", "k.cubin")

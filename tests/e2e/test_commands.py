@@ -12,9 +12,8 @@ import pytest
 import craft
 from harness import REPOSITORY, SORT_KERNEL, kernel
 
-COMMANDS = (
-    "compile status why save load flush enable disable merge list verify extract prune"
-).split()
+COMMANDS = ["compile", "status", "why", "save", "load", "flush", "enable", "disable"]
+COMMANDS += ["merge", "list", "verify", "extract", "prune"]
 
 
 def test_status_counts_each_compile_once(here):

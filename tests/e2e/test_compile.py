@@ -48,7 +48,9 @@ def test_a_hit_brings_ptxas_log_and_does_not_need_the_worker(here):
 def test_sources_times_architectures(here):
     for name in ("a.cu", "src/b.cu"):
         here.write(name, kernel(f"__CUDA_ARCH__ + {len(name)}"))
-    report = here.json("compile", "a.cu", "src/b.cu", "--arch", "sm_80,sm_90", *ARCH, "-oout", "-j3")
+    report = here.json(
+        "compile", "a.cu", "src/b.cu", "--arch", "sm_80,sm_90", *ARCH, "-oout", "-j3"
+    )
     assert [item["output"] for item in report] == [
         f"out/{stem}.{arch}.cubin" for stem in "ab" for arch in ("sm_80", "sm_90")
     ]
@@ -91,7 +93,9 @@ def test_a_dependency_file_drives_a_build(here, tool):
     here.write("k.cu", kernel("V", '#include "my #1 $dir/é.h"'))
     command = f"'{here.program[0]}' compile k.cu --arch sm_90 --depfile k.d"
     here.write("Makefile", f"k.cubin: k.cu\n\t{command}\n-include k.d\n")
-    here.write("build.ninja", f"rule r\n command = {command}\n depfile = k.d\nbuild k.cubin: r k.cu\n")
+    here.write(
+        "build.ninja", f"rule r\n command = {command}\n depfile = k.d\nbuild k.cubin: r k.cu\n"
+    )
 
     def compiles_after_build():
         here.finish(here.spawn([tool]))
@@ -195,7 +199,9 @@ def test_no_gpu_and_no_toolkit(here):
 
 
 def test_the_toolkit_is_found_unaided(here):
-    here.write("k.cu", kernel("sizeof(__half)", "#include <cuda_fp16.h>\n#include <cuda/std/array>"))
+    here.write(
+        "k.cu", kernel("sizeof(__half)", "#include <cuda_fp16.h>\n#include <cuda/std/array>")
+    )
     del here.env["CUDA_HOME"]
     here.env["PATH"] = "/nowhere"
     here.run("compile", "k.cu", *ARCH)

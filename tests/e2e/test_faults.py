@@ -26,7 +26,15 @@ needs_mounts = pytest.mark.skipif(not can_mount(), reason="mount namespaces are 
 
 def after(machine, script):
     """Has each gcache run in a mount namespace of its own, which `script` prepares."""
-    machine.program = ["unshare", "-Urm", "sh", "-ec", script + '; exec "$@"', "sh", *machine.program]
+    machine.program = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-ec",
+        script + '; exec "$@"',
+        "sh",
+        *machine.program,
+    ]
 
 
 def small_disk(folder, free_kib):
@@ -63,7 +71,9 @@ def test_a_full_disk_leaves_the_old_file_whole(here):
     script = small_disk(here.work / "disk", 16) + "; cp old.jkt disk/a.jkt"
     script += '; "$@" || echo "status $?"; cp -r disk afterwards'
     done = here.finish(
-        here.spawn(["unshare", "-Urm", "sh", "-ec", script, "sh", *here.program, "save", "disk/a.jkt"])
+        here.spawn(
+            ["unshare", "-Urm", "sh", "-ec", script, "sh", *here.program, "save", "disk/a.jkt"]
+        )
     )
     assert done.stdout == b"status 1\n"
     assert "disk/a.jkt: No space left" in done.stderr

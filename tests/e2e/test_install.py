@@ -31,7 +31,9 @@ def test_every_page_is_installed(prefix):
 def test_a_program_finds_and_uses_the_library(here, prefix):
     build = here.root / "build"
     source = REPOSITORY / "tests/consumer"
-    subprocess.run(["cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"], check=True)
+    subprocess.run(
+        ["cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"], check=True
+    )
     subprocess.run(["cmake", "--build", build], check=True)
     assert here.finish(here.spawn([build / "consumer"])).stdout.decode().splitlines() == [
         "hits 7",

@@ -73,7 +73,9 @@ def test_a_folder_that_becomes_a_header(here):
 
 @pytest.mark.parametrize("exists_first", [False, True])
 def test_has_include_flips(here, exists_first):
-    here.write("k.cu", kernel("V", '#if __has_include("opt.h")\n#define V 1\n#else\n#define V 2\n#endif'))
+    here.write(
+        "k.cu", kernel("V", '#if __has_include("opt.h")\n#define V 1\n#else\n#define V 2\n#endif')
+    )
     if exists_first:
         here.write("opt.h", "")
     prime(here)
@@ -154,7 +156,9 @@ def test_line_information_holds_dates(here, emit, touched):
 
 def test_pragma_once_tells_a_link_from_a_copy(here):
     here.write("k.cu", kernel("V", '#include "a.h"\n#include "b.h"'))
-    header = here.write("a.h", "#pragma once\n#ifdef V\n#undef V\n#define V 2\n#else\n#define V 1\n#endif")
+    header = here.write(
+        "a.h", "#pragma once\n#ifdef V\n#undef V\n#define V 2\n#else\n#define V 1\n#endif"
+    )
     (here.work / "b.h").symlink_to("a.h")
     prime(here)
     (here.work / "b.h").unlink()

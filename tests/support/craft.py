@@ -89,7 +89,11 @@ def write(
         out.write(header)
         for entry in entries:
             head = entry.head()
-            sizes = (entry.listed_size or len(head) + len(entry.code), len(head), entry.milliseconds)
+            sizes = (
+                entry.listed_size or len(head) + len(entry.code),
+                len(head),
+                entry.milliseconds,
+            )
             ids.append(entry.id())
             summaries.append(entry.label() + b"".join(map(number, sizes)))
             pending[0] += head
