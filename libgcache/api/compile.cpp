@@ -31,9 +31,13 @@ CompileResult Cache::compile(const CompileJob& job) {
   if (event.id) result.id = to_hex(view(*event.id));
   result.arch = resolved.arch;
   for (Output& output : product.outputs) {
-    if (output.role == name_of(job.emit)) result.code = std::move(output.bytes);
-    if (output.role == log_role) result.log = std::move(output.bytes);
-    if (output.role == lowered_name_role) result.lowered_names[output.name] = output.bytes;
+    if (output.role == log_role) {
+      result.log = std::move(output.bytes);
+    } else if (output.role == lowered_name_role) {
+      result.lowered_names[output.name] = output.bytes;
+    } else if (output.role == name_of(job.emit)) {
+      result.code = std::move(output.bytes);
+    }
   }
   if (!product.succeeded) result.hint = compilation.hint();
   std::vector<std::string>& headers = result.headers = std::move(product.files_read);

@@ -124,7 +124,7 @@ NvrtcReply compile(const NvrtcOrder& order) {
 
 }  // namespace
 
-// NVRTC loads the driver only to use its cache, which would hide ptxas's log and inputs from us.
+// NVRTC loads the driver only to use its cache, which skips ptxas and so hides its inputs.
 // Any other library that it loads is a part of the compiler that the key does not cover.
 __attribute__((visibility("default"))) void* guarded_dlopen(const char* name,
                                                             int flags) __asm__("dlopen");

@@ -51,6 +51,8 @@ class Machine:
         inherited = ("PATH", "LD_LIBRARY_PATH")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": self.home, "GCACHE_DIR": self.store, "CUDA_HOME": TOOLKIT}
+        # On a machine with a GPU, plain NVRTC would give stale line information from that cache.
+        self.env["CUDA_CACHE_DISABLE"] = "1"
         # Else a sanitizer's finding would pass for gcache's own status 1.
         self.env |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
 

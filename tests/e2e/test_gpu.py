@@ -1,6 +1,7 @@
 """Code that came out of the cache, run on a GPU."""
 
 import ctypes
+import os
 import random
 from array import array
 
@@ -79,9 +80,10 @@ def test_a_lowered_name_from_a_hit_launches(gpu, here, emit):
 
 
 def test_the_drivers_cache_hides_nothing(gpu, here):
+    del here.env["CUDA_CACHE_DISABLE"]
     here.write("k.cu", kernel())
-    for _ in range(2):
-        here.plain("k.cu", ["-Xptxas=-v"], gpu.arch)
-    here.env["GCACHE_DISABLE"] = "1"
-    assert "registers" in here.run("compile", "k.cu", "--", "-Xptxas=-v").stderr
-    assert here.read("k.cubin") == here.plain("k.cu", ["-Xptxas=-v"], gpu.arch)[0]
+    here.plain("k.cu", ["-lineinfo"], gpu.arch)
+    os.utime(here.work / "k.cu", (1e9, 1e9))
+    here.run("compile", "k.cu", "--", "-lineinfo")
+    here.env["CUDA_CACHE_DISABLE"] = "1"
+    assert here.read("k.cubin") == here.plain("k.cu", ["-lineinfo"], gpu.arch)[0]

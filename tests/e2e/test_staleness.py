@@ -125,7 +125,7 @@ def test_another_nvrtc_behind_the_same_path(here, pattern):
 def test_only_variables_that_nvrtc_asks_for_count(here):
     here.write("k.cu", kernel())
     prime(here)
-    here.env |= {"MAKEFLAGS": "-j9", "TERM": "vt52", "CUDA_CACHE_DISABLE": "1", "PWD": "/old"}
+    here.env |= {"MAKEFLAGS": "-j9", "TERM": "vt52", "CUDA_CACHE_DISABLE": "0", "PWD": "/old"}
     assert here.compile() == "hit"
     here.env["NVVM_IR_VER_CHK"] = "0"
     assert here.compile() == "miss"
