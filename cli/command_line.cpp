@@ -60,7 +60,8 @@ void CommandLine::count(const char* names, unsigned& value, const char* help) {
   parser_->add_option(names, take, help)->type_name("N");
 }
 
-std::vector<std::string> CommandLine::take_rest() {
+std::vector<std::string> CommandLine::take_rest(const char* what) {
+  hint_for_extras_ = std::string("; ") + what + " go after a --";
   const auto mark = std::find(words_.begin(), words_.end(), "--");
   if (mark == words_.end()) return {};
   std::vector<std::string> rest(mark + 1, words_.end());
@@ -76,7 +77,9 @@ void CommandLine::parse() {
     print(parser_->help());
     throw HelpShown();
   } catch (const CLI::ParseError& error) {
-    throw_usage(std::string(error.what()) + "; see `" + parser_->get_name() + " --help`");
+    const std::string hint =
+        dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr ? hint_for_extras_ : "";
+    throw_usage(error.what() + hint + "; see `" + parser_->get_name() + " --help`");
   }
 }
 

@@ -42,9 +42,8 @@ class CommandLine {
   void repeated(const char* names, const char* value_name, std::vector<std::string>& values,
                 const char* help, Need need = optional);
   void count(const char* names, unsigned& value, const char* help);
-  // Removes "--" and all after it, and returns the latter.
-  std::vector<std::string> take_rest();
-  [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+  // Removes "--" and all after it, and returns the latter. `what` names those words in errors.
+  std::vector<std::string> take_rest(const char* what);
 
   // Adds --json, which every command has. Throws a usage error or HelpShown.
   void parse();
@@ -54,6 +53,7 @@ class CommandLine {
   struct Parser;
   std::unique_ptr<Parser> parser_;
   std::vector<std::string> words_;
+  std::string hint_for_extras_;
   bool json_ = false;
 };
 

@@ -29,13 +29,14 @@ std::vector<std::string> resolve_archs(const std::vector<std::string>& given) {
   return split_commas(archs);
 }
 
-void compile_one(Cache& cache, FileCompile& compile) try {
+void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
   CompileResult& result = compile.result = cache.compile(compile.job);
   print_log(result.log.empty() || result.log.ends_with('\n') ? result.log : result.log + "\n");
   if (!result.succeeded) {
     throw Error(compile.job.source + " did not compile for " + result.arch +
                 (result.hint.empty() ? "" : "; " + result.hint));
   }
+  if (needs_rule) check_rule_is_possible(compile);
   replace_file(compile.output, std::exchange(result.code, {}));
 } catch (const Error& error) {
   print_error(compile.error = error.what());
@@ -51,49 +52,59 @@ void print_lowered_names(const std::vector<FileCompile>& compiles) {
 }
 
 int run(CommandLine& line) {
-  CompileJob shared;
-  std::vector<std::string> sources;
-  std::vector<std::string> archs;
-  std::vector<std::string> files;
+  CompileOrder order;
+  CompileJob& shared = order.shared;
   std::optional<std::string> emit;
-  std::optional<std::string> output;
-  std::optional<std::string> depfile;
   unsigned jobs = core_count();
-  shared.options = line.take_rest();
-  line.repeated("SRC", "", sources, "CUDA sources; NVRTC's own options follow a --",
+  shared.options = line.take_rest("NVRTC's options");
+  line.repeated("SRC", "", order.sources, "CUDA sources; NVRTC's own options follow a --",
                 CommandLine::required);
-  line.repeated("--arch", "ARCH", archs, "Such as sm_90; repeat it for more (default: the GPU's)");
+  line.repeated("--arch", "ARCH", order.archs,
+                "Such as sm_90; repeat it for more (default: the GPU's)");
   line.option("--emit", "KIND", emit, "cubin (the default), ptx or ltoir");
-  line.option("-o,--output", "OUT", output, "The file to write; for several, their folder");
+  line.option("-o,--output", "OUT", order.output, "The file to write; for several, their folder");
   line.repeated("-I,--include-path", "DIR", shared.include_folders, "Look for headers here too");
   line.repeated("-D,--define-macro", "X[=Y]", shared.defines, "Define a macro");
   line.repeated("--name-expression", "EXPR", shared.name_expressions,
                 "Instantiate a template kernel and print its lowered name");
-  line.option("--depfile", "FILE", depfile, "Write the headers read, as rules for Make or Ninja");
-  line.repeated("--from", "FILE", files, "Also take hits from this .jkt file, in place");
+  line.option("--depfile", "FILE", order.depfile,
+              "Write the headers read, as rules for Make or Ninja");
+  line.repeated("--from", "FILE", order.cache_files,
+                "Also take hits from this .jkt file, in place");
   line.count("-j,--jobs", jobs, "Compiles at a time (default: one for each core)");
   line.parse();
   shared.emit = emit_named(emit.value_or("cubin"));
-  if (output) reserve_output_for(*output, shared.emit != Emit::ptx);
+  order.archs = resolve_archs(order.archs);
+  if (order.output) reserve_output_for(*order.output, shared.emit != Emit::ptx);
+  if (order.depfile) reserve_output_for(*order.depfile, false);
+  if (!emit && order.output && order.output->ends_with(".ptx")) {
+    print_warning(*order.output + " will hold a cubin; for PTX, add --emit ptx");
+  }
   Settings settings = terminal_settings();
-  settings.read_only_files = files;
-
-  auto compiles = plan_compiles(shared, sources, resolve_archs(archs), output, depfile);
+  settings.read_only_files = order.cache_files;
   Cache cache(std::move(settings));
+
+  std::vector<FileCompile> compiles = plan_compiles(order);
+  // An output without its rule would never be rebuilt, so this has to fail before there is one.
+  std::optional<AtomicFile> depfile;
+  if (order.depfile) depfile.emplace(*order.depfile);
   std::atomic<std::size_t> done = 0;
-  std::atomic<bool> failed = false;
+  std::atomic<std::size_t> failed = 0;
   parallel_for(compiles.size(), jobs, [&](std::size_t index) {
-    compile_one(cache, compiles[index]);
-    if (!compiles[index].error.empty()) failed = true;
+    compile_one(cache, compiles[index], depfile.has_value());
+    if (!compiles[index].error.empty()) ++failed;
     if (++done < compiles.size()) show_progress("compiling", done, compiles.size());
   });
-  if (depfile && !failed) replace_file(*depfile, dependency_rules(compiles));
+  if (depfile && failed < compiles.size()) {
+    depfile->file().write(dependency_rules(compiles));
+    depfile->commit();
+  }
   if (line.json()) {
     print_json(compiles);
   } else {
     print_lowered_names(compiles);
   }
-  return failed ? 1 : 0;
+  return failed > 0 ? 1 : 0;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "compilers/nvrtc.hpp"
+#include "source_guard.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -15,35 +16,33 @@ bool is_folder(const std::string& path) {
   return path.ends_with('/') || (stamp && stamp->is_folder());
 }
 
-void check_targets(const std::vector<FileCompile>& compiles,
-                   const std::optional<std::string>& depfile) {
-  std::set<std::pair<std::uint64_t, std::uint64_t>> sources;
-  for (const FileCompile& compile : compiles) {
-    if (const auto stamp = stamp_of(compile.job.source))
-      sources.emplace(stamp->device, stamp->inode);
+void check_targets(const std::vector<FileCompile>& compiles, const CompileOrder& order) {
+  std::set<std::pair<std::uint64_t, std::uint64_t>> inputs;
+  for (const auto* paths : {&order.sources, &order.cache_files}) {
+    for (const std::string& path : *paths) {
+      if (const auto stamp = stamp_of(path)) inputs.emplace(stamp->device, stamp->inode);
+    }
   }
   std::map<std::string, std::string> writers;
   const auto claim = [&](const std::string& target, const std::string& writer) {
     const auto stamp = stamp_of(target);
-    if (stamp && stamp->is_file() && sources.contains({stamp->device, stamp->inode})) {
-      throw_usage(target + " is a source and would be overwritten; choose another name");
+    if (stamp && stamp->is_file() && inputs.contains({stamp->device, stamp->inode})) {
+      throw_usage(target + " is an input and would be overwritten; choose another name");
     }
+    refuse_to_overwrite_source(target);
     if (const auto [first, is_new] = writers.try_emplace(target, writer); !is_new) {
       throw_usage(first->second + " and " + writer + " would both write " + target +
                   "; give them separate commands or names");
     }
   };
   for (const FileCompile& compile : compiles) claim(compile.output, compile.job.source);
-  if (depfile) claim(*depfile, "--depfile");
+  if (order.depfile) claim(*order.depfile, "--depfile");
 }
 
 }  // namespace
 
-std::vector<FileCompile> plan_compiles(const CompileJob& shared,
-                                       const std::vector<std::string>& sources,
-                                       const std::vector<std::string>& archs,
-                                       const std::optional<std::string>& output,
-                                       const std::optional<std::string>& depfile) {
+std::vector<FileCompile> plan_compiles(const CompileOrder& order) {
+  const auto& [shared, sources, archs, cache_files, output, depfile] = order;
   const bool several = sources.size() * archs.size() > 1;
   if (output && output->empty()) throw_usage("the name after -o is empty");
   if (several && output == "-") throw_usage("-o - takes one source and one architecture");
@@ -52,6 +51,7 @@ std::vector<FileCompile> plan_compiles(const CompileJob& shared,
 
   std::vector<FileCompile> compiles;
   for (const std::string& source : sources) {
+    if (source == "-") throw_usage("a source must be a file; for a pipe, name /dev/stdin");
     for (const std::string& arch : archs) {
       FileCompile& compile = compiles.emplace_back();
       compile.job = shared;
@@ -63,7 +63,7 @@ std::vector<FileCompile> plan_compiles(const CompileJob& shared,
       compile.output = output && !into_folder ? *output : folder + name;
     }
   }
-  check_targets(compiles, depfile);
+  check_targets(compiles, order);
   if (into_folder) {
     make_folders(*output);
     if (!stamp_of(folder))

@@ -5,9 +5,13 @@
 namespace gcache::cli {
 namespace {
 
+// Make would take what follows one of these for a recipe or for another list.
+bool can_be_spelled(const std::string& path) {
+  return path.find_first_of("\n\r\t;|") == std::string::npos && !path.ends_with('\\');
+}
+
 std::string escaped(const std::string& path) {
-  // Make would take what follows any of these for a recipe, an assignment or another list.
-  if (path.find_first_of("\n\r\t;|") != std::string::npos || path.ends_with('\\')) {
+  if (!can_be_spelled(path)) {
     throw Error("a dependency file has no way to spell the path '" + path + "'; rename it");
   }
   std::string text;
@@ -24,15 +28,26 @@ std::string escaped(const std::string& path) {
 
 }  // namespace
 
+void check_rule_is_possible(const FileCompile& compile) {
+  escaped(compile.output);
+  escaped(compile.job.source);
+  for (const std::string& header : compile.result.headers) escaped(header);
+}
+
 std::string dependency_rules(const std::vector<FileCompile>& compiles) {
   std::string rules;
   std::set<std::string> headers;
   for (const FileCompile& compile : compiles) {
-    rules += escaped(compile.output) + ": " + escaped(compile.job.source);
-    for (const std::string& header : compile.result.headers) {
-      rules += " \\\n  " + *headers.insert(escaped(header)).first;
+    if (compile.error.empty()) {
+      rules += escaped(compile.output) + ": " + escaped(compile.job.source);
+      for (const std::string& header : compile.result.headers) {
+        rules += " \\\n  " + *headers.insert(escaped(header)).first;
+      }
+      rules += "\n";
+    } else if (can_be_spelled(compile.output)) {
+      rules +=
+          escaped(compile.output) + ": " + *headers.insert("gcache-compile-failed").first + "\n";
     }
-    rules += "\n";
   }
   // With a rule of its own, a header that is deleted does not stop Make.
   for (const std::string& header : headers) rules += header + ":\n";

@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "source_guard.hpp"
 #include "written.hpp"
 
 namespace gcache::cli {
@@ -10,6 +11,7 @@ int run(CommandLine& line) {
   line.repeated("FILE", "", files, "A .jkt file, or - for a pipe", CommandLine::required);
   line.required_option("-o,--output", "OUT", output, "The file to write; it may be one of FILE");
   line.parse();
+  refuse_to_overwrite_source(output);
   reserve_output_for(output);
 
   const Written written = Cache(terminal_settings("merging")).merge(files, output);

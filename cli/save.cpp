@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "source_guard.hpp"
 #include "written.hpp"
 
 namespace gcache::cli {
@@ -14,6 +15,7 @@ int run(CommandLine& line) {
   line.parse();
   const std::string file = named ? *named : default_file();
   options.merge = options.merge || !named;
+  refuse_to_overwrite_source(file);
   reserve_output_for(file);
 
   const Written written = Cache(terminal_settings("saving")).save(file, options);

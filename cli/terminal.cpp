@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/atomic_file.hpp"
 #include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -71,7 +72,7 @@ void print(std::string_view text) {
 }
 
 void reserve_output_for(const std::string& file, bool is_binary) {
-  if (file != "-" && file != "/dev/stdout") return;
+  if (descriptor_named(file) != STDOUT_FILENO) return;
   if (is_binary && isatty(STDOUT_FILENO) != 0) {
     throw_usage("standard output is a terminal, and this is binary; pipe it, or name a file");
   }

@@ -22,7 +22,9 @@ int run(CommandLine& line) {
   line.count("-n,--last", count, "How many compiles to show (default 10)");
   line.parse();
 
-  const std::vector<Decision> decisions = Cache(terminal_settings()).why(count);
+  Cache cache(terminal_settings());
+  const std::vector<Decision> decisions = cache.why(count);
+  if (!cache.enabled()) print_warning("the cache is off, and records no compile until it is on");
   if (line.json()) {
     print_json(decisions);
     return 0;

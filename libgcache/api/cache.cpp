@@ -13,10 +13,12 @@ void Cache::enable() { state_->store().set_enabled(true); }
 
 void Cache::disable() { state_->store().set_enabled(false); }
 
+bool Cache::enabled() { return state_->store().enabled() && !state_->settings().disabled; }
+
 Status Cache::status() {
   Store& store = state_->store();
   Status status = store.ledger().counters();
-  status.enabled = store.enabled() && !state_->settings().disabled;
+  status.enabled = enabled();
   status.folder = state_->settings().folder;
   status.max_bytes = store.max_bytes();
   for (const StoredEntry& entry : store.scan()) {

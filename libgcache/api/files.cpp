@@ -23,7 +23,8 @@ Loaded Cache::load(const std::string& file) {
 
 Written Cache::save(const std::string& file, const SaveOptions& options) {
   check_file_name(file);
-  if (options.merge && file == "-") throw_usage("standard output holds nothing to merge with");
+  if (options.merge && descriptor_named(file))
+    throw_usage("--merge needs a file; standard output and the like cannot be read back");
   Store& store = state_->store();
   const std::uint64_t healed_before = store.healed();
   // Taken before the file is read, so that no other writer's entries slip in between.

@@ -4,6 +4,7 @@
 #include "api/state.hpp"
 #include "base/atomic_file.hpp"
 #include "cache/outcome.hpp"
+#include "compilers/nvrtc.hpp"
 #include "jkt/transfer.hpp"
 
 namespace gcache {
@@ -99,6 +100,7 @@ Pruned prune_file(const std::string& file, const PruneRules& rules, const jkt::P
 }  // namespace
 
 Pruned Cache::prune(const PruneRules& rules, const std::optional<std::string>& file) {
+  for (const std::string& arch : rules.archs) check_arch(arch);
   return file ? prune_file(*file, rules, state_->settings().on_progress)
               : prune_store(state_->store(), rules);
 }

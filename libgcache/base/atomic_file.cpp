@@ -63,9 +63,20 @@ bool refresh_if_equal(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const auto number = parse_number(base_name(path));
+  const std::string_view folder = folder_of(path);
+  if (!number || *number > INT_MAX || (folder != "/dev/fd/" && folder != "/proc/self/fd/")) {
+    return std::nullopt;
+  }
+  return static_cast<int>(*number);
+}
+
 AtomicFile::AtomicFile(const std::string& path) {
-  if (path == "-") {
-    file_ = File::duplicate(STDOUT_FILENO, "to standard output");
+  if (const auto descriptor = descriptor_named(path)) {
+    file_ = File::duplicate(*descriptor, path == "-" ? "to standard output" : path);
     return;
   }
   const auto existing = stamp_of(path);
@@ -100,7 +111,7 @@ void AtomicFile::commit() {
 }
 
 void replace_file(const std::string& path, std::string_view bytes) {
-  if (path != "-" && refresh_if_equal(path, bytes)) return;
+  if (!descriptor_named(path) && refresh_if_equal(path, bytes)) return;
   AtomicFile output(path);
   output.file().write(bytes);
   output.commit();

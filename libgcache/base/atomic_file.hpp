@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,7 @@ namespace gcache {
 // safe; and a draft left by a killed writer is cleared by the next one.
 //
 // A link is followed and an existing file keeps its permissions. A target that cannot be replaced
-// (a pipe, a device, "-" for standard output) is written directly.
+// (a pipe, a device, a descriptor) is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
@@ -32,6 +33,9 @@ class AtomicFile {
   std::string draft_;  // empty when writing directly, and after commit
   File file_;
 };
+
+// The descriptor that an output's name stands for: "-", "/dev/stdout", "/dev/fd/3" and the like.
+std::optional<int> descriptor_named(std::string_view path);
 
 // A file that holds these bytes already only gets a new date.
 void replace_file(const std::string& path, std::string_view bytes);

@@ -10,18 +10,19 @@
 
 namespace gcache {
 
-// The values are in the file format. An entry with a kind that this version does not know can be
+// The values are in the file format, and set the order of checks: the cheapest and most telling
+// come first. An entry with a kind that this version does not know can be
 // moved, and never hits; so adding a kind needs no new format version.
 enum class InputKind : std::uint8_t {
-  file = 1,            // size, digest, and which earlier input is the very same file
-  presence = 2,        // absent, or the type of what is there
-  date = 3,            // size and modification time, where the output holds them
-  link = 4,            // the target of a symbolic link
-  real_path = 5,       // the path with every link resolved
-  listing = 6,         // the names in a folder
-  variable = 7,        // the environment variable named by the path
-  root_path = 8,       // where the root is, if the output depends on that
-  working_folder = 9,  // likewise
+  working_folder = 1,  // where it is, if the output depends on that
+  root_path = 2,       // likewise
+  variable = 3,        // the environment variable named by the path
+  file = 4,            // size, digest, and which earlier input is the very same file
+  presence = 5,        // absent, or the type of what is there
+  date = 6,            // size and modification time, where the output holds them
+  link = 7,            // the target of a symbolic link
+  real_path = 8,       // the path with every link resolved
+  listing = 9,         // the names in a folder
 };
 
 // One fact about the machine that a compile turned out to depend on.

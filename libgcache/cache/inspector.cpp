@@ -50,6 +50,14 @@ State listing_of(const std::string& path) {
   return std::string(view(sha256(Encoder().texts(names).bytes())));
 }
 
+// Of two states of a file input.
+bool same_bytes(std::string_view a, std::string_view b) {
+  Decoder in(b);
+  in.number();
+  const std::size_t size = b.size() - in.rest().size() + sizeof(Digest);
+  return size < b.size() && a.starts_with(b.substr(0, size));
+}
+
 // A digest, because values can be secrets and entries travel.
 State variable_state(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -134,6 +142,9 @@ std::string Inspector::describe(const Input& input, const State& now) const {
   if (input.state == absent_state) return path + " now exists, where the compiler found nothing";
   if (input.kind == InputKind::date) {
     return "the date of " + path + " changed, and debug information records it";
+  }
+  if (input.kind == InputKind::file && same_bytes(input.state, *now)) {
+    return path + " became, or is no longer, a link to another of the headers";
   }
   return path + " changed";
 }

@@ -41,17 +41,24 @@ std::string name_of(Emit emit) {
   return emit == Emit::ptx ? "ptx" : "ltoir";
 }
 
-void check_job(const CompileJob& job) {
-  const std::string_view arch = job.arch;
-  const bool is_virtual = arch.starts_with("compute_");
+void check_arch(std::string_view arch) {
   std::string_view number = arch.substr(arch.find('_') + 1);
   if (number.ends_with('a') || number.ends_with('f')) number.remove_suffix(1);
-  if (!(is_virtual || arch.starts_with("sm_")) || !parse_number(number)) {
+  if (!(arch.starts_with("compute_") || arch.starts_with("sm_")) || !parse_number(number)) {
     throw_usage("'" + printable(arch) + "' is not an architecture; write one like sm_90");
   }
-  if (is_virtual && job.emit == Emit::cubin) {
+}
+
+void check_job(const CompileJob& job) {
+  check_arch(job.arch);
+  // NVRTC would take the next option for the value.
+  if (std::count(job.defines.begin(), job.defines.end(), "") > 0) throw_usage("a -D is empty");
+  if (std::count(job.include_folders.begin(), job.include_folders.end(), "") > 0) {
+    throw_usage("an -I is empty; write . for the working folder");
+  }
+  if (job.arch.starts_with("compute_") && job.emit == Emit::cubin) {
     throw_usage(job.arch + " is a virtual architecture and has no cubin; use sm" +
-                job.arch.substr(arch.find('_')) + ", or --emit ptx");
+                job.arch.substr(job.arch.find('_')) + ", or --emit ptx");
   }
   for (const std::string& option : job.options) {
     if (is_flag(option, "-arch") || is_flag(option, "--gpu-architecture")) {
@@ -79,7 +86,7 @@ NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit
   for (const std::string& expression : job.name_expressions) {
     request_.arguments.push_back({"name expression", expression, {}});
   }
-  if (job.emit == Emit::ltoir) add_option("-dlto");
+  if (job.emit == Emit::ltoir) order_.options.emplace_back("-dlto");
   for (const std::string& define : job.defines) add_option("-D" + define);
   for (const std::string& folder : job.include_folders) add_include_folder("-I", folder);
   add_raw_options(job.options);

@@ -17,7 +17,8 @@ constexpr const char* lowered_name_role = "lowered name";
 
 std::string name_of(Emit emit);
 
-// Throws a usage error if NVRTC could not mean anything by the job. Its arch must be set.
+// These throw a usage error for what can mean nothing to NVRTC. The job's arch must be set.
+void check_arch(std::string_view arch);
 void check_job(const CompileJob& job);
 
 // One compile by NVRTC, in a worker process.

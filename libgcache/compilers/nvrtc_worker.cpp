@@ -100,8 +100,8 @@ NvrtcReply compile(const NvrtcOrder& order) {
   if (!gcache_observe_end()) blind_spot() = "the log of its file calls could not be written";
   reply.blind_spot = blind_spot();
 
-  reply.log =
-      without_terminator(fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog)));
+  reply.log = fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog));
+  std::erase(reply.log, '\0');  // ptxas's part brings a terminator of its own
   if (!reply.failure.empty()) {
     reply.supported_archs = supported_archs(nvrtc);
     return reply;

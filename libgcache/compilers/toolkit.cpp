@@ -49,12 +49,13 @@ std::optional<Toolkit> toolkit_in(std::string root) {
   while (root.ends_with('/')) root.pop_back();
   Toolkit toolkit{find_libraries(root), {}, false};
   if (toolkit.libraries.empty()) return std::nullopt;
-  // conda's include/ is that of all its packages, and CUDA's headers are under targets/.
-  for (const std::string& folder : {root + "/include", root + target_folder + "/include"}) {
-    toolkit.has_cccl_folder = exists(folder + "/cccl");
-    if (toolkit.has_cccl_folder || exists(folder + "/cuda_fp16.h") || exists(folder + "/cub")) {
+  // In a conda environment include/ may have CCCL alone, and the whole set is under targets/.
+  for (const char* mark : {"/cuda_fp16.h", "/cccl", "/cub"}) {
+    for (const std::string& folder : {root + "/include", root + target_folder + "/include"}) {
+      if (!exists(folder + mark)) continue;
       toolkit.include_folder = folder;
-      break;
+      toolkit.has_cccl_folder = exists(folder + "/cccl");
+      return toolkit;
     }
   }
   return toolkit;

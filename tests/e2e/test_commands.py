@@ -70,6 +70,7 @@ def test_while_off_compiles_neither_read_nor_write(here, by_variable):
     assert [here.compile(name) for name in ("k.cu", "new.cu")] == ["uncached"] * 2
     assert snapshot() == before
     assert not here.status()["enabled"]
+    assert "the cache is off" in here.run("why").stderr
     here.run("save", "a.jkt")
     here.run("flush")
     here.run("load", "a.jkt")
@@ -156,10 +157,13 @@ def test_every_command_has_examples_and_a_place_in_the_manual(here, command):
         (["prune", "--max-size", "big"], "'big' is not a size"),
         (["prune", "--older-than", "30"], "'30' is not an age"),
         (["prune", "a.jkt"], "--max-size"),
+        (["prune", "--arch", "90"], "sm_90"),
+        (["save", "k.cu"], "overwritten"),
         (["prune", "a.jkt", "--older-than", "1d"], "no times"),
     ],
 )
 def test_wrong_usage(here, words, cause):
+    here.write("k.cu", kernel())
     assert cause in here.error(*words, status=2)
 
 

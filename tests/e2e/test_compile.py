@@ -38,6 +38,7 @@ def test_a_hit_brings_ptxas_log_and_does_not_need_the_worker(here):
     words = ("compile", "k.cu", *ARCH, "--", "-Xptxas=-v")
     log = here.run(*words).stderr
     assert "registers" in log
+    assert "\0" not in log
     alone = here.write("bin/gcache", here.program[0].read_bytes())
     alone.chmod(0o755)
     here.program = [alone]
@@ -87,6 +88,14 @@ def test_code_goes_to_standard_output_alone(here):
     assert json.loads(done.stderr)[0]["outcome"] == "miss"
 
 
+def test_a_redirected_dev_stdout_is_written_to_and_not_replaced(here):
+    log = here.write("log", "before\n")
+    with log.open("ab") as out:
+        words = ("compile", "/dev/stdin", *ARCH, "--emit", "ptx", "-o", "/dev/stdout")
+        here.run(*words, stdout=out, send=kernel().encode())
+    assert log.read_text().startswith("before\n//")
+
+
 @pytest.mark.parametrize("tool", ["make", "ninja"])
 def test_a_dependency_file_drives_a_build(here, tool):
     header = here.write("my #1 $dir/é.h", "#define V 1")
@@ -112,6 +121,18 @@ def test_a_dependency_file_drives_a_build(here, tool):
     header.unlink()
     here.write("k.cu", kernel())
     assert compiles_after_build() == (2, 1)
+
+
+def test_the_old_output_of_a_failed_compile_stays_out_of_date(here):
+    header = here.write("v.h", "")
+    here.write("a.cu", kernel(1, '#include "v.h"'))
+    here.write("b.cu", kernel())
+    command = f"'{here.program[0]}' compile a.cu b.cu --arch sm_90 --depfile all.d"
+    here.write("Makefile", f"a.cubin: a.cu\n\t{command}\n-include all.d\n")
+    here.finish(here.spawn(["make"]))
+    header.unlink()
+    for _ in range(2):
+        here.finish(here.spawn(["make"]), status=2)
 
 
 def test_an_output_that_is_already_right_gets_a_new_date(here):
@@ -176,18 +197,28 @@ def test_a_crash_of_nvrtc_is_a_failed_compile(here):
         (["k.cu", *ARCH, "--depfile", "k.cu"], 2, "overwritten"),
         (["k.cu", *ARCH, "-o", "no/such/k.cubin"], 1, "no/such/k.cubin"),
         (["k.cu", "a/k.cu", *ARCH], 2, "both write k.cubin"),
-        (["k.cu", "--arch", "sm_80,sm_90", "-o", "wide.cu"], 2, "need a folder"),
+        (["k.cu", "--arch", "sm_80,sm_90", "-o", "a.jkt"], 2, "need a folder"),
         (["k.cu", *ARCH, "--", "-arch=sm_80"], 2, "--arch"),
         (["k.cu", *ARCH, "--", "-dlto"], 1, "no cubin"),
         ([*ARCH], 2, "SRC"),
+        (["k.cu", *ARCH, "--depfile", "wide.cu"], 2, "overwritten"),
+        (["k.cu", *ARCH, "--from", "a.jkt", "-o", "a.jkt"], 2, "overwritten"),
+        (["k.cu", *ARCH, "--depfile", "no/k.d"], 1, "no/k.d"),
+        (["k.cu", *ARCH, "--depfile", "k.d", "-o", "a;b"], 1, "no way to spell"),
+        (["k.cu", *ARCH, "-I", ""], 2, "-I is empty"),
+        (["k.cu", *ARCH, "-D", ""], 2, "-D is empty"),
+        (["k.cu", *ARCH, "--use_fast_math"], 2, "go after a --"),
+        (["-", *ARCH], 2, "/dev/stdin"),
     ],
 )
 def test_bad_input_names_its_cause(here, words, status, cause):
     here.write("k.cu", kernel())
     here.write("a/k.cu", kernel())
+    here.write("a.jkt", "")
     here.write("wide.cu", kernel().encode("utf-16"))
     assert cause in here.run("compile", *words, status=status).stderr.splitlines()[-1]
     assert here.read("k.cu") == kernel().encode()
+    assert sorted(os.listdir(here.work)) == ["a", "a.jkt", "k.cu", "wide.cu"]
 
 
 def test_no_gpu_and_no_toolkit(here):
@@ -196,6 +227,17 @@ def test_no_gpu_and_no_toolkit(here):
     assert "--arch" in here.error("compile", "k.cu", status=3)
     here.env["CUDA_HOME"] = here.home
     assert "CUDA_HOME" in here.error("compile", "k.cu", *ARCH)
+
+
+def test_a_toolkit_laid_out_as_conda_does(here):
+    cuda = here.root / "conda"
+    here.copy_toolkit(cuda)
+    target = cuda / f"targets/{'sbsa' if os.uname().machine == 'aarch64' else 'x86_64'}-linux"
+    target.mkdir(parents=True)
+    (cuda / "include").rename(target / "include")
+    (cuda / "include/cub").mkdir(parents=True)
+    here.write("k.cu", kernel("sizeof(__half)", "#include <cuda_fp16.h>"))
+    assert here.json("compile", "k.cu", *ARCH)[0]["outcome"] == "miss"
 
 
 def test_the_toolkit_is_found_unaided(here):

@@ -175,10 +175,19 @@ def test_many_processes_compile_once(here):
     assert len({here.read(f"{i}.cubin") for i in range(16)}) == 1
 
 
+def about(process, name):
+    try:
+        with open(f"/proc/{process}/{name}") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_nobody_waits_for_a_dead_or_stopped_compiler(here, fate):
     first = here.start("compile", SORT_KERNEL, *ARCH, start_new_session=True)
-    worker_of(first)
+    worker = worker_of(first)
+    wait_until(lambda: "libnvrtc" in about(worker, "maps"))
     os.killpg(first.pid, signal.SIGSTOP)
     try:
         second = here.start("compile", SORT_KERNEL, *ARCH)
@@ -186,7 +195,7 @@ def test_nobody_waits_for_a_dead_or_stopped_compiler(here, fate):
         first.send_signal(fate)
         here.finish(second)
     finally:
-        first.kill()
+        os.killpg(first.pid, signal.SIGKILL)
         first.communicate()
     assert here.status()["misses"] == 1
 
@@ -194,19 +203,11 @@ def test_nobody_waits_for_a_dead_or_stopped_compiler(here, fate):
 def test_a_worker_dies_with_its_parent(here):
     process = here.start("compile", SORT_KERNEL, *ARCH)
     worker = worker_of(process)
-
-    def about_worker(name):
-        try:
-            with open(f"/proc/{worker}/{name}") as file:
-                return file.read()
-        except OSError:
-            return ""
-
-    wait_until(lambda: "libnvrtc" in about_worker("maps"))
+    wait_until(lambda: "libnvrtc" in about(worker, "maps"))
     os.kill(worker, signal.SIGSTOP)  # so that it cannot simply finish
     process.kill()
     process.communicate()
-    assert wait_until(lambda: about_worker("maps") == "")
+    assert wait_until(lambda: about(worker, "maps") == "")
 
 
 def test_kill_at_any_moment(here):

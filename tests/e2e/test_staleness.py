@@ -164,6 +164,7 @@ def test_pragma_once_tells_a_link_from_a_copy(here):
     (here.work / "b.h").unlink()
     shutil.copy2(header, here.work / "b.h")
     assert here.compile() == "miss"
+    assert "b.h became, or is no longer, a link" in here.why()
     here.run("flush")
     prime(here)
     (here.work / "b.h").unlink()
@@ -205,11 +206,13 @@ def test_a_result_that_depends_on_its_path_stays_there(here, there, source, head
     assert compile_checkouts([here, there], source, header, *options, emit=emit) == ["miss", "miss"]
 
 
-def test_ltoir_depends_on_the_working_folder(here, there):
+@pytest.mark.parametrize(("emit", "option"), [("ltoir", "-w"), ("cubin", "-lineinfo")])
+def test_some_results_depend_on_the_working_folder(here, there, emit, option):
     there.env["GCACHE_DIR"] = here.store
     for machine in (here, there):
         machine.write("k.cu", kernel())
-        prime(machine, emit="ltoir")
+        prime(machine, "k.cu", option, emit=emit)
+    assert "depends on the working folder" in there.json("why")[-2]["reason"]
 
 
 def test_an_absolute_include_does_not_move_with_its_folder(here, there):

@@ -69,7 +69,7 @@ TEST_CASE("many absent paths are cut at their first missing folder") {
   std::vector observations{missing(folder / "few/x.h")};
   for (int i = 0; i < 10; ++i)
     observations.push_back(missing(folder / "many/a/" + std::to_string(i)));
-  CHECK(derived(observations, roots) == "2 root /few/x.h\n2 root /many\n");
+  CHECK(derived(observations, roots) == "5 root /few/x.h\n5 root /many\n");
 }
 
 TEST_CASE("a path under nested roots belongs to the outer one too, if text leads there") {
@@ -80,8 +80,8 @@ TEST_CASE("a path under nested roots belongs to the outer one too, if text leads
   roots.add("outer", folder.path());
   roots.add("inner", folder / "lib");
   const std::vector observations{reading(folder / "lib/x.h")};
-  CHECK(derived(observations, roots, "#include <x.h>") == "1 inner /x.h\n");
-  CHECK(derived(observations, roots, "#include <lib/x.h>") == "1 inner /x.h\n1 outer /lib/x.h\n");
+  CHECK(derived(observations, roots, "#include <x.h>") == "4 inner /x.h\n");
+  CHECK(derived(observations, roots, "#include <lib/x.h>") == "4 inner /x.h\n4 outer /lib/x.h\n");
 }
 
 TEST_CASE("what changed under the compiler is not stored") {

@@ -78,6 +78,8 @@ class GCACHE_API Cache {
   /// Switch the store for every process. While it is off, compiles neither read nor write it.
   void enable();
   void disable();
+  /// False also if Settings::disabled is set.
+  bool enabled();
 
   Status status();
   void zero_counters();
