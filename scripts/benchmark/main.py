@@ -53,9 +53,11 @@ def hit() -> None:
             times[which].append(pair[which].seconds())
         hits += medians(20, Command(SORT, before=remove_output))
     expect_hits("store", 21 * 21)
-    miss, nvrtc, warm = map(statistics.median, (times[0], times[1], hits))
+    miss, warm = statistics.median(times[0]), statistics.median(hits)
     row("hit, times faster than the miss", ms(warm), ms(miss), miss / warm, at_least=300)
-    row("miss, against plain NVRTC", ms(miss), ms(nvrtc), miss / nvrtc, at_most=1.05)
+    # A busy host can slow a compile by half, which would drown a difference of a few percent.
+    ours, theirs = (statistics.mean(sorted(times[which])[:5]) for which in (0, 1))
+    row("miss, against plain NVRTC", ms(ours), ms(theirs), ours / theirs, at_most=1.05)
     (cold,) = medians(9, Command(SORT, before=lambda: shutil.rmtree("store/v1/memo")))
     row("first hit on a machine, times faster than the miss", ms(cold), ms(miss), miss / cold)
 
