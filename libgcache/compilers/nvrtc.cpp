@@ -19,6 +19,10 @@ std::string source_text(const CompileJob& job) {
   if (text.find('\0') != std::string::npos) {
     throw Error(job.source + " holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text");
   }
+  // NVRTC would see one line, and end it silently at the first comment.
+  if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
+    throw Error(job.source + " has lines that end in CR alone; save it with LF or CRLF");
+  }
   return text;
 }
 
@@ -65,8 +69,9 @@ void check_job(const CompileJob& job) {
       throw_usage("'" + option + "' cannot be an NVRTC option here; name it with --arch");
     }
   }
-  if (base_name(job.source).empty())
+  if (base_name(job.source).empty()) {
     throw_usage("'" + job.source + "' does not name a source file");
+  }
 }
 
 NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit)
@@ -218,7 +223,8 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
   const bool has_own_name = has_option({"dc", "device-c", "rdc", "relocatable-device-code"}) &&
                             contains(reply_.ptx, "_" + worker_number_);
   // LTO-IR holds the paths too, compressed.
-  leaks.all_paths = leaks.dates || has_own_name || order_.emit == "ltoir";
+  leaks.all_paths =
+      leaks.dates || has_own_name || order_.emit == "ltoir" || has_option({"G", "device-debug"});
   leaks.shows = [&](std::string_view path) {
     return contains(reply_.ptx, as_byte_list(path)) ||
            std::any_of(product.outputs.begin(), product.outputs.end(),

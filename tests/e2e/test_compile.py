@@ -221,6 +221,11 @@ def test_bad_input_names_its_cause(here, words, status, cause):
     assert sorted(os.listdir(here.work)) == ["a", "a.jkt", "k.cu", "wide.cu"]
 
 
+def test_line_ends_that_nvrtc_would_misread(here):
+    here.write("k.cu", kernel(before="// a comment").replace("\n", "\r"))
+    assert "CR alone" in here.error("compile", "k.cu", *ARCH)
+
+
 def test_no_gpu_and_no_toolkit(here):
     here.write("k.cu", kernel())
     here.env["CUDA_VISIBLE_DEVICES"] = ""
