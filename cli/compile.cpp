@@ -1,11 +1,13 @@
 #include <atomic>
+#include <utility>
 
 #include "base/atomic_file.hpp"
+#include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "compile_plan.hpp"
-#include "compilers/nvrtc.hpp"
+#include "compilers/nvrtc_job.hpp"
 #include "depfile.hpp"
 #include "device/native_arch.hpp"
 #include "terminal.hpp"

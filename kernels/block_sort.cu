@@ -1,4 +1,5 @@
 // Sorts each run of 512 keys, one block of 128 threads to a run.
+#pragma nv_diag_suppress 1444  // the CUB of CUDA 12.9 uses its own deprecated traits
 #include <cub/block/block_radix_sort.cuh>
 
 constexpr int threads = 128;

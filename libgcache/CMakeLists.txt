@@ -41,7 +41,7 @@ add_library(gcache_core OBJECT
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
-  compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/toolkit.cpp
+  compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/toolkit.cpp
   device/native_arch.cpp
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
   observe/derive.cpp observe/mentions.cpp observe/observation.cpp)

@@ -4,7 +4,7 @@
 #include "api/state.hpp"
 #include "base/atomic_file.hpp"
 #include "cache/outcome.hpp"
-#include "compilers/nvrtc.hpp"
+#include "compilers/nvrtc_job.hpp"
 #include "jkt/transfer.hpp"
 
 namespace gcache {

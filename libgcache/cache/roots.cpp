@@ -9,7 +9,10 @@ bool Root::holds(std::string_view other) const {
 }
 
 Place Root::place_of(std::string_view held) const {
-  return {name, std::string(held.substr(path.size()))};
+  const std::string_view rest = held.substr(path.size());
+  if (!name.empty()) return {name, std::string(rest)};
+  const std::size_t start = rest.find_first_not_of('/');
+  return {"", std::string(start == std::string_view::npos ? "." : rest.substr(start))};
 }
 
 Place Roots::add(std::string name, std::string_view folder, bool vendor) {

@@ -11,7 +11,7 @@ namespace gcache {
 // An absolute folder whose path a request leaves out, so that its entries hit wherever the folder
 // is. Relative paths need no root: they move with the working folder.
 struct Root {
-  std::string name;
+  std::string name;  // empty for the working folder
   std::string path;  // as the compiler is given it, without a trailing slash
   // Holds a compiler's own headers, which use __FILE__ only whole, as text for messages.
   bool vendor = false;
@@ -26,6 +26,10 @@ class Roots {
   // The place of `folder`. It becomes a root called `name` unless it is relative, or is a root
   // already, or lies in a vendor's.
   Place add(std::string name, std::string_view folder, bool vendor = false);
+
+  // For a compiler that puts the working folder before relative paths: the places under it are
+  // those relative paths again.
+  void add_working_folder(std::string path) { roots_.push_back({"", std::move(path), false}); }
 
   [[nodiscard]] const Root* find(std::string_view name) const;
   // The roots that hold `path`, innermost first.

@@ -11,24 +11,18 @@
 namespace gcache {
 namespace {
 
-constexpr std::uint64_t max_source_bytes = 128 << 20;
+// NVRTC looks for its in-memory files on disk, but does not read what it finds.
+constexpr std::string_view builtin_header = "__nv_nvrtc_builtin_header.h";
+constexpr std::string_view name_map = "__nv_name_map";
 
-std::string source_text(const CompileJob& job) {
-  std::string text = job.text ? *job.text : read_file(job.source, max_source_bytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  if (text.find('\0') != std::string::npos) {
-    throw Error(job.source + " holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text");
-  }
-  // NVRTC would see one line, and end it silently at the first comment.
-  if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
-    throw Error(job.source + " has lines that end in CR alone; save it with LF or CRLF");
-  }
-  return text;
+std::string_view without_dashes(std::string_view option) {
+  return option.substr(std::min(option.size(), option.find_first_not_of("- ")));
 }
 
-bool is_flag(std::string_view option, std::string_view name) {
-  return option.starts_with(name) &&
-         (option.size() == name.size() || option[name.size()] == '=' || option[name.size()] == ' ');
+bool may_search_relative_folder(const Argument& argument) {
+  const std::string_view flag = without_dashes(argument.text);
+  return argument.role == "option" && argument.place.root.empty() &&
+         (flag.starts_with('I') || flag.starts_with("include") || flag.starts_with("pre-include"));
 }
 
 // A string constant, as PTX writes it.
@@ -39,40 +33,6 @@ std::string as_byte_list(std::string_view text) {
 }
 
 }  // namespace
-
-std::string name_of(Emit emit) {
-  if (emit == Emit::cubin) return "cubin";
-  return emit == Emit::ptx ? "ptx" : "ltoir";
-}
-
-void check_arch(std::string_view arch) {
-  std::string_view number = arch.substr(arch.find('_') + 1);
-  if (number.ends_with('a') || number.ends_with('f')) number.remove_suffix(1);
-  if (!(arch.starts_with("compute_") || arch.starts_with("sm_")) || !parse_number(number)) {
-    throw_usage("'" + printable(arch) + "' is not an architecture; write one like sm_90");
-  }
-}
-
-void check_job(const CompileJob& job) {
-  check_arch(job.arch);
-  // NVRTC would take the next option for the value.
-  if (std::count(job.defines.begin(), job.defines.end(), "") > 0) throw_usage("a -D is empty");
-  if (std::count(job.include_folders.begin(), job.include_folders.end(), "") > 0) {
-    throw_usage("an -I is empty; write . for the working folder");
-  }
-  if (job.arch.starts_with("compute_") && job.emit == Emit::cubin) {
-    throw_usage(job.arch + " is a virtual architecture and has no cubin; use sm" +
-                job.arch.substr(job.arch.find('_')) + ", or --emit ptx");
-  }
-  for (const std::string& option : job.options) {
-    if (is_flag(option, "-arch") || is_flag(option, "--gpu-architecture")) {
-      throw_usage("'" + option + "' cannot be an NVRTC option here; name it with --arch");
-    }
-  }
-  if (base_name(job.source).empty()) {
-    throw_usage("'" + job.source + "' does not name a source file");
-  }
-}
 
 NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit)
     : order_{toolkit.libraries,    job.source,
@@ -95,6 +55,9 @@ NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit
   for (const std::string& define : job.defines) add_option("-D" + define);
   for (const std::string& folder : job.include_folders) add_include_folder("-I", folder);
   add_raw_options(job.options);
+  searches_relative_folders_ =
+      !job.source.starts_with('/') ||
+      std::any_of(request_.arguments.begin(), request_.arguments.end(), may_search_relative_folder);
   if (has_headers) add_option("-I", headers);
   if (toolkit.has_cccl_folder) add_option("-I", {headers.root, headers.path + "/cccl"});
 }
@@ -141,8 +104,9 @@ Product NvrtcCompilation::run() {
   const auto start = std::chrono::steady_clock::now();
   const File log = File::in_memory("the log of file calls");
   // A preloaded library would come ahead of the hooks, and could answer calls without them.
+  // MAKEFLAGS names descriptors of Make's that mean something else in the worker.
   const HelperRun worker =
-      run_helper(find_helper("nvrtc-worker"), order_.encode(), log, {"LD_PRELOAD"});
+      run_helper(find_helper("nvrtc-worker"), order_.encode(), log, {"LD_PRELOAD", "MAKEFLAGS"});
   const auto elapsed = std::chrono::steady_clock::now() - start;
   try {
     reply_ = NvrtcReply::decode(worker.reply);
@@ -154,6 +118,7 @@ Product NvrtcCompilation::run() {
     reply_.failure = "NVRTC gives no " + order_.emit + " with these options";
   }
   observations_ = read_observations(log.contents());
+  note_working_folder();
   worker_number_ = std::to_string(worker.process);
   printed_ = !worker.printed.empty();
 
@@ -161,7 +126,9 @@ Product NvrtcCompilation::run() {
   product.succeeded = reply_.failure.empty();
   product.milliseconds =
       static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(elapsed).count());
-  product.files_read = files_read(observations_);
+  for (const std::string& path : files_read(observations_)) {
+    product.files_read.push_back(as_given(path));
+  }
   if (product.succeeded) {
     product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
     for (std::size_t i = 0; i < reply_.lowered_names.size(); ++i) {
@@ -179,24 +146,44 @@ std::string NvrtcCompilation::hint() const { return nvrtc_hint(order_, reply_); 
 
 bool NvrtcCompilation::has_option(std::initializer_list<std::string_view> starts) const {
   return std::any_of(order_.options.begin(), order_.options.end(), [&](std::string_view option) {
-    option.remove_prefix(std::min(option.size(), option.find_first_not_of("- ")));
-    return std::any_of(starts.begin(), starts.end(),
-                       [&](std::string_view start) { return option.starts_with(start); });
+    return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) {
+      return without_dashes(option).starts_with(start);
+    });
   });
 }
 
-void NvrtcCompilation::drop_noise(bool keep_source) {
+// NVRTC 13.0 opens a relative path as it is; 13.2 puts the working folder before it. Its look for
+// the built-in header shows which, and without that the second is the safe guess.
+void NvrtcCompilation::note_working_folder() {
+  seen_roots_ = roots_;
+  const bool stays_relative =
+      std::any_of(observations_.begin(), observations_.end(),
+                  [](const Observation& seen) { return seen.name == builtin_header; });
+  const auto folder = real_path(".");
+  if (searches_relative_folders_ && !stays_relative && folder) {
+    seen_roots_.add_working_folder(*folder == "/" ? "" : *folder);
+  }
+}
+
+std::string NvrtcCompilation::as_given(const std::string& path) const {
+  const std::vector<const Root*> holders = seen_roots_.holding(path);
+  return holders.empty() ? path : roots_.resolve(holders.front()->place_of(path));
+}
+
+void NvrtcCompilation::drop_noise(const Product& product, bool dates_matter) {
   const auto working = stamp_of(".");
   const auto beside_source = stamp_of(std::string(folder_of(order_.name)) + ".");
+  const std::vector<std::string>& read = product.files_read;
+  const bool keep_source = dates_matter || std::count(read.begin(), read.end(), order_.name) > 0;
+  const std::string whole_name = real_path(".").value_or("") + "/" + order_.name;
   std::erase_if(observations_, [&](const Observation& seen) {
     // PWD matters only where the working folder does, and is measured with it.
     if (seen.access == Access::variable) {
-      return seen.name == "PWD" || seen.name == "CUDA_CACHE_DISABLE";
+      return seen.name == "PWD" || seen.name == "CUDA_CACHE_DISABLE" || seen.name == "MAKEFLAGS";
     }
     if (seen.access != Access::probe) return false;
-    // NVRTC looks for its in-memory files on disk, but does not read what it finds.
-    return seen.name == "__nv_nvrtc_builtin_header.h" || seen.name == "__nv_name_map" ||
-           (seen.name == order_.name && !keep_source) ||
+    return base_name(seen.name) == builtin_header || base_name(seen.name) == name_map ||
+           (!keep_source && (seen.name == order_.name || seen.name == whole_name)) ||
            (working && seen.stamp.same_file(*working)) ||
            (beside_source && seen.stamp.same_file(*beside_source));
   });
@@ -230,9 +217,8 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
            std::any_of(product.outputs.begin(), product.outputs.end(),
                        [&](const Output& output) { return contains(output.bytes, path); });
   };
-  const std::vector<std::string>& read = product.files_read;
-  drop_noise(leaks.dates || std::binary_search(read.begin(), read.end(), order_.name));
-  return derive_inputs(observations_, request_, roots_, leaks, memo);
+  drop_noise(product, leaks.dates);
+  return derive_inputs(observations_, request_, seen_roots_, leaks, memo);
 }
 
 }  // namespace gcache

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "cache/compilation.hpp"
+#include "compilers/nvrtc_job.hpp"
 #include "compilers/nvrtc_protocol.hpp"
 #include "compilers/toolkit.hpp"
-#include "gcache/compile.hpp"
 #include "observe/observation.hpp"
 
 namespace gcache {
@@ -14,12 +14,6 @@ namespace gcache {
 // The roles of an NVRTC entry's outputs, beside those that name_of(Emit) gives.
 constexpr const char* log_role = "log";
 constexpr const char* lowered_name_role = "lowered name";
-
-std::string name_of(Emit emit);
-
-// These throw a usage error for what can mean nothing to NVRTC. The job's arch must be set.
-void check_arch(std::string_view arch);
-void check_job(const CompileJob& job);
 
 // One compile by NVRTC, in a worker process.
 class NvrtcCompilation : public Compilation {
@@ -41,16 +35,20 @@ class NvrtcCompilation : public Compilation {
   void add_include_folder(const std::string& flag, const std::string& folder);
   void add_raw_options(const std::vector<std::string>& options);
   [[nodiscard]] bool has_option(std::initializer_list<std::string_view> starts) const;
-  void drop_noise(bool keep_source);
+  void note_working_folder();
+  [[nodiscard]] std::string as_given(const std::string& path) const;
+  void drop_noise(const Product& product, bool dates_matter);
 
   NvrtcOrder order_;
   Request request_;
   Roots roots_;
   std::vector<Stamp> library_stamps_;
   int include_folders_ = 0;
+  bool searches_relative_folders_ = false;
 
   NvrtcReply reply_;
   std::vector<Observation> observations_;
+  Roots seen_roots_;  // roots_, and the working folder if this NVRTC spells it out
   std::string worker_number_;
   bool printed_ = false;
 };

@@ -72,7 +72,9 @@ Mentions scan_inputs(const std::vector<Observation>& observations, const Request
     mentions.scan(source.text ? std::string_view(*source.text) : "", source.name, false);
   }
   for (const Argument& argument : request.arguments) {
-    mentions.scan(argument.text + argument.place.path, "the " + argument.role, false);
+    // The slash is for an argument that ends in a folder. One under a root leads nowhere else.
+    const std::string path = argument.place.root.empty() ? argument.place.path + "/" : "";
+    mentions.scan(argument.text + path, "the " + argument.role, false);
   }
   for (const Observation& seen : observations) {
     const char* value = seen.access == Access::variable ? std::getenv(seen.name.c_str()) : nullptr;
@@ -114,15 +116,16 @@ class InputList {
 
   std::vector<Input> finish() {
     add_absent_paths();
-    // A path outside all roots may have been reached from one of them, by rules unknown here.
-    const bool pin_own = leaks_.all_paths || mentions_.uses_file_names() || strayed_;
+    bool pin_working_folder = leaks_.all_paths;
     for (const Root& root : roots_.all()) {
-      const bool suspect = root.vendor ? leaks_.all_paths && read_from_.contains(&root) : pin_own;
-      if (suspect || mentions_.spells(root) || leaks_.shows(root.path + "/")) {
+      if (!must_pin(root)) continue;
+      if (root.name.empty()) {
+        pin_working_folder = true;
+      } else {
         inputs_.push_back({InputKind::root_path, {root.name, ""}, {}});
       }
     }
-    if (leaks_.all_paths) inputs_.push_back({InputKind::working_folder, {}, {}});
+    if (pin_working_folder) inputs_.push_back({InputKind::working_folder, {}, {}});
     normalize(inputs_);
     return std::move(inputs_);
   }
@@ -133,6 +136,14 @@ class InputList {
   }
 
  private:
+  [[nodiscard]] bool must_pin(const Root& root) const {
+    if (mentions_.spells(root) || leaks_.shows(root.path + "/")) return true;
+    if (root.vendor) return leaks_.all_paths && read_from_.contains(&root);
+    // A path outside all roots may have been reached from one of them, by rules unknown here.
+    // __FILE__ spells a path as it was given, so without the working folder.
+    return leaks_.all_paths || strayed_ || (mentions_.uses_file_names() && !root.name.empty());
+  }
+
   void add_path(InputKind kind, const Observation& seen) {
     const auto add_place = [&](Place place) {
       if (kind == InputKind::presence && seen.error != 0) {
@@ -150,9 +161,9 @@ class InputList {
     // Of nested roots the innermost, and each around it that may have led here: on another machine
     // they need not be nested.
     for (const Root* root : holders) {
+      if (!mentions_.leads(*root, *holders.front())) continue;
       add_place(root->place_of(seen.name));
       if (kind == InputKind::file) read_from_.insert(root);
-      if (!mentions_.leads_into(*root)) break;
     }
   }
 

@@ -1,25 +1,44 @@
 #include "observe/mentions.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 
 namespace gcache {
 
-Mentions::Mentions(const Roots& roots) : roots_(roots) {
-  for (const Root& root : roots.all()) {
-    if (roots.holding(root.path).size() > 1) nested_.push_back(&root);
+namespace {
+
+// As they would stand in an #include: "lib/", "detail/".
+std::vector<std::string> steps_between(const Root& outer, const Root& inner) {
+  std::vector<std::string> steps;
+  for (const auto step : split(std::string_view(inner.path).substr(outer.path.size()), '/')) {
+    if (!step.empty()) steps.push_back(std::string(step) + "/");
   }
+  return steps;
+}
+
+}  // namespace
+
+Mentions::Mentions(const Roots& roots) : roots_(roots) {
+  for (const Root& inner : roots.all()) {
+    for (const Root* outer : roots.holding(inner.path)) {
+      for (std::string& step : steps_between(*outer, inner)) unnamed_steps_.insert(std::move(step));
+    }
+  }
+}
+
+bool Mentions::leads(const Root& outer, const Root& inner) const {
+  const std::vector<std::string> steps = steps_between(outer, inner);
+  return std::none_of(steps.begin(), steps.end(),
+                      [&](const std::string& step) { return unnamed_steps_.contains(step); });
 }
 
 void Mentions::scan(std::string_view text, const std::string& name, bool from_vendor) {
   for (const char* macro : {"__TIME__", "__DATE__", "__TIMESTAMP__"}) {
     if (contains(text, macro)) throw Uncacheable(uncached::clock, name + " has " + macro);
   }
-  for (const Root* root : nested_) {
-    if (!leads_into(*root) && contains(text, std::string(base_name(root->path)) + "/")) {
-      entered_.insert(root);
-    }
-  }
+  std::erase_if(unnamed_steps_, [&](const std::string& step) { return contains(text, step); });
   if (from_vendor) return;
   for (const Root& root : roots_.all()) {
     if (contains(text, root.path)) spelled_.insert(&root);

@@ -3,7 +3,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "cache/roots.hpp"
 
@@ -19,16 +18,16 @@ class Mentions {
 
   // The text spells the root's path, so it reaches that folder wherever the root is.
   [[nodiscard]] bool spells(const Root& root) const { return spelled_.contains(&root); }
-  // The text names the root's last folder, so it may reach into it from a root around it.
-  [[nodiscard]] bool leads_into(const Root& root) const { return entered_.contains(&root); }
+  // The text names every folder on the way from one root to another within it.
+  [[nodiscard]] bool leads(const Root& outer, const Root& inner) const;
   // The text can turn a path into a value, which need not show in the output as that path.
   [[nodiscard]] bool uses_file_names() const { return uses_file_names_; }
 
  private:
   const Roots& roots_;
-  std::vector<const Root*> nested_;
+
   std::set<const Root*> spelled_;
-  std::set<const Root*> entered_;
+  std::set<std::string> unnamed_steps_;
   bool uses_file_names_ = false;
 };
 

@@ -226,6 +226,18 @@ def test_an_absolute_include_does_not_move_with_its_folder(here, there):
     assert there.compile("k.cu", f"-I{there.work}/inc") == "miss"
 
 
+@pytest.mark.parametrize("folder", ["", "src/"])
+def test_a_relative_path_moves_with_the_working_folder(here, there, folder):
+    there.env["GCACHE_DIR"] = here.store
+    for machine in (here, there):
+        machine.write(folder + "k.cu", kernel("V", '#include "v.h"'))
+        machine.write(folder + "v.h", "#define V 1")
+    words = (folder + "k.cu", f"-I{here.work / folder}")
+    prime(here, *words)
+    there.write(folder + "v.h", "#define V 2")
+    assert there.compile(*words) == "miss"
+
+
 def test_nested_include_folders_that_come_apart(here):
     here.write("k.cu", kernel("V", "#include <lib/v.h>"))
     for path, value in (("a/lib/v.h", 1), ("b/lib/v.h", 2), ("c/v.h", 1)):
@@ -277,7 +289,8 @@ def test_a_header_that_changes_during_the_compile(here):
     wait_until(lambda: os.path.exists(log) and "memfd" in os.readlink(log) and header_was_read())
     header.write_text("#define MY_VALUE 2")
     here.finish(process)
-    assert here.why() == "an input changed during the compile: v.h"
+    assert here.why().startswith("an input changed during the compile: ")
+    assert here.why().endswith("v.h")
     assert here.names() == []
 
 

@@ -84,6 +84,21 @@ TEST_CASE("a path under nested roots belongs to the outer one too, if text leads
   CHECK(derived(observations, roots, "#include <lib/x.h>") == "4 inner /x.h\n4 outer /lib/x.h\n");
 }
 
+TEST_CASE("a spelled-out working folder is taken off again, also where it is a root too") {
+  const Folder folder;
+  write_text(folder / "x.h", "");
+  const std::vector observations{reading(folder / "x.h")};
+  Roots roots;
+  roots.add_working_folder(folder.path());
+  CHECK(derived(observations, roots) == "4  x.h\n");
+  CHECK(derived(observations, roots, "#include <" + folder / "x.h>") == "1  \n4  x.h\n");
+
+  Roots both;
+  both.add("root", folder.path());
+  both.add_working_folder(folder.path());
+  CHECK(derived(observations, both) == "4  x.h\n4 root /x.h\n");
+}
+
 TEST_CASE("what changed under the compiler is not stored") {
   const Folder folder;
   const std::string header = folder / "x.h";

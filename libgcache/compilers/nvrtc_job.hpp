@@ -1,0 +1,20 @@
+// What a CompileJob says, before any compiler is involved.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "gcache/compile.hpp"
+
+namespace gcache {
+
+std::string name_of(Emit emit);
+
+// These throw a usage error for what can mean nothing to NVRTC. The job's arch must be set.
+void check_arch(std::string_view arch);
+void check_job(const CompileJob& job);
+
+// Without a byte order mark. Throws for what NVRTC would misread.
+std::string source_text(const CompileJob& job);
+
+}  // namespace gcache
