@@ -46,7 +46,7 @@ void clear_abandoned_batches(Store& store) {
     const std::string folder = store.staging_folder() + "/" + std::string(name);
     if (!token || !Lease(store.lock_file(), *token).held() || !stamp_of(folder)) return;
     // Its owner may have published entries without counting them.
-    store.ledger().change_size([](Ledger::Size) { return std::nullopt; });
+    store.ledger().forget_size();
     remove_batch_folder(folder);
   });
 }
@@ -111,24 +111,18 @@ void Batch::publish() {
 
 Tally Batch::commit() {
   // Fails, if the ledger cannot be written, while there is still nothing to undo.
-  store_.ledger().change_size([](Ledger::Size size) { return size; });
+  store_.ledger().add_bytes(0);
   publish();
   for (const EntryId& id : kept_) store_.touch(id);
-  const Ledger::Size size = store_.ledger().change_size(
-      [&](Ledger::Size known) { return known ? *known + staged_bytes_ : known; });
-  return size && *size <= store_.max_bytes() ? Tally() : make_room();
+  const Ledger::Size size = store_.ledger().add_bytes(staged_bytes_);
+  return size.at_most && *size.at_most <= store_.max_bytes() ? Tally() : make_room(size);
 }
 
-Tally Batch::make_room() {
-  // Other processes go on adding during the scan; the ledger collects that apart.
-  const std::uint64_t before =
-      store_.ledger().change_size([](Ledger::Size size) { return size.value_or(0); }).value_or(0);
+Tally Batch::make_room(const Ledger::Size& before) {
   const std::vector<StoredEntry> entries = store_.scan();
   std::uint64_t total = 0;
   for (const StoredEntry& entry : entries) total += entry.bytes;
-  store_.ledger().change_size(
-      [&](Ledger::Size size) { return total + std::max(size.value_or(0), before) - before; });
-  if (total <= store_.max_bytes()) return {};
+  const bool over_limit = total > store_.max_bytes();
 
   std::vector<EntryId> ours = staged_;
   ours.insert(ours.end(), kept_.begin(), kept_.end());
@@ -138,11 +132,13 @@ Tally Batch::make_room() {
   const std::uint64_t floor = store_.max_bytes() - store_.max_bytes() / eviction_slack;
   for (const StoredEntry& entry : entries) {
     if (std::binary_search(ours.begin(), ours.end(), entry.id)) continue;
-    if (total <= store_.max_bytes() && (spare-- == 0 || total <= floor)) break;
+    if (total <= store_.max_bytes() && (!over_limit || spare-- == 0 || total <= floor)) break;
     total -= entry.bytes;
     victims.push_back(entry);
   }
-  return store_.remove(victims);
+  const Tally evicted = store_.remove(victims);
+  store_.ledger().set_size(total, before);
+  return evicted;
 }
 
 }  // namespace gcache

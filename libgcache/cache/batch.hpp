@@ -39,7 +39,7 @@ class Batch {
   void count(std::uint64_t bytes);
   [[nodiscard]] std::string staged_path(const EntryId& id) const;
   void publish();
-  Tally make_room();
+  Tally make_room(const Ledger::Size& before);
 
   Store& store_;
   std::optional<Lease> lease_;

@@ -134,7 +134,8 @@ void Ledger::compact_uses(bool keep_used) {
 
 void Ledger::zero() {
   update([&](Counters& counters) {
-    std::erase_if(counters, [](const auto& counter) { return counter.first != "bytes"; });
+    std::erase_if(counters,
+                  [](const auto& counter) { return !counter.first.starts_with("bytes"); });
     compact_uses(false);
   });
 }
@@ -180,14 +181,24 @@ std::vector<Decision> Ledger::history(std::size_t most) const {
   return read_history(folder_, most);
 }
 
-Ledger::Size Ledger::change_size(const std::function<Size(Size)>& change) {
+Ledger::Size Ledger::add_bytes(std::uint64_t bytes) {
   Size size;
   update([&](Counters& counters) {
-    const auto known = counters.extract("bytes");
-    size = change(known ? Size(known.mapped()) : std::nullopt);
-    if (size) counters["bytes"] = *size;
+    size.ever_added = counters["bytes added"] += bytes;
+    if (counters.contains("bytes")) size.at_most = counters["bytes"] += bytes;
   });
   return size;
+}
+
+void Ledger::set_size(std::uint64_t bytes, const Size& before) {
+  update([&](Counters& counters) {
+    const std::uint64_t added = counters["bytes added"];
+    counters["bytes"] = bytes + (added - std::min(added, before.ever_added));
+  });
+}
+
+void Ledger::forget_size() {
+  update([](Counters& counters) { counters.erase("bytes"); });
 }
 
 }  // namespace gcache

@@ -48,10 +48,16 @@ class Ledger {
   // Oldest first.
   [[nodiscard]] std::vector<Decision> history(std::size_t most) const;
 
-  // A running figure of the store's size, which spares most compiles a scan. `change` gets nothing
-  // if the figure is unknown, and may return nothing to make it so.
-  using Size = std::optional<std::uint64_t>;
-  Size change_size(const std::function<Size(Size)>& change);
+  // A figure that the store's size does not exceed, which spares most compiles a scan. Removals are
+  // not subtracted, as that would race with a scan that has already missed them.
+  struct Size {
+    std::optional<std::uint64_t> at_most;
+    std::uint64_t ever_added = 0;
+  };
+  Size add_bytes(std::uint64_t bytes);
+  // `bytes` is what a scan found that began at `before`.
+  void set_size(std::uint64_t bytes, const Size& before);
+  void forget_size();
 
  private:
   using Counters = std::map<std::string, std::uint64_t>;

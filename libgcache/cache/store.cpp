@@ -135,7 +135,7 @@ void Store::touch(const EntryId& id) const {
   }
 }
 
-Tally Store::remove(const std::vector<StoredEntry>& entries) {
+Tally Store::remove(const std::vector<StoredEntry>& entries) const {
   Tally removed;
   for (const StoredEntry& entry : entries) {
     const std::string path = path_of(entry.id);
@@ -144,16 +144,6 @@ Tally Store::remove(const std::vector<StoredEntry>& entries) {
       removed.bytes += entry.bytes;
     } else if (!means_absent(errno)) {
       throw_errno("remove", path);
-    }
-  }
-  if (removed.entries > 0) {
-    try {
-      ledger_.change_size([&](Ledger::Size size) -> Ledger::Size {
-        if (!size || *size < removed.bytes) return std::nullopt;
-        return *size - removed.bytes;
-      });
-    } catch (const Error&) {
-      return removed;  // a figure that is too high only causes a scan
     }
   }
   return removed;

@@ -38,7 +38,7 @@ class Store : public Collection {
   // Marks an entry as used now.
   void touch(const EntryId& id) const;
   // Counts those that were still there.
-  Tally remove(const std::vector<StoredEntry>& entries);
+  Tally remove(const std::vector<StoredEntry>& entries) const;
 
   [[nodiscard]] std::string path_of(const EntryId& id) const;
   [[nodiscard]] std::string lock_file() const { return inner_ + "/locks"; }
