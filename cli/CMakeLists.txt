@@ -6,10 +6,13 @@ find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
 add_executable(gcache_cli
   command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp flush.cpp
-  json.cpp list.cpp load.cpp main.cpp merge.cpp nvcc.cpp prune.cpp save.cpp status.cpp terminal.cpp
-  verify.cpp why.cpp)
-target_link_libraries(gcache_cli PRIVATE gcache_core CLI11::CLI11 nlohmann_json::nlohmann_json
-                      ${GCACHE_ZSTD_STATIC} ${GCACHE_CRYPTO_STATIC})
+  gbench.cpp json.cpp list.cpp load.cpp main.cpp merge.cpp nvcc.cpp prune.cpp save.cpp status.cpp
+  terminal.cpp verify.cpp why.cpp
+  gbench/csv.cpp gbench/html.cpp gbench/json.cpp gbench/outputs.cpp gbench/text.cpp
+  gbench/wording.cpp)
+target_include_directories(gcache_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gcache_cli PRIVATE gcache_core gcache_bench CLI11::CLI11
+                      nlohmann_json::nlohmann_json ${GCACHE_ZSTD_STATIC} ${GCACHE_CRYPTO_STATIC})
 if(NOT GCACHE_SANITIZE)
   target_link_options(gcache_cli PRIVATE -static-libstdc++ -static-libgcc)
 endif()

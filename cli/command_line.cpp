@@ -48,6 +48,15 @@ void CommandLine::repeated(const char* names, const char* value_name,
   option->required(need == required);
 }
 
+void CommandLine::file_or_output(const char* names, std::optional<std::string>& value,
+                                 const char* help) {
+  const auto take = [&value](const CLI::results_t& words) {
+    value = words.empty() || words[0].empty() ? "-" : words[0];
+    return true;
+  };
+  parser_->add_option(names, take, help)->type_name("[FILE]")->expected(0, 1);
+}
+
 void CommandLine::count(const char* names, unsigned& value, const char* help) {
   const auto take = [&value, names](const CLI::results_t& words) {
     const auto number = parse_number(words.at(0));

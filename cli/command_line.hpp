@@ -41,9 +41,14 @@ class CommandLine {
   // An option takes one value each time it is given; a positional takes all words left.
   void repeated(const char* names, const char* value_name, std::vector<std::string>& values,
                 const char* help, Need need = optional);
+  // With no value it gives "-".
+  void file_or_output(const char* names, std::optional<std::string>& value, const char* help);
   void count(const char* names, unsigned& value, const char* help);
   // Removes "--" and all after it, and returns the latter. `what` names those words in errors.
   std::vector<std::string> take_rest(const char* what);
+
+  // For a command that has commands of its own.
+  std::vector<std::string> take_all() { return std::move(words_); }
 
   // Adds --json, which every command has. Throws a usage error or HelpShown.
   void parse();

@@ -19,6 +19,7 @@ extern const Command list_command;
 extern const Command verify_command;
 extern const Command extract_command;
 extern const Command prune_command;
+extern const Command gbench_command;
 
 // Whether `word` names nvcc, with or without a folder.
 bool is_nvcc(const std::string& word);

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array commands{&compile_command, &status_command, &why_command,    &save_command,
                               &load_command,    &flush_command,  &enable_command, &disable_command,
                               &merge_command,   &list_command,   &verify_command, &extract_command,
-                              &prune_command};
+                              &prune_command,   &gbench_command};
 
 void print_help() {
   std::vector<std::vector<std::string>> rows;

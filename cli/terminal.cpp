@@ -1,5 +1,6 @@
 #include "terminal.hpp"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view erase_line = "\r\033[K";
 constexpr std::uint64_t bar_width = 30;
+constexpr std::size_t columns_off_terminal = 132;
 
 struct Screen {
   std::mutex mutex;
@@ -52,19 +54,6 @@ bool put_without_bar(FILE* stream, std::string_view text) {
   return text.empty() || put(stream, text);
 }
 
-// In characters, without colour codes.
-std::size_t width_of(std::string_view text) {
-  std::size_t width = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\033') {
-      i = std::min(text.find('m', i), text.size());
-    } else if ((static_cast<unsigned char>(text[i]) & 0xc0) != 0x80) {
-      ++width;
-    }
-  }
-  return width;
-}
-
 }  // namespace
 
 void print(std::string_view text) {
@@ -79,29 +68,15 @@ void reserve_output_for(const std::string& file, bool is_binary) {
   screen().results = stderr;
 }
 
-std::string paint(const std::string& text, Colour colour) {
-  return paint_for(screen().results, text, colour);
+std::size_t output_columns() {
+  if (const auto columns = parse_number(setting("COLUMNS").value_or(""))) return *columns;
+  winsize size{};
+  const bool known = ioctl(fileno(screen().results), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return known ? size.ws_col : columns_off_terminal;
 }
 
-std::string table(const std::vector<std::vector<std::string>>& rows,
-                  const std::vector<std::size_t>& right) {
-  std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - width_of(row[i]), ' ');
-      const bool to_right = std::find(right.begin(), right.end(), i) != right.end();
-      text += to_right ? padding + row[i] : row[i] + padding;
-      text += "  ";
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
+std::string paint(const std::string& text, Colour colour) {
+  return paint_for(screen().results, text, colour);
 }
 
 void print_log(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/table.hpp"
 #include "gcache/gcache.hpp"
 
 namespace gcache::cli {
@@ -16,11 +17,10 @@ enum class Colour { red = 31, green = 32, yellow = 33 };
 void print(std::string_view text);
 // Says that standard output carries a file, if `file` means that. Refuses a terminal for binary.
 void reserve_output_for(const std::string& file, bool is_binary = true);
+// The width of the terminal that print writes to, or of a wide one if it is none.
+std::size_t output_columns();
 // Colours text for print, where that is wanted.
 std::string paint(const std::string& text, Colour colour);
-// Pads the columns. Those whose numbers are in `right` align to the right.
-std::string table(const std::vector<std::vector<std::string>>& rows,
-                  const std::vector<std::size_t>& right = {});
 
 // These go to standard error. Any thread may call them.
 void print_log(std::string_view text);

@@ -37,11 +37,13 @@ add_library(gcache_core OBJECT
   api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/prune.cpp api/settings.cpp
   api/state.cpp
   base/atomic_file.cpp base/file.cpp base/lease.cpp base/parallel.cpp base/process.cpp
-  base/sha256.cpp base/stream.cpp base/text.cpp base/units.cpp base/zstd.cpp
+  base/sha256.cpp base/stream.cpp base/table.cpp base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
   compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/toolkit.cpp
+  device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
+  device/gpu.cpp device/host_allocator.cpp device/memory_manager.cpp device/memory_report.cpp
   device/native_arch.cpp
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
   observe/derive.cpp observe/mentions.cpp observe/observation.cpp)
@@ -57,6 +59,8 @@ if(GCACHE_FUZZ)
   target_compile_options(gcache_core PRIVATE -fsanitize=fuzzer-no-link)
   return()
 endif()
+
+add_subdirectory(bench)
 
 # The hooks and the worker live beside NVRTC, where a sanitizer's own hooks would be in the way.
 add_library(gcache_observe SHARED observe/hooks.cpp)

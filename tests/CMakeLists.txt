@@ -18,15 +18,32 @@ target_link_libraries(consumer PRIVATE gcache::gcache)
 add_executable(unit_tests
   support/main.cpp support/samples.cpp
   base/files_test.cpp base/values_test.cpp
+  bench/analysis_test.cpp bench/checks_test.cpp
   cache/entry_test.cpp cache/inspector_test.cpp cache/store_test.cpp
+  device/memory_properties_test.cpp device/memory_test.cpp
   jkt/properties_test.cpp
   observe/observe_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE gcache_core doctest::doctest ${GCACHE_ZSTD}
+target_link_libraries(unit_tests PRIVATE gcache_core gcache_bench doctest::doctest ${GCACHE_ZSTD}
                       ${GCACHE_CRYPTO})
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            HOOK_CALLER="$<TARGET_FILE:hook_caller>")
-add_test(NAME unit COMMAND unit_tests)
+add_test(NAME unit COMMAND unit_tests --test-suite-exclude=memory,gpu_*)
+
+# One suite over every allocator.
+foreach(allocator host host_arena gpu gpu_arena)
+  set(suites memory)
+  if(allocator MATCHES gpu)
+    set(suites memory,gpu_streams)
+  endif()
+  add_test(NAME memory_${allocator} COMMAND unit_tests --test-suite=${suites})
+  set_property(TEST memory_${allocator} PROPERTY ENVIRONMENT GCACHE_TEST_ALLOCATOR=${allocator})
+endforeach()
+add_test(NAME gpu_checks COMMAND unit_tests --test-suite=gpu_checks)
+set_property(TEST gpu_checks PROPERTY ENVIRONMENT GCACHE_TEST_ALLOCATOR=gpu)
+add_dependencies(unit_tests gcache_nvrtc_worker)
+set_tests_properties(memory_gpu memory_gpu_arena gpu_checks PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+                     SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")
 
 if(NOT GCACHE_PYTEST)
   message(WARNING "Found no pytest, so the end-to-end tests are left out; scripts/setup installs it.")
@@ -41,4 +58,5 @@ foreach(suite IN LISTS suites)
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
-set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")
+set_tests_properties(gpu gpu_gbench PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+                     SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cctype>
-#include <charconv>
+#include <cstdio>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -30,13 +30,6 @@ std::pair<double, std::string> number_and_unit(std::string_view text) {
   return {value ? static_cast<double>(*value) / scale : -1, unit};
 }
 
-std::string fixed(double value, int decimals) {
-  std::array<char, 40> digits{};
-  const auto end =
-      std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals);
-  return {digits.data(), end.ptr};
-}
-
 }  // namespace
 
 std::uint64_t parse_size(std::string_view text, const std::string& what) {
@@ -61,21 +54,34 @@ std::chrono::seconds parse_age(std::string_view text, const std::string& what) {
   throw_usage(what + ": '" + printable(text) + "' is not an age; write one like 90m, 12h or 30d");
 }
 
+double parse_percent(std::string_view text, const std::string& what) {
+  const auto [value, unit] = number_and_unit(text);
+  if (value >= 0 && (unit.empty() || unit == "%")) return value / 100;
+  throw_usage(what + ": '" + printable(text) + "' is not a percentage; write one like 5 or 2.5");
+}
+
+// Not to_chars, which needs libm too.
+std::string format_fixed(double value, int decimals) {
+  std::array<char, 400> digits{};
+  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, value);
+  return digits.data();
+}
+
 std::string format_size(std::uint64_t bytes) {
   if (bytes < 1024) return std::to_string(bytes) + " B";
   auto value = static_cast<double>(bytes) / 1024;
   for (const char* unit : {" KiB", " MiB", " GiB"}) {
-    if (value < 1024) return fixed(value, 1) + unit;
+    if (value < 1024) return format_fixed(value, 1) + unit;
     value /= 1024;
   }
-  return fixed(value, 1) + " TiB";
+  return format_fixed(value, 1) + " TiB";
 }
 
 std::string format_seconds(double seconds) {
-  if (seconds < 1) return fixed(seconds * 1000, 0) + " ms";
-  if (seconds < 120) return fixed(seconds, 1) + " s";
-  if (seconds < 7200) return fixed(seconds / 60, 1) + " min";
-  return fixed(seconds / 3600, 1) + " h";
+  if (seconds < 1) return format_fixed(seconds * 1000, 0) + " ms";
+  if (seconds < 120) return format_fixed(seconds, 1) + " s";
+  if (seconds < 7200) return format_fixed(seconds / 60, 1) + " min";
+  return format_fixed(seconds / 3600, 1) + " h";
 }
 
 }  // namespace gcache

@@ -11,7 +11,10 @@ namespace gcache {
 std::uint64_t parse_size(std::string_view text, const std::string& what);
 // "45s", "90m", "12h", "30d", "2w".
 std::chrono::seconds parse_age(std::string_view text, const std::string& what);
+// "5", "2.5%". Returns a share.
+double parse_percent(std::string_view text, const std::string& what);
 
+std::string format_fixed(double value, int decimals);
 std::string format_size(std::uint64_t bytes);
 std::string format_seconds(double seconds);
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpus
+from gpu import gbench
 from measure import BUILD, REPOSITORY, Command, Word, gcache, medians, ms, row
 
 import craft
@@ -136,7 +137,7 @@ def memory() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (files, hit, scale, memory)}
+    parts = {part.__name__: part for part in (files, hit, scale, memory, gbench)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     for name in ("GCACHE_DISABLE", "GCACHE_MAX_SIZE"):

@@ -55,10 +55,11 @@ def row(
     at_most: float | None = None,
     at_least: float | None = None,
 ) -> None:
-    target = ""
-    if at_most is not None:
-        target = f"at most {at_most:g}" + ("" if ratio <= at_most else ": MISSED")
-    if at_least is not None:
-        target = f"at least {at_least:g}" + ("" if ratio >= at_least else ": MISSED")
+    limits = [f"at least {at_least:g}"] if at_least is not None else []
+    limits += [f"at most {at_most:g}"] if at_most is not None else []
+    missed = (at_least is not None and ratio < at_least) or (
+        at_most is not None and ratio > at_most
+    )
+    target = ", ".join(limits) + (": MISSED" if missed else "")
     shown = f"{ratio:.{0 if ratio >= 10 else 2}f}"
     print(f"| {what} | {figure} | {baseline} | {shown} | {target} |", flush=True)

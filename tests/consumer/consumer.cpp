@@ -1,11 +1,27 @@
 // Uses the installed library as a program of someone else's would, and prints what happens.
 #include <gcache/gcache.hpp>
+#include <gcache/memory.hpp>
 
 #include <future>
 #include <iostream>
 #include <vector>
 
+void overfill_memory() try {
+  gcache::MemoryManager memory(gcache::arena_allocator(gcache::host_allocator(), 4096));
+  const gcache::ObjectId weights = memory.create(4096, "weights");
+  memory.lock(weights);
+  memory.unlock(weights);
+  memory.allocate(4096, "scratch");
+  std::cout << "evicted " << memory.state_of(weights).evictions << '\n';
+  memory.lock(weights);
+} catch (const gcache::OutOfMemory& error) {
+  const std::string report = error.report().text();
+  std::cout << report.substr(report.rfind("no budget"));
+}
+
 int main() try {
+  overfill_memory();
+
   gcache::Settings settings;
   settings.folder = "consumer-store";
   settings.toolkit = gcache::Settings::from_environment().toolkit;

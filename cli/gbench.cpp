@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <array>
+
+#include "base/atomic_file.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "bench/memory_costs.hpp"
+#include "bench/modes.hpp"
+#include "bench/probe.hpp"
+#include "commands.hpp"
+
+#include "gbench/formats.hpp"
+#include "gbench/outputs.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+using namespace bench;
+
+constexpr int check_failed = 4;
+constexpr unsigned min_samples = 3;
+constexpr unsigned max_samples = 1000;
+constexpr std::size_t max_sets = 64;
+// Every toolkit that gcache supports compiles for it, and its PTX runs on all later GPUs.
+constexpr const char* portable_arch = "sm_75";
+
+// The options of the commands that measure.
+class Measuring {
+ public:
+  Measuring(CommandLine& line, bool has_kernels) {
+    line.option("--device", "N", device_, "The GPU's number (default: 0)");
+    line.count("--samples", options_.samples, "Timings for each median (default: 15)");
+    if (!has_kernels) return;
+    line.flag("--counters", options_.counters, "Add hit rates, DRAM bytes and occupancy");
+    line.option("--emit-ptx", "DIR", ptx_folder_, "Only write the kernels' PTX into DIR");
+    line.option("--arch", "ARCH", arch_, "For --emit-ptx (default: the GPU's, or sm_75)");
+  }
+
+  // After parsing.
+  Options options() {
+    const auto device = parse_number(device_.value_or("0"));
+    if (!device || *device > INT_MAX)
+      throw_usage("--device: '" + *device_ + "' is not a GPU's number");
+    if (options_.samples < min_samples || options_.samples > max_samples) {
+      throw_usage("--samples: " + std::to_string(options_.samples) + " is not from " +
+                  std::to_string(min_samples) + " to " + std::to_string(max_samples));
+    }
+    if (arch_ && !ptx_folder_)
+      throw_usage("--arch is for --emit-ptx; to choose a GPU, use --device");
+    options_.device = static_cast<int>(*device);
+    options_.cache = terminal_settings("compiling");
+    options_.on_warning = print_warning;
+    options_.on_progress = show_progress;
+    return options_;
+  }
+
+  [[nodiscard]] bool wants_ptx() const { return ptx_folder_.has_value(); }
+
+  void emit_ptx(const std::vector<Program>& programs, bool json) const {
+    if (ptx_folder_->empty()) throw_usage("--emit-ptx: the folder's name is empty");
+    const std::string arch = arch_          ? *arch_
+                             : why_no_gpu() ? portable_arch
+                                            : Gpu(options_.device).arch();
+    const auto codes = compile_programs(options_.cache, programs, arch, Emit::ptx);
+    make_folders(*ptx_folder_);
+    std::vector<std::string> paths;
+    for (const auto& [name, code] : codes) {
+      paths.push_back(*ptx_folder_ + (ptx_folder_->ends_with('/') ? "" : "/") + name + ".ptx");
+      replace_file(paths.back(), code);
+    }
+    if (json) return print_json_files(paths);
+    print("wrote " + counted(paths.size(), "PTX file", "PTX files") + " for " + printable(arch) +
+          " into " + printable(*ptx_folder_) + "\n");
+  }
+
+ private:
+  Options options_;
+  std::optional<std::string> device_;
+  std::optional<std::string> ptx_folder_;
+  std::optional<std::string> arch_;
+};
+
+std::vector<WorkingSet> parse_sets(const std::vector<std::string>& words) {
+  std::vector<WorkingSet> sets;
+  for (const std::string& word :
+       split_commas(words.empty() ? std::vector<std::string>{"l1,l2,dram"} : words)) {
+    sets.push_back(WorkingSet::parse(word));
+  }
+  if (sets.size() > max_sets)
+    throw_usage("--size: one run takes at most " + std::to_string(max_sets) + " sizes");
+  return sets;
+}
+
+int modes(CommandLine& line) {
+  std::vector<std::string> patterns;
+  std::vector<std::string> mode_names;
+  std::vector<std::string> sizes;
+  bool list = false;
+  line.repeated("--pattern", "NAME", patterns, "Only these access patterns");
+  line.repeated("--mode", "NAME", mode_names, "Only these modes, beside the default");
+  line.repeated("--size", "SIZE", sizes, "Working sets: l1, l2, dram, or a size such as 1.5G");
+  line.flag("--list", list, "Only list the patterns and modes");
+  Measuring measuring(line, true);
+  Outputs outputs(line);
+  outputs.parse();
+  const Options options = measuring.options();
+  const std::vector<Choice> choices = choose(split_commas(patterns), split_commas(mode_names));
+  const std::vector<WorkingSet> sets = parse_sets(sizes);
+  if (list || measuring.wants_ptx()) outputs.refuse_reports(list ? "--list" : "--emit-ptx");
+  if (list && measuring.wants_ptx()) throw_usage("--list and --emit-ptx cannot be used together");
+  if (list) {
+    print(line.json() ? to_json(choices) : to_text(choices));
+  } else if (measuring.wants_ptx()) {
+    measuring.emit_ptx(programs_of(choices), line.json());
+  } else {
+    outputs.write(run_modes(options, choices, sets));
+  }
+  return 0;
+}
+
+int probe(CommandLine& line) {
+  Measuring measuring(line, true);
+  Outputs outputs(line);
+  outputs.parse();
+  const Options options = measuring.options();
+  if (measuring.wants_ptx()) {
+    outputs.refuse_reports("--emit-ptx");
+    measuring.emit_ptx(probe_programs(), line.json());
+  } else {
+    outputs.write(run_probe(options));
+  }
+  return 0;
+}
+
+int memory(CommandLine& line) {
+  Measuring measuring(line, false);
+  Outputs outputs(line);
+  outputs.parse();
+  outputs.write(run_memory(measuring.options()));
+  return 0;
+}
+
+int show(CommandLine& line) {
+  std::string file;
+  line.required_option("REPORT", "", file, "What --json printed, or - for standard input");
+  Outputs outputs(line);
+  outputs.parse();
+  outputs.write(read_report(file));
+  return 0;
+}
+
+int compare(CommandLine& line) {
+  std::string before_file;
+  std::string after_file;
+  std::optional<std::string> percent;
+  line.required_option("BEFORE", "", before_file, "What --json printed");
+  line.required_option("AFTER", "", after_file, "The same of another run, or - for standard input");
+  line.option("--tolerance", "PERCENT", percent, "Smaller differences are none (default: 2)");
+  line.parse();
+  const double tolerance = percent ? parse_percent(*percent, "--tolerance") : default_tolerance;
+  const Report before = read_report(before_file);
+  const Report after = read_report(after_file);
+  const Differences differences = compare_reports(before, after, tolerance);
+  if (differences.common.empty()) {
+    throw Error(before_file + " (gbench " + before.command + ") and " + after_file + " (gbench " +
+                after.command +
+                ") have no figure in common; make both with the same command and options");
+  }
+  print(line.json() ? to_json(differences) : to_text(differences));
+  if (before.device.name != after.device.name) {
+    print_warning("these are from different GPUs: " + before.device.name + " and " +
+                  after.device.name);
+  }
+  const auto warn_of = [](const std::vector<std::string>& names, const std::string& file) {
+    if (names.empty()) return;
+    print_warning("only " + file + " has " + names.front() +
+                  (names.size() > 1 ? " and " + std::to_string(names.size() - 1) + " more" : ""));
+  };
+  warn_of(differences.only_before, before_file);
+  warn_of(differences.only_after, after_file);
+  return differences.count(Verdict::slower) > 0 ? check_failed : 0;
+}
+
+constexpr const char* summary = "Measure what each cache mode does on this GPU";
+constexpr const char* examples =
+    "  gcache gbench    every pattern in every mode\n"
+    "  gcache gbench --pattern gather --mode tex1d,ld.cg --size 1.5G --counters\n"
+    "  gcache gbench --json --html modes.html > modes.json\n\n"
+    "Also, each with its own --help:\n"
+    "  gcache gbench probe      the caches' sizes, latencies and habits\n"
+    "  gcache gbench memory     what the device memory manager costs\n"
+    "  gcache gbench show       a saved report, in any format\n"
+    "  gcache gbench compare    two saved reports";
+
+constexpr std::array subcommands{
+    Command{"gbench modes", summary, examples, modes},
+    Command{"gbench probe", "Find the caches' sizes, latencies and habits from timings alone",
+            "  gcache gbench probe\n  gcache gbench probe --html probe.html", probe},
+    Command{"gbench memory", "Measure the device memory manager beside the driver's own calls",
+            "  gcache gbench memory", memory},
+    Command{"gbench show", "Show a saved report, in any format; needs no GPU",
+            "  gcache gbench show modes.json\n  gcache gbench show modes.json --html modes.html",
+            show},
+    Command{"gbench compare", "Compare two saved reports; exit with 4 if anything got slower",
+            "  gcache gbench compare before.json after.json\n"
+            "  gcache gbench --json | gcache gbench compare before.json - --tolerance 5",
+            compare}};
+
+int run(CommandLine& line) {
+  std::vector<std::string> words = line.take_all();
+  const Command* chosen = subcommands.data();
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto* named =
+        std::find_if(subcommands.begin(), subcommands.end(),
+                     [&](const Command& other) { return "gbench " + *word == other.name; });
+    if (named != subcommands.end()) {
+      chosen = named;
+      words.erase(word);
+      break;
+    }
+    if (word == words.begin() && !word->starts_with('-')) {
+      throw_usage("'" + *word + "' is none of gbench's modes, probe, memory, show and compare" +
+                  "; to choose a pattern, use --pattern");
+    }
+  }
+  CommandLine rest(*chosen, std::move(words));
+  return chosen->run(rest);
+}
+
+}  // namespace
+
+const Command gbench_command{"gbench", summary, examples, run};
+
+}  // namespace gcache::cli

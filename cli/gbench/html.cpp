@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "gbench/formats.hpp"
+#include "gbench/wording.hpp"
+
+namespace gcache::cli {
+namespace {
+
+using namespace bench;
+
+constexpr std::string_view style = R"css(
+:root { color-scheme: light dark; --ink: #1c2330; --faint: #667085; --rule: #dde1e8; --page: #fff;
+        --same: #9aa6b8; --faster: #15875a; --slower: #c9521e; --first: #2a62c9; --second: #b0489c; }
+@media (prefers-color-scheme: dark) {
+  :root { --ink: #e3e7ee; --faint: #98a2b3; --rule: #333b49; --page: #14181f; --same: #66738a;
+          --faster: #3fc28c; --slower: #f08a56; --first: #6c9ef5; --second: #de85cd; }
+}
+body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--page);
+       max-width: 78rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.5rem; margin-bottom: 0; }
+h2 { font-size: 1.1rem; margin: 2rem 0 .4rem; border-bottom: 1px solid var(--rule); }
+small, th, .faint { color: var(--faint); font-weight: normal; }
+.group { display: flex; flex-wrap: wrap; gap: 1rem 2rem; overflow-x: auto; }
+.group table { font-size: 12.5px; white-space: nowrap; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+caption { text-align: left; font-weight: 600; padding: .2rem 0; }
+td, th { padding: .1rem .5rem .1rem 0; text-align: right; }
+td:first-child, td.words { text-align: left; }
+.track { position: relative; width: 6.5rem; height: .8rem; }
+.track div { position: absolute; height: 100%; background: var(--same); }
+.track .baseline { top: -40%; height: 180%; width: 1px; background: var(--ink); }
+.faster .words { color: var(--faster); font-weight: 600; }
+.slower .words { color: var(--slower); }
+.faster .bar { background: var(--faster) !important; }
+.slower .bar { background: var(--slower) !important; }
+svg { max-width: 52rem; font-size: 12px; }
+svg text { fill: var(--faint); }
+svg line { stroke: var(--rule); }
+)css";
+
+std::string escape(std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    safe += is_markup ? "&#" + std::to_string(int{letter}) + ";" : std::string(1, letter);
+  }
+  return safe;
+}
+
+// `inner` is markup.
+std::string tag(const std::string& name, const std::string& inner,
+                const std::string& attributes = "") {
+  return "<" + name + attributes + ">" + inner + "</" + name + ">";
+}
+
+std::string attribute(const std::string& name, const std::string& value) {
+  return " " + name + "=\"" + escape(value) + "\"";
+}
+
+std::string attribute(const std::string& name, double value) {
+  return attribute(name, format_fixed(value, 1));
+}
+
+std::string words(const std::string& text) {
+  return tag("td", escape(text), attribute("class", "words"));
+}
+
+std::string bar_of(const Row& row, const Cell& cell) {
+  const auto part = [&](const char* kind, const char* property, const Cell& of) {
+    return tag("div", "",
+               attribute("class", kind) +
+                   attribute("style", property + format_fixed(100 * bar_length(row, of), 1) + "%"));
+  };
+  return tag("div", part("bar", "width:", cell) + part("baseline", "left:", row.cells.front()),
+             attribute("class", "track"));
+}
+
+std::string table_of(const Row& row) {
+  const std::string throttled = row.throttled.empty() ? "" : "; throttled: " + row.throttled;
+  std::string rows = tag("caption", escape(title_of(row)) + " " +
+                                        tag("small", escape(describe_unit(row.unit) + throttled)));
+  if (has_counters(row)) {
+    std::string headings = tag("th", "", attribute("colspan", "5"));
+    for (const std::string& heading : counter_headings()) headings += tag("th", heading);
+    rows += tag("tr", headings);
+  }
+  for (const Cell& cell : row.cells) {
+    std::string line = tag("td", escape(cell.mode));
+    if (cell.value) {
+      line += tag("td", bar_of(row, cell)) + tag("td", format_figure(cell.value->median)) +
+              tag("td", tag("small", format_noise(*cell.value))) + words(remark_on(row, cell));
+    } else {
+      line += tag("td", "not run: " + escape(cell.note),
+                  attribute("class", "words faint") + attribute("colspan", "4"));
+    }
+    if (has_counters(row)) {
+      for (const std::string& text : counter_texts(cell)) line += tag("td", text);
+    }
+    const Verdict verdict = against_baseline(row, cell).value_or(Comparison{}).verdict;
+    rows += "\n" + tag("tr", line, attribute("class", name_of(verdict)));
+  }
+  return tag("div", tag("table", rows)) + "\n";
+}
+
+std::string plot(const std::vector<Curve>& curves) {
+  const CurveScale scale(curves);
+  const auto x = [&](std::uint64_t bytes) { return 50 + 730 * scale.x(bytes); };
+  const auto y = [&](double cycles) { return 320 - 300 * scale.y(cycles); };
+  const auto rule = [](double x1, double y1, double x2, double y2) {
+    return tag(
+        "line", "",
+        attribute("x1", x1) + attribute("y1", y1) + attribute("x2", x2) + attribute("y2", y2));
+  };
+  const auto label = [](const std::string& text, double left, double top, const std::string& css) {
+    return tag("text", escape(text),
+               attribute("x", left) + attribute("y", top) + attribute("style", css));
+  };
+  std::string shapes;
+  for (int i = 0; i <= 4; ++i) {
+    const double cycles = scale.top() * i / 4;
+    shapes += rule(50, y(cycles), 780, y(cycles)) +
+              label(format_fixed(cycles, 0), 42, y(cycles) + 4, "text-anchor:end");
+  }
+  for (const auto& [bytes, text] : scale.ticks()) {
+    shapes += rule(x(bytes), y(0), x(bytes), y(scale.top())) +
+              label(text, x(bytes), 338, "text-anchor:middle");
+  }
+  for (std::size_t i = 0; i < curves.size(); ++i) {
+    const std::string colour = i % 2 == 0 ? "var(--first)" : "var(--second)";
+    std::string corners;
+    for (const auto& [bytes, cycles] : curves[i].points) {
+      corners += format_fixed(x(bytes), 1) + "," + format_fixed(y(cycles), 1) + " ";
+      shapes +=
+          "\n" + tag("circle",
+                     tag("title", format_size(bytes) + ": " + format_quantity(cycles, "cycles")),
+                     attribute("cx", x(bytes)) + attribute("cy", y(cycles)) + attribute("r", 2.5) +
+                         attribute("style", "fill:" + colour));
+    }
+    shapes += tag("polyline", "",
+                  attribute("points", corners) +
+                      attribute("style", "fill:none;pointer-events:none;stroke:" + colour));
+    shapes += label(curves[i].path, 62, 40 + 18 * static_cast<double>(i),
+                    "font-weight:600;fill:" + colour);
+  }
+  return tag("h2", "Latency in cycles, by working set in bytes") +
+         tag("svg", shapes,
+             attribute("viewBox", "0 0 800 350") + attribute("role", "img") +
+                 attribute("aria-label", "latency curves")) +
+         "\n";
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  const std::string title = "gbench " + report.command;
+  std::string body = tag("h1", escape(title)) +
+                     tag("p",
+                         escape(describe_device(report) + ". Measured by gcache " + report.version +
+                                " in " + format_seconds(report.seconds) + "."),
+                         attribute("class", "faint")) +
+                     "\n";
+  std::string sentences;
+  for (const std::string& sentence : report.summary)
+    sentences += tag("li", escape(sentence)) + "\n";
+  for (const Finding& finding : report.findings) {
+    sentences +=
+        tag("li", escape(finding.question) + " " + tag("b", finding.answer ? "Yes:" : "No:") + " " +
+                      escape(finding.evidence) + ".") +
+        "\n";
+  }
+  body += tag("ul", sentences);
+  if (!report.curves.empty()) body += plot(report.curves);
+  std::string figures;
+  for (const auto& [name, label, unit, value] : report.figures) {
+    figures += tag("tr", tag("td", escape(label)) +
+                             tag("td", escape(format_quantity(value.median, unit))) +
+                             tag("td", tag("small", value.noise > 0 ? format_noise(value) : ""))) +
+               "\n";
+  }
+  if (!figures.empty()) body += tag("h2", "Sizes and speeds") + tag("table", figures);
+  for (auto row = report.rows.begin(); row != report.rows.end();) {
+    const std::string& name = row->pattern;
+    std::string tables;
+    for (; row != report.rows.end() && row->pattern == name; ++row) tables += table_of(*row);
+    body += tag("h2", escape(name)) + tag("div", tables, attribute("class", "group"));
+  }
+  body += tag("p",
+              "Each figure is a median, with its noise. The line across a table's bars is its "
+              "first entry, against which the others are judged.",
+              attribute("class", "faint"));
+  return "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+         "<meta name=\"viewport\" content=\"width=device-width\">\n" +
+         tag("title", escape(title + ": " + report.device.name)) + "\n" +
+         tag("style", std::string(style)) + "\n" + tag("body", body) + "\n</html>\n";
+}
+
+}  // namespace gcache::cli

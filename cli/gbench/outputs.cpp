@@ -1,0 +1,51 @@
+#include "gbench/outputs.hpp"
+
+#include <unistd.h>
+
+#include "base/atomic_file.hpp"
+#include "base/errors.hpp"
+#include "gbench/formats.hpp"
+#include "source_guard.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+
+Outputs::Outputs(CommandLine& line) : line_(line) {
+  line.file_or_output("--csv", csv_, "Report as CSV, into FILE or on standard output");
+  line.file_or_output("--html", html_, "Report as one web page, likewise");
+}
+
+void Outputs::parse() {
+  line_.parse();
+  int on_output = line_.json() ? 1 : 0;
+  for (const auto& file : {csv_, html_}) {
+    if (!file) continue;
+    if (descriptor_named(*file) == STDOUT_FILENO) ++on_output;
+    refuse_to_overwrite_source(*file);
+    if (file->ends_with(".json")) {
+      throw_usage(*file + " would be overwritten with CSV or HTML; for JSON, use --json > " +
+                  *file);
+    }
+  }
+  if (on_output > 1)
+    throw_usage("only one format can go to standard output; give --csv or --html a file");
+  if (csv_ && csv_ == html_) throw_usage("--csv and --html both name " + *csv_);
+  output_is_taken_ = on_output > 0;
+}
+
+void Outputs::refuse_reports(const std::string& option) const {
+  if (csv_ || html_) throw_usage(option + " measures nothing, so it has no --csv or --html");
+}
+
+// Standard output comes first, so that a file that cannot be written does not cost the results.
+void Outputs::write(const bench::Report& report) const {
+  clear_progress();
+  if (line_.json()) print(to_json(report));
+  if (!output_is_taken_) print(to_text(report, output_columns()));
+  const bool page_first = html_ && descriptor_named(*html_);
+  if (page_first) replace_file(*html_, to_html(report));
+  if (csv_) replace_file(*csv_, to_csv(report));
+  if (html_ && !page_first) replace_file(*html_, to_html(report));
+}
+
+}  // namespace gcache::cli

@@ -1,0 +1,27 @@
+# The kernels' text goes into the program. This is done when configuring, so that a linter finds it.
+file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/gbench/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
+foreach(path IN LISTS kernel_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND embedded "SourceFile{\"${name}\", R\"kernel(${text})kernel\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT gbench_sources.inc CONTENT "@embedded@" @ONLY)
+
+add_library(gcache_bench OBJECT
+  advice.cpp catalog.cpp chaser.cpp counters.cpp difference.cpp kernels.cpp levels.cpp
+  memory_costs.cpp modes.cpp probe.cpp report.cpp rig.cpp statistics.cpp variant.cpp
+  working_set.cpp workload.cpp
+  ../device/launch.cpp ../device/throttle.cpp)
+target_include_directories(gcache_bench PUBLIC ${PROJECT_SOURCE_DIR}/kernels
+                           PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gcache_bench PUBLIC gcache_headers gcache_sanitize)
+
+find_path(GCACHE_CUPTI_INCLUDE cupti_range_profiler.h NO_DEFAULT_PATH
+          HINTS ${toolkit} PATH_SUFFIXES include extras/CUPTI/include ../../extras/CUPTI/include)
+if(GCACHE_CUPTI_INCLUDE)
+  target_include_directories(gcache_bench SYSTEM PRIVATE ${GCACHE_CUPTI_INCLUDE})
+  set_property(SOURCE counters.cpp PROPERTY COMPILE_DEFINITIONS GCACHE_HAS_CUPTI)
+else()
+  message(WARNING "Found no CUPTI of CUDA 12.6 or later, so `gcache gbench --counters` will not work.")
+endif()

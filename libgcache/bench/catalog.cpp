@@ -1,0 +1,116 @@
+#include "bench/catalog.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace gcache::bench {
+namespace {
+
+using Shape = Pattern::Shape;
+using Setup = Mode::Setup;
+
+// clang-format off
+constexpr std::array patterns{
+    //                                                                    loads  stores access stride counted steps
+    Pattern{"read",    "read an array from start to end",   Shape::array,         true,  false, 16, 16,  16, 2},
+    Pattern{"write",   "write an array from start to end",  Shape::array,         false, true,  16, 16,  16, 2},
+    Pattern{"copy",    "copy one array to another",         Shape::array,         true,  true,  16, 16,  32, 2},
+    Pattern{"strided", "read one word of every 128 bytes",  Shape::array,         true,  false, 4,  128, 4,  8},
+    Pattern{"gather",  "read words from random places",     Shape::random_places, true,  false, 4,  4,   4,  8},
+    Pattern{"table",   "a reused table beside a stream",    Shape::stream,        true,  false, 4,  4,   8,  8},
+    Pattern{"stencil", "five points of a matrix for each",  Shape::array,         true,  true,  4,  4,   8,  4},
+    Pattern{"chase",   "each load gives the next address",  Shape::chain,         true,  false, 4,  4,   4,  8},
+};
+// clang-format on
+
+constexpr std::array modes{
+    Mode{"default", "plain loads and stores"},
+    Mode{"ld.ca", "__ldca(), or -Xptxas -dlcm=ca", ".ca"},
+    Mode{"ld.cg", "__ldcg(), or -Xptxas -dlcm=cg", ".cg"},
+    Mode{"ld.cs", "__ldcs(), or -Xptxas -dlcm=cs", ".cs"},
+    Mode{"ld.lu", "__ldlu(), or -Xptxas -dlcm=lu", ".lu"},
+    Mode{"ld.cv", "__ldcv(), or -Xptxas -dlcm=cv", ".cv"},
+    Mode{"ld.nc", "__ldg(), or a const __restrict__ pointer", ".nc"},
+    Mode{"ld.no_allocate", "ld.global.L1::no_allocate in inline PTX", ".L1::no_allocate"},
+    Mode{"tex1d", "tex1Dfetch() on a texture object over the array", "", "", "linear"},
+    Mode{"tex2d", "tex2D() on a texture object over pitched memory", "", "", "matrix"},
+    Mode{"tex_pair", "tex1Dfetch() on two texture objects", "", "", "pair"},
+    Mode{"st.wb", "__stwb(), or -Xptxas -dscm=wb", "", ".wb"},
+    Mode{"st.cg", "__stcg(), or -Xptxas -dscm=cg", "", ".cg"},
+    Mode{"st.cs", "__stcs(), or -Xptxas -dscm=cs", "", ".cs"},
+    Mode{"st.wt", "__stwt(), or -Xptxas -dscm=wt", "", ".wt"},
+    Mode{"ld.cs+st.cs", "__ldcs() and __stcs(), or -Xptxas -dlcm=cs,-dscm=cs", ".cs", ".cs"},
+    Mode{"ld.cg+st.cg", "__ldcg() and __stcg(), or -Xptxas -dlcm=cg,-dscm=cg", ".cg", ".cg"},
+    Mode{"ld.lu+st.cs", "__ldlu() and __stcs(), or -Xptxas -dlcm=lu,-dscm=cs", ".lu", ".cs"},
+    Mode{"carveout.l1", "cudaFuncAttributePreferredSharedMemoryCarveout set to 0", "", "", "",
+         Setup::most_l1},
+    Mode{"carveout.shared", "cudaFuncAttributePreferredSharedMemoryCarveout set to 100", "", "", "",
+         Setup::least_l1},
+    Mode{"persist", "cudaLimitPersistingL2CacheSize and cudaStreamAttributeAccessPolicyWindow", "",
+         "", "", Setup::persist},
+    Mode{"memcpy", "cudaMemcpyAsync() in place of the kernel", "", "", "", Setup::memcpy},
+};
+
+template <class Items>
+const auto& find_named(const Items& items, std::string_view name, const std::string& what) {
+  std::vector<std::string> known;
+  for (const auto& item : items) {
+    if (item.name == name) return item;
+    known.emplace_back(item.name);
+  }
+  throw_usage("'" + std::string(name) + "' is not a " + what + "; they are " + join(known, ", "));
+}
+
+bool is_meant_by(const Mode& mode, const std::string& word) {
+  return mode.name == word || mode.name == "ld." + word || mode.name == "st." + word;
+}
+
+}  // namespace
+
+std::span<const Pattern> all_patterns() { return patterns; }
+std::span<const Mode> all_modes() { return modes; }
+const Pattern& pattern_named(std::string_view name) {
+  return find_named(patterns, name, "pattern");
+}
+const Mode& mode_named(std::string_view name) { return find_named(modes, name, "mode"); }
+
+bool applies(const Mode& mode, const Pattern& pattern) {
+  if (mode.setup == Setup::memcpy) return pattern.name == "copy";
+  const bool needs_loads = !mode.load.empty() || !mode.texture.empty() ||
+                           mode.setup == Setup::most_l1 || mode.setup == Setup::least_l1;
+  return (pattern.loads || !needs_loads) && (pattern.stores || mode.store.empty());
+}
+
+std::vector<Choice> choose(const std::vector<std::string>& pattern_names,
+                           const std::vector<std::string>& mode_names) {
+  for (const std::string& word : mode_names) {
+    const auto is_meant = [&](const Mode& mode) { return is_meant_by(mode, word); };
+    if (std::none_of(modes.begin(), modes.end(), is_meant)) mode_named(word);
+  }
+  std::vector<Choice> choices;
+  for (const std::string& name : pattern_names) choices.push_back({&pattern_named(name), {}});
+  if (pattern_names.empty()) {
+    for (const Pattern& pattern : patterns) choices.push_back({&pattern, {}});
+  }
+  for (Choice& choice : choices) {
+    for (const Mode& mode : modes) {
+      const auto means_it = [&](const std::string& word) { return is_meant_by(mode, word); };
+      const bool wanted =
+          mode_names.empty() || std::any_of(mode_names.begin(), mode_names.end(), means_it);
+      if (!wanted || !applies(mode, *choice.pattern)) continue;
+      if (choice.modes.empty() && &mode != modes.data()) choice.modes.push_back(modes.data());
+      choice.modes.push_back(&mode);
+    }
+  }
+  std::erase_if(choices, [](const Choice& choice) { return choice.modes.empty(); });
+  if (choices.empty()) {
+    throw_usage(join(mode_names, ", ") + " cannot be used with " + join(pattern_names, ", ") +
+                "; `gcache gbench --list` shows what can");
+  }
+  return choices;
+}
+
+}  // namespace gcache::bench

@@ -1,0 +1,250 @@
+#include "bench/counters.hpp"
+
+#ifdef GCACHE_HAS_CUPTI
+
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "compilers/toolkit.hpp"
+
+// Every CUPTI function takes one struct, which begins with its own size.
+#define CUPTI_PARAMS(name, variable) \
+  name##_Params variable{};          \
+  (variable).structSize = name##_Params_STRUCT_SIZE
+
+namespace gcache::bench {
+namespace {
+
+enum Metric { l1_hits, l1_sectors, texture_hits, texture_sectors, l2_hits, l2_misses, dram, warps };
+constexpr std::array metric_names{"l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lookup_hit.sum",
+                                  "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+                                  "l1tex__t_sectors_pipe_tex_mem_texture_lookup_hit.sum",
+                                  "l1tex__t_sectors_pipe_tex_mem_texture.sum",
+                                  "lts__t_sectors_lookup_hit.sum",
+                                  "lts__t_sectors_lookup_miss.sum",
+                                  "dram__bytes.sum",
+                                  "sm__warps_active.avg.pct_of_peak_sustained_active"};
+
+void* open_cupti(const Settings& settings) {
+  const std::string nvrtc = find_toolkit(settings.toolkit).libraries.front();
+  const std::string name = "libcupti" + nvrtc.substr(nvrtc.rfind(".so."));
+  const std::string folder(folder_of(nvrtc));
+  for (const char* place : {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/"}) {
+    const std::string path = folder + place + name;
+    if (!stamp_of(path)) continue;
+    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
+    throw Error(dlerror());
+  }
+  throw Error("there is no " + name + " in " + folder +
+              "; install the toolkit's CUPTI (the package cuda-cupti)");
+}
+
+// Hits and their total come from different passes, so the ratio can pass 1 by a little.
+std::optional<double> share(double hits, double total) {
+  return total > 0 ? std::optional(std::min(hits / total, 1.0)) : std::nullopt;
+}
+
+}  // namespace
+
+struct Profiler::Session {
+  explicit Session(const Rig& for_rig) : rig(for_rig), library(open_cupti(rig.options().cache)) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  ~Session() {
+    CUPTI_PARAMS(CUpti_RangeProfiler_Disable, disable);
+    disable.pRangeProfilerObject = profiler;
+    if (profiler != nullptr) try_call("cuptiRangeProfilerDisable", disable);
+    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize, end);
+    end.pHostObject = host;
+    if (host != nullptr) try_call("cuptiProfilerHostDeinitialize", end);
+  }
+
+  template <class Params>
+  CUptiResult try_call(const char* name, Params& params) const noexcept {
+    auto* function = reinterpret_cast<CUptiResult (*)(Params*)>(dlsym(library, name));
+    return function ? function(&params) : CUPTI_ERROR_API_NOT_IMPLEMENTED;
+  }
+
+  template <class Params>
+  void call(const char* name, Params& params) const {
+    const CUptiResult result = try_call(name, params);
+    if (result == CUPTI_SUCCESS) return;
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) {
+      throw Error(
+          "the driver keeps them for administrators; run as root (in a container, with "
+          "--cap-add=SYS_ADMIN), or put `options nvidia NVreg_RestrictProfilingToAdminUsers=0` "
+          "into /etc/modprobe.d/nvidia-profiling.conf and reboot");
+    }
+    throw Error(std::string(name) + " gave CUPTI error " + std::to_string(result) +
+                "; they need CUPTI 12.6 or later, a GPU that it supports, and no other profiler "
+                "running, such as DCGM");
+  }
+
+  void start_host() {
+    CUPTI_PARAMS(CUpti_Profiler_Initialize, initialize);
+    call("cuptiProfilerInitialize", initialize);
+    CUPTI_PARAMS(CUpti_Device_GetChipName, chip);
+    chip.deviceIndex = static_cast<std::size_t>(rig.options().device);
+    call("cuptiDeviceGetChipName", chip);
+
+    CUPTI_PARAMS(CUpti_Profiler_GetCounterAvailability, availability);
+    availability.ctx = rig.context();
+    call("cuptiProfilerGetCounterAvailability", availability);
+    available.resize(availability.counterAvailabilityImageSize);
+    availability.pCounterAvailabilityImage = available.data();
+    call("cuptiProfilerGetCounterAvailability", availability);
+
+    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize, start);
+    start.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
+    start.pChipName = chip.pChipName;
+    start.pCounterAvailabilityImage = available.data();
+    call("cuptiProfilerHostInitialize", start);
+    host = start.pHostObject;
+  }
+
+  void make_config() {
+    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics, add);
+    add.pHostObject = host;
+    add.ppMetricNames = metrics.data();
+    add.numMetrics = metrics.size();
+    call("cuptiProfilerHostConfigAddMetrics", add);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize, size);
+    size.pHostObject = host;
+    call("cuptiProfilerHostGetConfigImageSize", size);
+    config.resize(size.configImageSize);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage, image);
+    image.pHostObject = host;
+    image.configImageSize = config.size();
+    image.pConfigImage = config.data();
+    call("cuptiProfilerHostGetConfigImage", image);
+  }
+
+  void enable() {
+    CUPTI_PARAMS(CUpti_RangeProfiler_Enable, enabled);
+    enabled.ctx = rig.context();
+    call("cuptiRangeProfilerEnable", enabled);
+    profiler = enabled.pRangeProfilerObject;
+    CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize, size);
+    size.pMetricNames = metrics.data();
+    size.numMetrics = metrics.size();
+    size.maxNumOfRanges = size.maxNumRangeTreeNodes = 1;
+    command("cuptiRangeProfilerGetCounterDataSize", size);
+    data.resize(size.counterDataSize);
+  }
+
+  template <class Params>
+  void command(const char* name, Params& params) const {
+    params.pRangeProfilerObject = profiler;
+    call(name, params);
+  }
+
+  // We replay the work ourselves, so that each pass finds the caches as a timed launch does.
+  void begin() {
+    CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize, empty);
+    empty.counterDataSize = data.size();
+    empty.pCounterData = data.data();
+    command("cuptiRangeProfilerCounterDataImageInitialize", empty);
+    CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig, set);
+    set.configSize = config.size();
+    set.pConfig = config.data();
+    set.counterDataImageSize = data.size();
+    set.pCounterDataImage = data.data();
+    set.range = CUPTI_UserRange;
+    set.replayMode = CUPTI_UserReplay;
+    set.maxRangesPerPass = 1;
+    set.numNestingLevels = set.minNestingLevel = set.targetNestingLevel = 1;
+    command("cuptiRangeProfilerSetConfig", set);
+  }
+
+  // Returns whether it was the last.
+  bool run_pass(Trial& trial) const {
+    CUPTI_PARAMS(CUpti_RangeProfiler_Start, start);
+    command("cuptiRangeProfilerStart", start);
+    trial.prepare();
+    CUDA_CALL(cuStreamSynchronize, rig.stream());
+    CUPTI_PARAMS(CUpti_RangeProfiler_PushRange, push);
+    push.pRangeName = "trial";
+    command("cuptiRangeProfilerPushRange", push);
+    trial.run();
+    CUPTI_PARAMS(CUpti_RangeProfiler_PopRange, pop);
+    command("cuptiRangeProfilerPopRange", pop);
+    CUPTI_PARAMS(CUpti_RangeProfiler_Stop, stop);
+    command("cuptiRangeProfilerStop", stop);
+    trial.finish();
+    return stop.isAllPassSubmitted != 0;
+  }
+
+  std::array<double, metric_names.size()> evaluate() {
+    CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData, decode);
+    command("cuptiRangeProfilerDecodeData", decode);
+    std::array<double, metric_names.size()> values{};
+    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues, read);
+    read.pHostObject = host;
+    read.pCounterDataImage = data.data();
+    read.counterDataImageSize = data.size();
+    read.ppMetricNames = metrics.data();
+    read.numMetrics = metrics.size();
+    read.pMetricValues = values.data();
+    call("cuptiProfilerHostEvaluateToGpuValues", read);
+    return values;
+  }
+
+  const Rig& rig;
+  void* library;
+  std::array<const char*, metric_names.size()> metrics = metric_names;
+  std::vector<std::uint8_t> available;
+  std::vector<std::uint8_t> config;
+  std::vector<std::uint8_t> data;
+  CUpti_Profiler_Host_Object* host = nullptr;
+  CUpti_RangeProfiler_Object* profiler = nullptr;
+};
+
+Profiler::Profiler(const Rig& rig) : session_(std::make_unique<Session>(rig)) {
+  session_->start_host();
+  session_->make_config();
+  session_->enable();
+}
+
+Counters Profiler::measure(Trial& trial) {
+  session_->begin();
+  while (!session_->run_pass(trial)) {
+  }
+  const auto values = session_->evaluate();
+  Counters counters;
+  counters.l1_hit_rate = share(values[l1_hits], values[l1_sectors]);
+  counters.texture_hit_rate = share(values[texture_hits], values[texture_sectors]);
+  counters.l2_hit_rate = share(values[l2_hits], values[l2_hits] + values[l2_misses]);
+  counters.dram_bytes = values[dram];
+  counters.occupancy = values[warps] / 100;
+  return counters;
+}
+
+}  // namespace gcache::bench
+
+#else
+
+namespace gcache::bench {
+
+struct Profiler::Session {};
+
+Profiler::Profiler(const Rig& /*rig*/) {
+  throw Error(
+      "this gcache was built without CUPTI's headers; install those of CUDA 12.6 or later, and "
+      "build it again");
+}
+
+Counters Profiler::measure(Trial& /*trial*/) { __builtin_unreachable(); }
+
+}  // namespace gcache::bench
+
+#endif
+
+gcache::bench::Profiler::~Profiler() = default;

@@ -1,0 +1,291 @@
+// These are times on the host, as the caller of the manager meets them. The baselines are the only
+// device memory of gcache's that does not go through a manager.
+#include "bench/memory_costs.hpp"
+
+#include <array>
+#include <random>
+
+#include "base/units.hpp"
+#include "bench/advice.hpp"
+
+namespace gcache::bench {
+namespace {
+
+constexpr std::size_t mebibyte = 1 << 20;
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+struct Contender {
+  std::string name;
+  // Gives one sample.
+  std::function<double()> measure;
+};
+
+// They take turns, after a first one that does not count.
+std::vector<Cell> race(const std::vector<Contender>& contenders, unsigned samples) {
+  std::vector<std::vector<double>> figures(contenders.size());
+  for (unsigned sample = 0; sample <= samples; ++sample) {
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
+      const double figure = contenders[i].measure();
+      if (sample > 0) figures[i].push_back(figure);
+    }
+  }
+  std::vector<Cell> cells;
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    cells.push_back({contenders[i].name, summarize(figures[i]), {}, {}});
+  }
+  return cells;
+}
+
+template <class Pair>
+Contender nanoseconds_of(const char* name, int repeats, Pair allocate_and_free) {
+  return {name, [=] {
+            return 1e9 / repeats * seconds_of([&] {
+                     for (int i = 0; i < repeats; ++i) allocate_and_free();
+                   });
+          }};
+}
+
+Row allocation_costs(Rig& rig) {
+  // The driver keeps blocks under 2 MiB in chunks of its own, so their cost depends on what else it
+  // holds.
+  constexpr std::size_t bytes = 4 * mebibyte;
+  const int device = rig.options().device;
+  CUstream stream = rig.stream();
+  MemoryManager plain(cuda_allocator(device));
+  MemoryManager arena(arena_allocator(cuda_allocator(device), 16 * bytes));
+  const auto with_driver = [] {
+    CUdeviceptr block = 0;
+    CUDA_CALL(cuMemAlloc, &block, bytes);
+    CUDA_CALL(cuMemFree, block);
+  };
+  const auto with_pool = [=] {
+    CUdeviceptr block = 0;
+    CUDA_CALL(cuMemAllocAsync, &block, bytes, stream);
+    CUDA_CALL(cuMemFreeAsync, block, stream);
+  };
+  std::vector<Contender> contenders{
+      nanoseconds_of("cuMemAlloc", 20, with_driver),
+      nanoseconds_of("lazy", 50'000,
+                     [&] { plain.free_lazily(plain.allocate(bytes, "pair", stream), stream); }),
+      nanoseconds_of("eager", 20,
+                     [&] { rig.memory().free_eagerly(rig.memory().allocate(bytes, "pair")); }),
+      nanoseconds_of("eager.arena", 2000,
+                     [&] { arena.free_eagerly(arena.allocate(bytes, "pair")); })};
+  if (rig.gpu().attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) {
+    // By default the driver's pool gives its memory back at each wait, which is not its best.
+    CUmemoryPool pool = nullptr;
+    cuuint64_t keep_all = ~cuuint64_t{0};
+    CUDA_CALL(cuDeviceGetDefaultMemPool, &pool, rig.gpu().handle());
+    CUDA_CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all);
+    contenders.insert(contenders.begin(), nanoseconds_of("cuMemAllocAsync", 5000, with_pool));
+  }
+  return {"allocate", format_size(bytes), bytes, "ns", {}, race(contenders, rig.options().samples)};
+}
+
+// An object whose every word is checked at every use.
+class CheckedObject {
+ public:
+  CheckedObject(Rig& rig, MemoryManager& memory, std::size_t bytes, unsigned first_word)
+      : rig_(rig),
+        memory_(memory),
+        id_(memory.create(bytes, "object")),
+        words_(static_cast<unsigned>(bytes / 4)),
+        first_word_(first_word) {
+    rig.fill_with_data(memory.lock(id_), words_, first_word);
+    memory.mark_dirty(id_);
+    memory.unlock(id_);
+  }
+
+  [[nodiscard]] ObjectId id() const { return id_; }
+
+  void use(bool changes, const Sums& wrong) {
+    const unsigned step = changes ? 1 : 0;
+    launch(rig_.support("check_and_add"), rig_.full_grid(), rig_.stream(), memory_.lock(id_),
+           words_, first_word_, added_, step, wrong.pointer());
+    added_ += step;
+    if (changes) memory_.mark_dirty(id_);
+    memory_.unlock(id_);
+  }
+
+ private:
+  Rig& rig_;
+  MemoryManager& memory_;
+  ObjectId id_;
+  unsigned words_;
+  unsigned first_word_;
+  unsigned added_ = 0;
+};
+
+void require_none(const Sums& wrong) {
+  if (const unsigned count = wrong.total()) {
+    throw Error(
+        std::to_string(count) +
+        " words came back wrong from an eviction; look for memory errors in `nvidia-smi -q`");
+  }
+}
+
+void add_transfer_rates(Rig& rig, Report& report) {
+  constexpr std::size_t bytes = 128 * mebibyte;
+  const int device = rig.options().device;
+  const auto rate_of = [](const auto& work) { return bytes / seconds_of(work) / 1e9; };
+  const Sums wrong(rig);
+  const Buffer source = rig.allocate(bytes, "baseline");
+  rig.fill_with_data(source.pointer(), bytes / 4);
+  void* host = nullptr;
+  CUDA_CALL(cuMemAllocHost, &host, bytes);
+  const Owned<void*> pinned(host, [](void* old) { CUDA_TRY(cuMemFreeHost, old); });
+
+  // There is room for one, so a temporary evicts the object.
+  MemoryManager memory(cuda_allocator(device), {.budget = bytes});
+  const auto evict = [&] {
+    CUDA_CALL(cuCtxSynchronize);
+    return rate_of([&] { memory.free_lazily(memory.allocate(bytes, "intruder")); });
+  };
+  CheckedObject object(rig, memory, bytes, 0);
+  const auto evict_again = [&] { return object.use(true, wrong), evict(); };
+  const auto evict_new = [&] {
+    const CheckedObject fresh(rig, memory, bytes, 0);
+    const double rate = evict();
+    memory.remove(fresh.id());
+    return rate;
+  };
+  const auto evict_first = [&] { return memory.release_lazy(), evict_new(); };
+  const auto restore = [&] {
+    evict_again();
+    const double rate = rate_of([&] { memory.lock(object.id()); });
+    memory.unlock(object.id());
+    return rate;
+  };
+  const auto to_host = [&] { CUDA_CALL(cuMemcpyDtoH, host, source.pointer(), bytes); };
+  const auto to_device = [&] { CUDA_CALL(cuMemcpyHtoD, source.pointer(), host, bytes); };
+
+  const unsigned samples = rig.options().samples;
+  const std::string set = format_size(bytes);
+  Row out{"evict",
+          set,
+          bytes,
+          "GB/s",
+          {},
+          race({{"pinned memcpy", [&] { return rate_of(to_host); }},
+                {"manager", evict_again},
+                {"manager.new", evict_new}},
+               samples)};
+  out.cells.back().note = "a new object, after one of its size was removed";
+  out.cells.push_back(race({{"manager.first", evict_first}}, samples).front());
+  out.cells.back().note = "has to pin host memory";
+  report.rows.push_back(std::move(out));
+  report.rows.push_back(
+      {"restore",
+       set,
+       bytes,
+       "GB/s",
+       {},
+       race({{"pinned memcpy", [&] { return rate_of(to_device); }}, {"manager", restore}},
+            samples)});
+  object.use(false, wrong);
+  require_none(wrong);
+}
+
+constexpr unsigned object_count = 32;
+constexpr std::size_t object_bytes = 4 * mebibyte;
+constexpr std::size_t budget = object_count * object_bytes / 2;
+constexpr unsigned uses_per_sample = 4 * object_count;
+constexpr std::array<std::pair<const char*, EvictionPolicy>, 4> policies{
+    {{"lru", EvictionPolicy::lru},
+     {"lfu", EvictionPolicy::lfu},
+     {"mru", EvictionPolicy::mru},
+     {"fewest_evictions", EvictionPolicy::fewest_evictions}}};
+
+// Which object each use takes.
+using Order = std::function<unsigned(unsigned use, std::mt19937& random)>;
+
+Cell policy_cost(Rig& rig, const char* name, EvictionPolicy policy, const Order& order) {
+  MemoryManager memory(cuda_allocator(rig.options().device), {budget, policy});
+  const Sums wrong(rig);
+  std::vector<CheckedObject> objects;
+  objects.reserve(object_count);
+  for (unsigned i = 0; i < object_count; ++i)
+    objects.emplace_back(rig, memory, object_bytes, i * (object_bytes / 4));
+  unsigned uses = 0;
+  unsigned hits = 0;
+  const auto microseconds = [&] {
+    // Every sample starts alike: all objects out, and then each used once.
+    memory.free_lazily(memory.allocate(budget, "intruder"));
+    for (CheckedObject& object : objects) object.use(true, wrong);
+    std::mt19937 random(1);
+    uses = hits = 0;
+    return 1e6 / uses_per_sample * seconds_of([&] {
+             for (; uses < uses_per_sample; ++uses) {
+               CheckedObject& object = objects[order(uses, random)];
+               hits += memory.state_of(object.id()).on_device ? 1 : 0;
+               object.use(random() % 2 == 0, wrong);
+             }
+             CUDA_CALL(cuCtxSynchronize);
+           });
+  };
+  Cell cell = race({{name, microseconds}}, rig.options().samples).front();
+  for (CheckedObject& object : objects) object.use(false, wrong);
+  require_none(wrong);
+  cell.note = std::to_string(100 * hits / uses) + "% of uses found it on the device";
+  return cell;
+}
+
+Row policy_costs(Rig& rig, const char* pattern, const Order& order) {
+  constexpr std::size_t bytes = object_count * object_bytes;
+  Row row{pattern, format_size(bytes), bytes, "us", {}, {}};
+  for (const auto& [name, policy] : policies)
+    row.cells.push_back(policy_cost(rig, name, policy, order));
+  return row;
+}
+
+std::vector<std::string> conclusions(const std::vector<Row>& rows) {
+  std::vector<std::string> sentences;
+  const auto against = [](const Row& row, std::string_view mode) {
+    const auto cell = std::find_if(row.cells.begin(), row.cells.end(),
+                                   [&](const Cell& other) { return other.mode == mode; });
+    return format_figure(cell->value->median) + " " + row.unit + ", beside " +
+           format_figure(row.cells[0].value->median) + " for " + row.cells[0].mode + ".";
+  };
+  sentences.push_back("To allocate and lazily free a block takes " + against(rows[0], "lazy"));
+  sentences.push_back("A dirty object goes to the host at " + against(rows[1], "manager"));
+  for (const Row& row : rows) {
+    if (row.unit != "us") continue;
+    const auto best = std::min_element(
+        row.cells.begin(), row.cells.end(),
+        [](const Cell& a, const Cell& b) { return a.value->median < b.value->median; });
+    sentences.push_back("For " + row.pattern + " use of twice the budget, " + best->mode +
+                        " was quickest: " + best->note + ".");
+  }
+  sentences.emplace_back("Every word of every object was right at every use.");
+  return sentences;
+}
+
+}  // namespace
+
+Report run_memory(const Options& options) {
+  Rig rig(options, {});
+  Report report;
+  report.rows.push_back(allocation_costs(rig));
+  options.on_progress("timing", 1, 4);
+  add_transfer_rates(rig, report);
+  options.on_progress("timing", 2, 4);
+  report.rows.push_back(
+      policy_costs(rig, "cyclic", [](unsigned use, std::mt19937&) { return use % object_count; }));
+  options.on_progress("timing", 3, 4);
+  // Three uses in four go to every fourth object.
+  report.rows.push_back(policy_costs(rig, "skewed", [](unsigned, std::mt19937& random) {
+    const auto hot = static_cast<unsigned>(random() % (object_count / 4) * 4);
+    return random() % 4 != 0 ? hot : hot + 1 + static_cast<unsigned>(random() % 3);
+  }));
+  report.summary = conclusions(report.rows);
+  for (std::string& caution : cautions(report.rows)) report.summary.push_back(std::move(caution));
+  return rig.sign("memory", std::move(report));
+}
+
+}  // namespace gcache::bench

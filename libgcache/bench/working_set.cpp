@@ -1,0 +1,76 @@
+#include "bench/working_set.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/errors.hpp"
+#include "base/units.hpp"
+#include "gbench/arguments.hpp"
+
+namespace gcache::bench {
+namespace {
+
+constexpr std::array level_names{"L1", "L2", "DRAM"};
+constexpr std::uint64_t mebibyte = 1 << 20;
+constexpr std::uint64_t min_bytes = 4096;
+// A texture's index is an int, and a word has four bytes.
+constexpr std::uint64_t max_bytes = std::uint64_t{8} << 30;
+constexpr std::uint64_t dram_bytes = std::uint64_t{2} << 30;
+// Of the stencil's tile.
+constexpr unsigned patch_rows = 8;
+
+}  // namespace
+
+WorkingSet WorkingSet::parse(const std::string& text) {
+  for (std::size_t i = 0; i < level_names.size(); ++i) {
+    if (strcasecmp(text.c_str(), level_names.at(i)) == 0) return {static_cast<Level>(i)};
+  }
+  const std::uint64_t bytes = parse_size(text, "--size (l1, l2, dram or a size)");
+  if (bytes < min_bytes || bytes > max_bytes) {
+    throw_usage("--size: " + text + " is not from " + format_size(min_bytes) + " to " +
+                format_size(max_bytes));
+  }
+  return {Level::given, bytes};
+}
+
+std::string WorkingSet::name() const {
+  return level == Level::given ? format_size(given_bytes)
+                               : level_names.at(static_cast<std::size_t>(level));
+}
+
+std::uint64_t WorkingSet::bytes_on(const Gpu& gpu, const Pattern& pattern) const {
+  switch (level) {
+    case Level::l1:
+      // The driver tells only the shared memory's size. This fits the L1 that a kernel without
+      // shared memory gets, and not what the largest carve-out leaves.
+      return std::bit_floor(
+          gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2);
+    case Level::l2: {
+      // An L2 in two halves may hold a line in both, so half of it is all that a kernel can count
+      // on. The table all but fills that, as only then does the stream push it out.
+      const std::uint64_t bytes =
+          gpu.l2_bytes() * (pattern.shape == Pattern::Shape::stream ? 48 : 32) / 100;
+      return bytes < mebibyte ? bytes : bytes / mebibyte * mebibyte;
+    }
+    case Level::dram:
+      return std::min(dram_bytes, std::bit_floor(gpu.memory_bytes() / 4));
+    case Level::given:
+      break;
+  }
+  return given_bytes;
+}
+
+Layout layout_of(const Pattern& pattern, std::uint64_t bytes) {
+  const unsigned arrays = pattern.loads && pattern.stores ? 2 : 1;
+  const std::uint64_t words = std::max(bytes / arrays, min_bytes) / 4;
+  // About square.
+  const auto row_shift = static_cast<unsigned>(std::bit_width(words) / 2);
+  const std::uint64_t unit = std::max(
+      patch_rows << row_shift, kernel::block_threads * std::max(pattern.stride_bytes, 16U) / 4);
+  return {static_cast<unsigned>(std::max(unit, words / unit * unit)), row_shift, arrays};
+}
+
+}  // namespace gcache::bench

@@ -1,0 +1,45 @@
+#include <cstdlib>
+#include <cstring>
+
+#include "base/units.hpp"
+#include "gcache/allocator.hpp"
+
+namespace gcache {
+namespace {
+
+void* address(DevicePointer block) {
+  return reinterpret_cast<void*>(block);  // NOLINT(performance-no-int-to-ptr)
+}
+
+class HostAllocator final : public Allocator {
+ public:
+  DevicePointer allocate(std::size_t bytes) override {
+    return reinterpret_cast<DevicePointer>(std::aligned_alloc(block_alignment, bytes));
+  }
+  void release(DevicePointer block, std::size_t /*bytes*/) noexcept override {
+    std::free(address(block));
+  }
+  void wait() override {}
+
+  void* allocate_host(std::size_t bytes) override {
+    if (void* memory = std::malloc(bytes)) return memory;
+    throw Error("the host has no " + format_size(bytes) + " of memory left");
+  }
+  void release_host(void* memory) noexcept override { std::free(memory); }
+
+  void copy_to_host(void* to, DevicePointer from, std::size_t bytes) override {
+    std::memcpy(to, address(from), bytes);
+  }
+  void copy_to_device(DevicePointer to, const void* from, std::size_t bytes) override {
+    std::memcpy(address(to), from, bytes);
+  }
+  void fill_with_zeros(DevicePointer block, std::size_t bytes) override {
+    std::memset(address(block), 0, bytes);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Allocator> host_allocator() { return std::make_unique<HostAllocator>(); }
+
+}  // namespace gcache

@@ -1,0 +1,139 @@
+/// The device memory manager. It follows the design of Apache SystemDS's GPUMemoryManager.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gcache/allocator.hpp"
+
+struct CUstream_st;
+
+namespace gcache {
+
+/// The same type as CUstream and cudaStream_t. Null is the legacy default stream, also in a program
+/// built for per-thread default streams: there, pass cudaStreamPerThread.
+using Stream = CUstream_st*;
+
+/// Which unlocked object leaves the device first. Of equals, the least recently used does.
+enum class EvictionPolicy {
+  lru,               ///< least recently used
+  lfu,               ///< least often used
+  mru,               ///< most recently used
+  fewest_evictions,  ///< least often evicted
+};
+
+struct MemorySettings {
+  /// The most device memory to hold, lazily freed blocks included.
+  std::size_t budget = std::numeric_limits<std::size_t>::max();
+  EvictionPolicy policy = EvictionPolicy::lru;
+};
+
+enum class ObjectId : std::uint64_t {};
+
+struct ObjectState {
+  bool on_device = false;
+  /// The device has changes that the host's copy lacks.
+  bool dirty = false;
+  unsigned locks = 0;
+  std::uint64_t evictions = 0;
+};
+
+struct MemoryReport {
+  struct Label {
+    std::string label;
+    std::size_t temporaries = 0;
+    std::size_t objects = 0;
+    std::size_t device_bytes = 0;
+    /// The part of device_bytes that cannot be evicted: temporaries and locked objects.
+    std::size_t fixed_bytes = 0;
+    std::size_t host_bytes = 0;
+  };
+  /// The largest on the device first.
+  std::vector<Label> labels;
+  std::size_t budget = 0;
+  /// All that is held on the device: the labels' bytes and lazy_bytes.
+  std::size_t device_bytes = 0;
+  std::size_t lazy_bytes = 0;
+  /// Host memory of removed objects, kept for new ones.
+  std::size_t lazy_host_bytes = 0;
+  /// Since the manager was made: blocks taken from the allocator, and lazy blocks used again.
+  std::uint64_t allocations = 0;
+  std::uint64_t reuses = 0;
+  std::uint64_t evictions = 0;
+
+  /// A table of several lines.
+  [[nodiscard]] GCACHE_API std::string text() const;
+};
+
+/// No room could be made. Every temporary and object still has its contents.
+class GCACHE_API OutOfMemory : public Error {
+ public:
+  OutOfMemory(const std::string& message, MemoryReport report)
+      : Error(message), report_(std::make_shared<MemoryReport>(std::move(report))) {}
+
+  [[nodiscard]] const MemoryReport& report() const noexcept { return *report_; }
+
+ private:
+  std::shared_ptr<const MemoryReport> report_;  // an exception's copy must not throw
+};
+
+/// Hands out *temporaries*, which stay where they are until freed, and keeps *objects*, which it
+/// may move to the host while they are not locked.
+///
+/// When the budget or the device has no room, it reuses a lazily freed block, then releases such
+/// blocks, then evicts objects, and only then throws OutOfMemory. A pointer or id that it does not
+/// know is an Error that changes nothing. Any number of threads may share one.
+class GCACHE_API MemoryManager {
+ public:
+  explicit MemoryManager(std::unique_ptr<Allocator> allocator = cuda_allocator(),
+                         const MemorySettings& settings = {});
+  MemoryManager(MemoryManager&& other) noexcept;
+  MemoryManager& operator=(MemoryManager&& other) noexcept;
+  ~MemoryManager();
+
+  /// A temporary with undefined contents. Work on `stream` may use it at once; other streams must
+  /// first wait for that one, as with cuMemAllocAsync.
+  DevicePointer allocate(std::size_t bytes, std::string_view label, Stream stream = nullptr);
+  /// Keeps the block for a later request of its size. Work on `stream` may still be using it:
+  /// another stream gets it only after the device has been waited for. As a new stream can get
+  /// the handle of an old one, synchronise a stream before you destroy it.
+  void free_lazily(DevicePointer temporary, Stream stream = nullptr);
+  /// Waits for the device, and gives the block back to the allocator.
+  void free_eagerly(DevicePointer temporary);
+  /// The size that was asked for, if `pointer` is the start of a temporary or of an object.
+  [[nodiscard]] std::optional<std::size_t> size_of(DevicePointer pointer) const;
+
+  /// An object with a copy of `contents`, or with zeros. It comes to the device when locked.
+  ObjectId create(std::size_t bytes, std::string_view label, const void* contents = nullptr);
+  /// Brings the object to the device, ready for any stream, and keeps it at this address until
+  /// each lock has had its unlock.
+  DevicePointer lock(ObjectId object);
+  /// Work that uses the object may still be running: an eviction waits for it.
+  void unlock(ObjectId object);
+  /// Says that a locked object is changed on the device. Without this, an eviction drops the
+  /// change.
+  void mark_dirty(ObjectId object);
+  [[nodiscard]] ObjectState state_of(ObjectId object) const;
+  /// Forgets an unlocked object; its memory, on the device and on the host, is freed lazily.
+  void remove(ObjectId object);
+
+  /// Gives all lazily freed memory back to the allocator.
+  void release_lazy();
+  /// Releases all device memory but that of dirty or locked objects. Every object stays valid.
+  void clear_temporaries();
+  /// Releases everything. No pointer or id stays valid.
+  void clear();
+
+  [[nodiscard]] MemoryReport report() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gcache
