@@ -21,6 +21,10 @@ std::string& blind_spot() {
   return words;
 }
 
+// A profiler that follows child processes runs code of its own before main, and ends the process if
+// that cannot load the driver.
+bool main_has_begun = false;
+
 void* real_dlopen(const char* name, int flags) {
   static const auto real = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"));
   return real(name, flags);
@@ -129,6 +133,7 @@ NvrtcReply compile(const NvrtcOrder& order) {
 __attribute__((visibility("default"))) void* guarded_dlopen(const char* name,
                                                             int flags) __asm__("dlopen");
 void* guarded_dlopen(const char* name, int flags) {
+  if (!main_has_begun) return real_dlopen(name, flags);
   if (name != nullptr && std::string_view(name).starts_with("libcuda.so")) return nullptr;
   if (void* loaded = real_dlopen(name, flags | RTLD_NOLOAD)) return loaded;
   void* library = real_dlopen(name, flags);
@@ -140,6 +145,7 @@ void* guarded_dlopen(const char* name, int flags) {
 
 int main() {
   using namespace gcache;
+  main_has_begun = true;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import random
+import shutil
 from array import array
 
 import pytest
@@ -87,3 +88,13 @@ def test_the_drivers_cache_hides_nothing(gpu, here):
     here.run("compile", "k.cu", "--", "-lineinfo")
     here.env["CUDA_CACHE_DISABLE"] = "1"
     assert here.read("k.cubin") == here.plain("k.cu", ["-lineinfo"], gpu.arch)[0]
+
+
+@pytest.mark.skipif(not shutil.which("ncu"), reason="needs Nsight Compute")
+def test_a_compile_works_under_a_profiler(gpu, here):
+    here.write("k.cu", kernel("VALUE", '#include "value.h"'))
+    here.program = ["ncu", "--clock-control", "none", *here.program]
+    for value in (1, 2):
+        here.write("value.h", f"#define VALUE {value}")
+        here.run("compile", "k.cu")
+        assert gpu.launch(here.read("k.cubin"), "k", [0]) == [value]
