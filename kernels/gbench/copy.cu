@@ -3,7 +3,7 @@
 
 KERNEL measured(const Work work) {
   const auto out = output_of(work);
-  sweep<2>(
+  sweep<1>(
       work, [&](unsigned item) { return load<uint4>(work.data, item); },
       [&](unsigned item, uint4 value) { store(out, item, value); });
 }

@@ -17,7 +17,7 @@ constexpr std::array patterns{
     //                                                                    loads  stores access stride counted steps
     Pattern{"read",    "read an array from start to end",   Shape::array,         true,  false, 16, 16,  16, 2},
     Pattern{"write",   "write an array from start to end",  Shape::array,         false, true,  16, 16,  16, 2},
-    Pattern{"copy",    "copy one array to another",         Shape::array,         true,  true,  16, 16,  32, 2},
+    Pattern{"copy",    "copy one array to another",         Shape::array,         true,  true,  16, 16,  32, 1},
     Pattern{"strided", "read one word of every 128 bytes",  Shape::array,         true,  false, 4,  128, 4,  8},
     Pattern{"gather",  "read words from random places",     Shape::random_places, true,  false, 4,  4,   4,  8},
     Pattern{"table",   "a reused table beside a stream",    Shape::stream,        true,  false, 4,  4,   8,  8},
