@@ -21,19 +21,20 @@ body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var
 h1 { font-size: 1.5rem; margin-bottom: 0; }
 h2 { font-size: 1.1rem; margin: 2rem 0 .4rem; border-bottom: 1px solid var(--rule); }
 small, th, .faint { color: var(--faint); font-weight: normal; }
-.group { display: flex; flex-wrap: wrap; gap: 1rem 2rem; overflow-x: auto; }
+.group { display: flex; flex-wrap: wrap; gap: 1rem 2rem; overflow: auto hidden; }
 .group table { font-size: 12.5px; white-space: nowrap; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 caption { text-align: left; font-weight: 600; padding: .2rem 0; }
-td, th { padding: .1rem .5rem .1rem 0; text-align: right; }
+td, th { padding: .1rem .6rem .1rem 0; text-align: right; }
 td:first-child, td.words { text-align: left; }
 .track { position: relative; width: 6.5rem; height: .8rem; }
-.track div { position: absolute; height: 100%; background: var(--same); }
-.track .baseline { top: -40%; height: 180%; width: 1px; background: var(--ink); }
+.track div { position: absolute; }
+.bar { height: 100%; background: var(--same); }
+.baseline { top: -40%; height: 180%; width: 1px; background: var(--ink); }
 .faster .words { color: var(--faster); font-weight: 600; }
 .slower .words { color: var(--slower); }
-.faster .bar { background: var(--faster) !important; }
-.slower .bar { background: var(--slower) !important; }
+.faster .bar { background: var(--faster); }
+.slower .bar { background: var(--slower); }
 svg { max-width: 52rem; font-size: 12px; }
 svg text { fill: var(--faint); }
 svg line { stroke: var(--rule); }
@@ -175,7 +176,7 @@ std::string to_html(const Report& report) {
   for (const auto& [name, label, unit, value] : report.figures) {
     figures += tag("tr", tag("td", escape(label)) +
                              tag("td", escape(format_quantity(value.median, unit))) +
-                             tag("td", tag("small", value.noise > 0 ? format_noise(value) : ""))) +
+                             tag("td", tag("small", format_noise(value)))) +
                "\n";
   }
   if (!figures.empty()) body += tag("h2", "Sizes and speeds") + tag("table", figures);

@@ -132,16 +132,22 @@ std::string plot(const std::vector<Curve>& curves) {
   return text + std::string(margin, ' ') + axis + "\n" + labels + "\n\n";
 }
 
-std::string wrap(const std::string& sentence, std::size_t columns) {
+// A flag stays with the word before it, so that it can be copied.
+std::string wrap(std::string_view sentence, std::size_t columns) {
   std::string text = "-";
   std::size_t width = 1;
-  for (const std::string_view word : split(sentence, ' ')) {
-    if (width > 1 && width + 1 + width_of(word) > columns) {
+  while (!sentence.empty()) {
+    std::size_t end = sentence.find(' ');
+    while (end < sentence.size() && sentence.substr(end).starts_with(" -"))
+      end = sentence.find(' ', end + 1);
+    const std::string_view words = sentence.substr(0, end);
+    sentence.remove_prefix(std::min(words.size() + 1, sentence.size()));
+    if (width > 1 && width + 1 + width_of(words) > columns) {
       text += "\n ";
       width = 1;
     }
-    text.append(" ").append(word);
-    width += 1 + width_of(word);
+    text.append(" ").append(words);
+    width += 1 + width_of(words);
   }
   return text + "\n";
 }
@@ -153,8 +159,7 @@ std::string to_text(const Report& report, std::size_t columns) {
   if (!report.curves.empty()) text += plot(report.curves);
   Table figures;
   for (const auto& [name, label, unit, value] : report.figures) {
-    figures.push_back(
-        {label, format_quantity(value.median, unit), value.noise > 0 ? format_noise(value) : ""});
+    figures.push_back({label, format_quantity(value.median, unit), format_noise(value)});
   }
   if (!figures.empty()) text += table(figures, {1}) + "\n";
   text += tables_of(report.rows, columns);

@@ -40,6 +40,7 @@ std::string format_quantity(double value, const std::string& unit) {
 }
 
 std::string format_noise(const Measurement& value) {
+  if (value.noise == 0) return "";
   return "±" + format_fixed(100 * value.noise, value.noise < 0.0995 ? 1 : 0) + "%";
 }
 

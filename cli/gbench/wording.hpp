@@ -14,7 +14,7 @@ std::string describe_device(const bench::Report& report);
 std::string describe_unit(const std::string& unit);
 // "238.0 KiB", "283 cycles".
 std::string format_quantity(double value, const std::string& unit);
-// "±0.3%".
+// "±0.3%"; nothing for a figure that is no sample of several.
 std::string format_noise(const bench::Measurement& value);
 // Its verdict and its note.
 std::string remark_on(const bench::Row& row, const bench::Cell& cell);

@@ -26,7 +26,7 @@ struct Work {
   Source stream;
   unsigned long long out = 0;
   unsigned long long sums = 0;
-  unsigned outputs = 1;  // copies of the output, one after the other; the blocks use them in turn
+  unsigned outputs = 1;  // copies of the output; each walk through the tiles takes the next
   unsigned tiles = 0;
   unsigned steps = 0;
   unsigned blocks = 0;

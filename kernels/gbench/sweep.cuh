@@ -31,10 +31,10 @@ __device__ void sweep(const Work& work, Fetch fetch, Use use) {
   }
 }
 
-// This block's.
+// This block's. Where there are copies, no block passes the last tile.
 __device__ inline unsigned long long output_of(const Work& work) {
-  return work.outputs == 1 ? work.out
-                           : work.out + 4ULL * work.data.words * (blockIdx.x % work.outputs);
+  if (work.outputs == 1) return work.out;
+  return work.out + 4ULL * work.data.words * (blockIdx.x * work.steps / work.tiles % work.outputs);
 }
 
 template <unsigned in_flight, class Fetch>

@@ -19,7 +19,7 @@ std::string format_figure(double value) {
 }
 
 std::string format_gain(double share) {
-  if (share >= 0.995) return format_fixed(1 + share, share >= 9 ? 0 : 1) + "x";
+  if (share >= 0.495) return format_fixed(1 + share, share >= 9 ? 0 : 1) + "x";
   return format_fixed(100 * share, share >= 0.0995 ? 0 : 1) + "%";
 }
 

@@ -97,7 +97,7 @@ struct Report {
 
 // Three or more digits, such as "3187" or "20.2".
 std::string format_figure(double value);
-// Takes a share: "12%" and "0.4%", or from 100% on "2.5x".
+// Takes a share: "12%" and "0.4%", or from 50% on "2.5x".
 std::string format_gain(double share);
 // "12% faster", "2.5x slower", "same". Both ways it is the faster one's gain over the slower.
 std::string describe(const Comparison& comparison);

@@ -68,8 +68,9 @@ Layout layout_of(const Pattern& pattern, std::uint64_t bytes) {
   const std::uint64_t words = std::max(bytes / arrays, min_bytes) / 4;
   // About square.
   const auto row_shift = static_cast<unsigned>(std::bit_width(words) / 2);
-  const std::uint64_t unit = std::max(
-      patch_rows << row_shift, kernel::block_threads * std::max(pattern.stride_bytes, 16U) / 4);
+  const unsigned tile_words = kernel::block_threads * pattern.stride_bytes / 4;
+  const std::uint64_t unit =
+      std::max(patch_rows << row_shift, tile_words * (pattern.stores ? pattern.steps : 1));
   return {static_cast<unsigned>(std::max(unit, words / unit * unit)), row_shift, arrays};
 }
 

@@ -32,7 +32,8 @@ struct Layout {
   [[nodiscard]] std::uint64_t total_bytes() const { return arrays * array_bytes(); }
 };
 
-// The nearest to `bytes` from below that has only whole tiles and rows, and at least one tile.
+// The nearest to `bytes` from below that has only whole rows and tiles, and for a pattern that
+// stores only whole blocks' work; but never an empty one.
 Layout layout_of(const Pattern& pattern, std::uint64_t bytes);
 
 }  // namespace gcache::bench

@@ -37,11 +37,10 @@ Workload::Workload(Rig& rig, const Pattern& pattern, std::uint64_t bytes, double
   work_.data.row_shift = layout_.row_shift;
   if (pattern.loads) work_.data.address = add_array(layout_.words, "input");
   if (pattern.stores) {
-    // Were all SMs to store to the same few lines, L2 would make them queue, as in no real kernel.
+    // Blocks that store to one line at once queue up or merge, as in no real kernel. Every store
+    // goes to L2 anyway, so a small output may as well fill more of it.
     const std::uint64_t fitting = rig.gpu().l2_bytes() / 4 / layout_.array_bytes();
-    if (is_small())
-      work_.outputs =
-          static_cast<unsigned>(std::clamp<std::uint64_t>(fitting, 1, rig.gpu().sm_count()));
+    work_.outputs = std::max(1U, static_cast<unsigned>(fitting));
     work_.out = add_array(work_.outputs * layout_.words, "output");
   }
   work_.tiles =
@@ -60,10 +59,6 @@ Workload::Workload(Rig& rig, const Pattern& pattern, std::uint64_t bytes, double
   calibrate(seconds);
 }
 
-bool Workload::is_small() const {
-  return layout_.total_bytes() <= small_set_bytes && pattern_.shape != Shape::stream;
-}
-
 void Workload::set_amount(double turns) {
   const bool is_random = pattern_.shape == Shape::random_places;
   auto count =
@@ -76,14 +71,13 @@ void Workload::set_amount(double turns) {
     work_.steps = std::max(min_chain_steps, static_cast<unsigned>(count / work_.blocks));
     return;
   }
-  work_.steps = pattern_.steps;
-  // A block goes over all of a small set, so that each copy of the output is whole.
-  if (is_small())
-    work_.steps = static_cast<unsigned>(round_up(is_random ? 1 : work_.tiles, small_set_steps));
-  count = std::max<std::uint64_t>(count,
-                                  is_random ? rig_.full_grid().blocks * work_.steps : work_.tiles);
+  const bool runs_from_l1 = layout_.total_bytes() <= small_set_bytes && !pattern_.stores &&
+                            pattern_.shape != Shape::stream;
+  work_.steps = runs_from_l1 ? small_set_steps : pattern_.steps;
+  count = std::max<std::uint64_t>(
+      count, is_random ? rig_.full_grid().blocks * work_.steps : work_.outputs * work_.tiles);
   // Long blocks come in whole waves, so that no SM idles at the end.
-  const std::uint64_t wave = is_small() ? rig_.full_grid().blocks : 1;
+  const std::uint64_t wave = runs_from_l1 ? rig_.full_grid().blocks : 1;
   work_.blocks = static_cast<unsigned>(round_up(count, work_.steps * wave) / work_.steps);
   if (is_random) work_.tiles = work_.blocks * work_.steps;
 }

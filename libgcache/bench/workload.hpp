@@ -26,7 +26,6 @@ class Workload {
   [[nodiscard]] std::optional<std::string> obstacle_to(const Mode& mode) const;
 
  private:
-  [[nodiscard]] bool is_small() const;
   void set_amount(double turns);
   void calibrate(double seconds);
 

@@ -88,7 +88,8 @@ TEST_CASE(
   for (const Pattern& pattern : all_patterns()) {
     for (std::uint64_t bytes = 4096; bytes <= std::uint64_t{8} << 30; bytes += bytes / 7) {
       const Layout layout = layout_of(pattern, bytes);
-      REQUIRE(layout.array_bytes() % (pattern.stride_bytes * kernel::block_threads) == 0);
+      const unsigned tiles = pattern.stores ? pattern.steps : 1;
+      REQUIRE(layout.array_bytes() % (tiles * pattern.stride_bytes * kernel::block_threads) == 0);
       REQUIRE(layout.words % (8U << layout.row_shift) == 0);
       REQUIRE(layout.row_shift >= 5);
       REQUIRE(layout.array_bytes() / 2 % 512 == 0);

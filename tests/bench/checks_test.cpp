@@ -15,17 +15,18 @@ TEST_CASE("every pattern's check notices wrong data, and work left undone" *
   Rig rig(options, programs_of(choose({}, {"default"})));
   for (const Pattern& pattern : all_patterns()) {
     CAPTURE(pattern.name);
-    Workload workload(rig, pattern, 4 << 20, 1e-4);
+    Workload workload(rig, pattern, 1 << 20, 1e-4);
     Variant sound(workload, all_modes().front());
     sound.run();
     CHECK_NOTHROW(sound.check());
 
-    // A variant copies the work when it is made; this one will write a tile too few.
+    // A variant copies the work when it is made; this one will have a block too few.
     auto& work = const_cast<kernel::Work&>(workload.work());
     if (pattern.stores) {
-      --work.tiles;
+      const unsigned blocks =
+          std::exchange(work.blocks, work.outputs * work.tiles / work.steps - 1);
       CHECK_THROWS_AS(Variant(workload, all_modes().front()).check(), Error);
-      ++work.tiles;
+      work.blocks = blocks;
     }
     if (pattern.loads) {
       rig.fill_with_zeros(work.data.address, 1024);
