@@ -57,11 +57,13 @@ void CommandLine::file_or_output(const char* names, std::optional<std::string>& 
   parser_->add_option(names, take, help)->type_name("[FILE]")->expected(0, 1);
 }
 
-void CommandLine::count(const char* names, unsigned& value, const char* help) {
-  const auto take = [&value, names](const CLI::results_t& words) {
+void CommandLine::count(const char* names, unsigned& value, const char* help, unsigned least,
+                        unsigned most) {
+  const auto take = [=, &value](const CLI::results_t& words) {
     const auto number = parse_number(words.at(0));
-    if (!number || *number == 0 || *number > 1'000'000) {
-      throw_usage(std::string(names) + ": '" + words[0] + "' is not a number from 1 to 1000000");
+    if (!number || *number < least || *number > most) {
+      throw_usage(std::string(names) + ": '" + words[0] + "' is not a number from " +
+                  std::to_string(least) + " to " + std::to_string(most));
     }
     value = static_cast<unsigned>(*number);
     return true;
@@ -86,8 +88,11 @@ void CommandLine::parse() {
     print(parser_->help());
     throw HelpShown();
   } catch (const CLI::ParseError& error) {
-    const std::string hint =
-        dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr ? hint_for_extras_ : "";
+    std::string hint;
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
+      const bool names_json = json_ && std::string_view(error.what()).ends_with(".json");
+      hint = names_json ? "; --json takes no file, so redirect it with >" : hint_for_extras_;
+    }
     throw_usage(error.what() + hint + "; see `" + parser_->get_name() + " --help`");
   }
 }

@@ -43,7 +43,8 @@ class CommandLine {
                 const char* help, Need need = optional);
   // With no value it gives "-".
   void file_or_output(const char* names, std::optional<std::string>& value, const char* help);
-  void count(const char* names, unsigned& value, const char* help);
+  void count(const char* names, unsigned& value, const char* help, unsigned least = 1,
+             unsigned most = 1'000'000);
   // Removes "--" and all after it, and returns the latter. `what` names those words in errors.
   std::vector<std::string> take_rest(const char* what);
 

@@ -53,7 +53,7 @@ void print_lowered_names(const std::vector<FileCompile>& compiles) {
   }
 }
 
-int run(CommandLine& line) {
+int run_compile(CommandLine& line) {
   CompileOrder order;
   CompileJob& shared = order.shared;
   std::optional<std::string> emit;
@@ -117,6 +117,6 @@ const Command compile_command{
     "  gcache compile a.cu b.cu --arch sm_80 --arch sm_90 -o out    out/a.sm_80.cubin, ...\n"
     "  gcache compile k.cu --arch sm_90 --name-expression 'reduce<float>'\n"
     "  gcache compile k.cu --arch sm_90 --emit ptx -o - -- --use_fast_math",
-    run};
+    run_compile};
 
 }  // namespace gcache::cli

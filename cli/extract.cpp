@@ -5,7 +5,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_extract(CommandLine& line) {
   std::string id;
   std::optional<std::string> file;
   std::string folder;
@@ -28,6 +28,6 @@ int run(CommandLine& line) {
 const Command extract_command{"extract", "Write out an entry's code, log and source",
                               "  gcache extract 3fa85f64 -o out\n"
                               "  gcache extract 3fa85f64 kernels.jkt -o out",
-                              run};
+                              run_extract};
 
 }  // namespace gcache::cli

@@ -6,7 +6,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_flush(CommandLine& line) {
   line.parse();
   const Tally flushed = Cache(terminal_settings()).flush();
   if (line.json()) {
@@ -20,6 +20,6 @@ int run(CommandLine& line) {
 }  // namespace
 
 const Command flush_command{"flush", "Empty the store; no .jkt file is touched", "  gcache flush",
-                            run};
+                            run_flush};
 
 }  // namespace gcache::cli

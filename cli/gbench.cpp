@@ -32,7 +32,8 @@ class Measuring {
  public:
   Measuring(CommandLine& line, bool has_kernels) {
     line.option("--device", "N", device_, "The GPU's number (default: 0)");
-    line.count("--samples", options_.samples, "Timings for each median (default: 15)");
+    line.count("--samples", options_.samples, "Timings for each median (default: 15)", min_samples,
+               max_samples);
     if (!has_kernels) return;
     line.flag("--counters", options_.counters, "Add hit rates, DRAM bytes and occupancy");
     line.option("--emit-ptx", "DIR", ptx_folder_, "Only write the kernels' PTX into DIR");
@@ -44,10 +45,6 @@ class Measuring {
     const auto device = parse_number(device_.value_or("0"));
     if (!device || *device > INT_MAX)
       throw_usage("--device: '" + *device_ + "' is not a GPU's number");
-    if (options_.samples < min_samples || options_.samples > max_samples) {
-      throw_usage("--samples: " + std::to_string(options_.samples) + " is not from " +
-                  std::to_string(min_samples) + " to " + std::to_string(max_samples));
-    }
     if (arch_ && !ptx_folder_)
       throw_usage("--arch is for --emit-ptx; to choose a GPU, use --device");
     options_.device = static_cast<int>(*device);
@@ -116,7 +113,11 @@ int modes(CommandLine& line) {
   } else if (measuring.wants_ptx()) {
     measuring.emit_ptx(programs_of(choices), line.json());
   } else {
-    outputs.write(run_modes(options, choices, sets));
+    try {
+      outputs.write(run_modes(options, choices, sets));
+    } catch (const OutOfMemory& error) {
+      throw Error(error.what() + std::string("; choose smaller sets, as with --size l1,l2,512M"));
+    }
   }
   return 0;
 }
@@ -156,10 +157,14 @@ int compare(CommandLine& line) {
   std::string before_file;
   std::string after_file;
   std::optional<std::string> percent;
+  bool all = false;
   line.required_option("BEFORE", "", before_file, "What --json printed");
   line.required_option("AFTER", "", after_file, "The same of another run, or - for standard input");
   line.option("--tolerance", "PERCENT", percent, "Smaller differences are none (default: 2)");
+  line.flag("--all", all, "Also show the figures that are the same");
   line.parse();
+  if (before_file == "-" && after_file == "-")
+    throw_usage("only one report can come from standard input");
   const double tolerance = percent ? parse_percent(*percent, "--tolerance") : default_tolerance;
   const Report before = read_report(before_file);
   const Report after = read_report(after_file);
@@ -169,18 +174,19 @@ int compare(CommandLine& line) {
                 after.command +
                 ") have no figure in common; make both with the same command and options");
   }
-  print(line.json() ? to_json(differences) : to_text(differences));
+  print(line.json() ? to_json(differences) : to_text(differences, all));
   if (before.device.name != after.device.name) {
     print_warning("these are from different GPUs: " + before.device.name + " and " +
                   after.device.name);
   }
-  const auto warn_of = [](const std::vector<std::string>& names, const std::string& file) {
+  const auto warn_of = [](const std::string& start, const std::vector<std::string>& names) {
     if (names.empty()) return;
-    print_warning("only " + file + " has " + names.front() +
+    print_warning(start + names.front() +
                   (names.size() > 1 ? " and " + std::to_string(names.size() - 1) + " more" : ""));
   };
-  warn_of(differences.only_before, before_file);
-  warn_of(differences.only_after, after_file);
+  warn_of("only " + before_file + " has ", differences.only_before);
+  warn_of("only " + after_file + " has ", differences.only_after);
+  warn_of("the working sets differ in size for ", differences.resized);
   return differences.count(Verdict::slower) > 0 ? check_failed : 0;
 }
 
@@ -209,7 +215,7 @@ constexpr std::array subcommands{
             "  gcache gbench --json | gcache gbench compare before.json - --tolerance 5",
             compare}};
 
-int run(CommandLine& line) {
+int run_gbench(CommandLine& line) {
   std::vector<std::string> words = line.take_all();
   const Command* chosen = subcommands.data();
   for (auto word = words.begin(); word != words.end(); ++word) {
@@ -232,6 +238,6 @@ int run(CommandLine& line) {
 
 }  // namespace
 
-const Command gbench_command{"gbench", summary, examples, run};
+const Command gbench_command{"gbench", summary, examples, run_gbench};
 
 }  // namespace gcache::cli

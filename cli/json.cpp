@@ -1,21 +1,13 @@
 #include "json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "cache/outcome.hpp"
+#include "json_values.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Paths need not be UTF-8, and JSON must be.
-std::string dump(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-void print_object(const Json& object) { print(dump(object, 2) + "\n"); }
+void print_object(const Json& object) { print(document(object)); }
 
 // An item a line, so that a long list needs little memory.
 template <class Item, class Convert>
@@ -28,8 +20,6 @@ void print_array(const std::vector<Item>& items, Convert convert) {
   }
   print(text + (items.empty() ? "]\n" : "\n]\n"));
 }
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace
 

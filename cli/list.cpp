@@ -7,7 +7,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_list(CommandLine& line) {
   std::optional<std::string> file;
   line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
   line.parse();
@@ -32,6 +32,6 @@ int run(CommandLine& line) {
 const Command list_command{"list", "List the entries of the store or of a file",
                            "  gcache list\n"
                            "  gcache list kernels.jkt --json",
-                           run};
+                           run_list};
 
 }  // namespace gcache::cli

@@ -15,7 +15,7 @@ std::string describe(const FileLoad& load) {
          (evicted == 0 ? "" : "; " + std::to_string(evicted) + " older evicted") + ")\n";
 }
 
-int run(CommandLine& line) {
+int run_load(CommandLine& line) {
   std::vector<std::string> files;
   bool if_exists = false;
   line.repeated("FILE", "", files, "A .jkt file, or - for a pipe (default $HOME/.cache.jkt)");
@@ -49,6 +49,6 @@ const Command load_command{"load", "Merge .jkt files into the store, each wholly
                            "  gcache load kernels.jkt\n"
                            "  gcache load --if-exists ci.jkt        at the start of a CI job\n"
                            "  ssh builder gcache save - | gcache load -",
-                           run};
+                           run_load};
 
 }  // namespace gcache::cli

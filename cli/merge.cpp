@@ -5,7 +5,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_merge(CommandLine& line) {
   std::vector<std::string> files;
   std::string output;
   line.repeated("FILE", "", files, "A .jkt file, or - for a pipe", CommandLine::required);
@@ -22,6 +22,6 @@ int run(CommandLine& line) {
 }  // namespace
 
 const Command merge_command{"merge", "Write the union of .jkt files, without the store",
-                            "  gcache merge sm_80.jkt sm_90.jkt -o fleet.jkt", run};
+                            "  gcache merge sm_80.jkt sm_90.jkt -o fleet.jkt", run_merge};
 
 }  // namespace gcache::cli

@@ -11,7 +11,7 @@ std::string describe(const Tally& tally) {
   return entries_text(tally.entries) + " (" + format_size(tally.bytes) + ")";
 }
 
-int run(CommandLine& line) {
+int run_prune(CommandLine& line) {
   std::optional<std::string> file;
   std::optional<std::string> max_size;
   std::optional<std::string> older_than;
@@ -48,6 +48,6 @@ int run(CommandLine& line) {
 const Command prune_command{"prune", "Remove entries from the store or from a file",
                             "  gcache prune --older-than 30d --max-size 2G\n"
                             "  gcache prune fleet.jkt --arch sm_70",
-                            run};
+                            run_prune};
 
 }  // namespace gcache::cli

@@ -5,7 +5,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_save(CommandLine& line) {
   std::optional<std::string> named;
   SaveOptions options;
   line.option("FILE", "", named,
@@ -32,6 +32,6 @@ const Command save_command{"save", "Write the store's entries to one .jkt file, 
                            "  gcache save kernels.jkt\n"
                            "  gcache save --used ci.jkt    at the end of a CI job\n"
                            "  gcache save                  add to $HOME/.cache.jkt",
-                           run};
+                           run_save};
 
 }  // namespace gcache::cli

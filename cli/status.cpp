@@ -27,7 +27,7 @@ void print_status(const Status& status, bool off_by_setting) {
   print(table(rows));
 }
 
-int run(CommandLine& line) {
+int run_status(CommandLine& line) {
   bool zero = false;
   line.flag("--zero", zero, "First restart the counters, and what `save --used` counts as used");
   line.parse();
@@ -48,6 +48,6 @@ int run(CommandLine& line) {
 const Command status_command{"status", "Show the store's size, hits, misses and time saved",
                              "  gcache status\n"
                              "  gcache status --zero    before a build that is to be measured",
-                             run};
+                             run_status};
 
 }  // namespace gcache::cli

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view erase_line = "\r\033[K";
-constexpr std::uint64_t bar_width = 30;
+constexpr std::uint64_t progress_width = 30;
 constexpr std::size_t columns_off_terminal = 132;
 
 struct Screen {
@@ -100,9 +100,9 @@ void show_progress(const char* activity, std::uint64_t done, std::uint64_t total
   screen().next_bar = now + 80ms;
   if (!is_terminal(stderr)) return;
   const std::uint64_t percent = std::min(done, total) * 100 / total;
-  const std::uint64_t filled = percent * bar_width / 100;
+  const std::uint64_t filled = percent * progress_width / 100;
   put(stderr, std::string(erase_line) + activity + " [" + std::string(filled, '#') +
-                  std::string(bar_width - filled, '.') + "] " + std::to_string(percent) + "%");
+                  std::string(progress_width - filled, '.') + "] " + std::to_string(percent) + "%");
   screen().bar_shown = true;
 }
 

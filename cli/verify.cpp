@@ -5,7 +5,7 @@
 namespace gcache::cli {
 namespace {
 
-int run(CommandLine& line) {
+int run_verify(CommandLine& line) {
   std::optional<std::string> file;
   line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
   line.parse();
@@ -26,6 +26,6 @@ int run(CommandLine& line) {
 const Command verify_command{"verify", "Check every byte of the store or of a file",
                              "  gcache verify kernels.jkt\n"
                              "  gcache verify    also drops the store's damaged entries",
-                             run};
+                             run_verify};
 
 }  // namespace gcache::cli

@@ -17,7 +17,7 @@ std::string local_time(std::chrono::system_clock::time_point time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
-int run(CommandLine& line) {
+int run_why(CommandLine& line) {
   unsigned count = 10;
   line.count("-n,--last", count, "How many compiles to show (default 10)");
   line.parse();
@@ -44,6 +44,6 @@ int run(CommandLine& line) {
 const Command why_command{"why", "Say why each of the latest compiles hit or did not",
                           "  gcache why\n"
                           "  gcache why -n 1 --json",
-                          run};
+                          run_why};
 
 }  // namespace gcache::cli

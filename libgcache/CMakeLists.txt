@@ -55,6 +55,8 @@ set_property(SOURCE base/process.cpp PROPERTY COMPILE_DEFINITIONS
              GCACHE_HELPERS_FROM_BIN="${GCACHE_HELPERS_FROM_BIN}")
 set_property(SOURCE compilers/toolkit.cpp PROPERTY COMPILE_DEFINITIONS
              GCACHE_BUILD_TOOLKIT="${toolkit}")
+# It defines a macro for OpenSSL that has to come before any include of that.
+set_property(SOURCE base/sha256.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 if(GCACHE_FUZZ)
   target_compile_options(gcache_core PRIVATE -fsanitize=fuzzer-no-link)
   return()

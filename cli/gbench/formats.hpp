@@ -13,7 +13,8 @@ namespace gcache::cli {
 
 // `columns` is the width to keep within, where that is possible.
 std::string to_text(const bench::Report& report, std::size_t columns);
-std::string to_text(const bench::Differences& differences);
+// Figures that are the same get a line only with `all`.
+std::string to_text(const bench::Differences& differences, bool all);
 std::string to_text(const std::vector<bench::Choice>& choices);
 
 // Scripts rely on these fields and columns: add to them, never rename or remove one.

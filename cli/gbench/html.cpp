@@ -104,7 +104,7 @@ std::string table_of(const Row& row) {
   return tag("div", tag("table", rows)) + "\n";
 }
 
-std::string plot(const std::vector<Curve>& curves) {
+std::string svg_of(const std::vector<Curve>& curves) {
   const CurveScale scale(curves);
   const auto x = [&](std::uint64_t bytes) { return 50 + 730 * scale.x(bytes); };
   const auto y = [&](double cycles) { return 320 - 300 * scale.y(cycles); };
@@ -171,7 +171,7 @@ std::string to_html(const Report& report) {
         "\n";
   }
   body += tag("ul", sentences);
-  if (!report.curves.empty()) body += plot(report.curves);
+  if (!report.curves.empty()) body += svg_of(report.curves);
   std::string figures;
   for (const auto& [name, label, unit, value] : report.figures) {
     figures += tag("tr", tag("td", escape(label)) +

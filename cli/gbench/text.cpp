@@ -155,7 +155,7 @@ std::string wrap(std::string_view sentence, std::size_t columns) {
 }  // namespace
 
 std::string to_text(const Report& report, std::size_t columns) {
-  std::string text = describe_device(report) + "\n\n";
+  std::string text = wrap(describe_device(report), columns).substr(2) + "\n";
   if (!report.curves.empty()) text += plot(report.curves);
   Table figures;
   for (const auto& [name, label, unit, value] : report.figures) {
@@ -172,9 +172,10 @@ std::string to_text(const Report& report, std::size_t columns) {
   return text;
 }
 
-std::string to_text(const Differences& differences) {
+std::string to_text(const Differences& differences, bool all) {
   Table lines{{"", "before", "", "after", "", ""}};
   for (const auto& [name, unit, before, after, comparison] : differences.common) {
+    if (!all && comparison.verdict == Verdict::same) continue;
     lines.push_back({name, format_quantity(before.median, unit), format_noise(before),
                      format_quantity(after.median, unit), format_noise(after),
                      in_colour(describe(comparison), comparison.verdict)});
@@ -186,7 +187,7 @@ std::string to_text(const Differences& differences) {
     if (count > 0 || verdict != Verdict::changed)
       counts.push_back(std::to_string(count) + " " + name_of(verdict));
   }
-  return table(lines, {1, 3}) + "\n" + join(counts, ", ") + "\n";
+  return (lines.size() > 1 ? table(lines, {1, 3}) + "\n" : "") + join(counts, ", ") + "\n";
 }
 
 std::string to_text(const std::vector<Choice>& choices) {
@@ -207,7 +208,7 @@ std::string to_text(const std::vector<Choice>& choices) {
     const std::string where = without.empty()                ? "all"
                               : without.size() < with.size() ? "all but " + join(without, ", ")
                                                              : join(with, ", ");
-    modes.push_back({"", std::string(mode.name), where, std::string(mode.recipe)});
+    modes.push_back({"", std::string(mode.name), where, mode.recipe()});
   }
   return "Patterns:\n" + table(patterns) + "\nModes, their patterns, and how to get them:\n" +
          table(modes);

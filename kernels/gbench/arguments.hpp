@@ -26,7 +26,8 @@ struct Work {
   Source stream;
   unsigned long long out = 0;
   unsigned long long sums = 0;
-  unsigned outputs = 1;  // copies of the output; each walk through the tiles takes the next
+  unsigned long long tiles_reciprocal = 0;  // just over 2^63 / tiles
+  unsigned outputs = 1;  // copies, a power of two; each pass over the tiles takes the next
   unsigned tiles = 0;
   unsigned steps = 0;
   unsigned blocks = 0;

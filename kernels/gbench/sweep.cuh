@@ -10,12 +10,17 @@
 
 #define KERNEL extern "C" __global__ __launch_bounds__(block_threads) void
 
+// The passes over the tiles that lie before this block. A real division would take a short block as
+// long as its work.
+__device__ inline unsigned pass_of(const Work& work) {
+  return __umul64hi(2ULL * (blockIdx.x * work.steps), work.tiles_reciprocal);
+}
+
 // Takes this block's turns, with `in_flight` fetches under way before the first is used. The
 // compiler cannot know when the tiles repeat, so it can hoist no load out of the loop.
 template <unsigned in_flight, class Fetch, class Use>
 __device__ void sweep(const Work& work, Fetch fetch, Use use) {
-  unsigned tile = blockIdx.x * work.steps;
-  if (tile >= work.tiles) tile %= work.tiles;
+  unsigned tile = blockIdx.x * work.steps - pass_of(work) * work.tiles;
 #pragma unroll 1
   for (unsigned step = 0; step < work.steps; step += in_flight) {
     unsigned items[in_flight];
@@ -33,8 +38,7 @@ __device__ void sweep(const Work& work, Fetch fetch, Use use) {
 
 // This block's. Where there are copies, no block passes the last tile.
 __device__ inline unsigned long long output_of(const Work& work) {
-  if (work.outputs == 1) return work.out;
-  return work.out + 4ULL * work.data.words * (blockIdx.x * work.steps / work.tiles % work.outputs);
+  return work.out + 4ULL * work.data.words * (pass_of(work) & (work.outputs - 1));
 }
 
 template <unsigned in_flight, class Fetch>

@@ -7,6 +7,8 @@
 
 namespace gcache {
 
+inline constexpr std::uint64_t mebibyte = 1 << 20;
+
 // "500M", "1.5G", "4096". Units are powers of 1024. `what` names the setting in the usage error.
 std::uint64_t parse_size(std::string_view text, const std::string& what);
 // "45s", "90m", "12h", "30d", "2w".

@@ -21,6 +21,11 @@ struct Result {
   [[nodiscard]] std::string text() const { return describe(comparison) + " on " + title_of(*row); }
 };
 
+bool is_on_stream(const Result& result) {
+  return pattern_named(result.row->pattern).shape == Pattern::Shape::stream &&
+         !result.mode->load.empty();
+}
+
 bool is_faster(const Result& a, const Result& b) {
   return a.comparison.change > b.comparison.change;
 }
@@ -69,10 +74,11 @@ void tell_wins(const std::vector<Row>& rows, std::vector<std::string>& sentences
   std::set<std::string> patterns;
   for (const Result& win : wins) {
     if (patterns.size() == max_wins_told || !patterns.insert(win.row->pattern).second) continue;
-    const bool on_stream =
-        pattern_named(win.row->pattern).shape == Pattern::Shape::stream && !win.mode->load.empty();
-    sentences.push_back(std::string(win.mode->name) + (on_stream ? " on the stream" : "") + " is " +
-                        win.text() + ". Get it with " + std::string(win.mode->recipe) + ".");
+    // The flag would reach the table's loads too, and undo the gain.
+    const bool on_stream = is_on_stream(win);
+    sentences.push_back(std::string(win.mode->name) + (on_stream ? " on the stream alone" : "") +
+                        " is " + win.text() + ". Get it with " +
+                        (on_stream ? std::string(win.mode->in_code) : win.mode->recipe()) + ".");
   }
   if (wins.size() < results.size()) {
     sentences.push_back("No mode beat the default in " +
@@ -102,12 +108,16 @@ std::vector<std::string> advise(const std::vector<Row>& rows) {
   std::vector<std::string> sentences;
   tell_wins(rows, sentences);
   const Mode& l1_off = mode_named("ld.cg");
-  tell_of("Switching L1 off (" + std::string(l1_off.recipe) + ")",
-          best_of_each(rows, [&](const Mode& mode) { return &mode == &l1_off; }), sentences);
+  auto without_l1 = best_of_each(rows, [&](const Mode& mode) { return &mode == &l1_off; });
+  std::erase_if(without_l1, is_on_stream);
+  tell_of("Switching L1 off (" + l1_off.recipe() + ")", without_l1, sentences);
   tell_of("The best kind of texture",
           best_of_each(rows, [](const Mode& mode) { return !mode.texture.empty(); }), sentences);
   tell_of("Marking loads and stores as touched once (__ldcs() and __stcs())",
           best_of_each(rows, [](const Mode& mode) { return mode.name == "ld.cs+st.cs"; }),
+          sentences);
+  tell_of("L2 persistence",
+          best_of_each(rows, [](const Mode& mode) { return mode.setup == Mode::Setup::persist; }),
           sentences);
   for (std::string& caution : cautions(rows)) sentences.push_back(std::move(caution));
   return sentences;

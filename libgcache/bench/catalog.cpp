@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -28,23 +29,23 @@ constexpr std::array patterns{
 
 constexpr std::array modes{
     Mode{"default", "plain loads and stores"},
-    Mode{"ld.ca", "__ldca(), or -Xptxas -dlcm=ca", ".ca"},
-    Mode{"ld.cg", "__ldcg(), or -Xptxas -dlcm=cg", ".cg"},
-    Mode{"ld.cs", "__ldcs(), or -Xptxas -dlcm=cs", ".cs"},
-    Mode{"ld.lu", "__ldlu(), or -Xptxas -dlcm=lu", ".lu"},
-    Mode{"ld.cv", "__ldcv(), or -Xptxas -dlcm=cv", ".cv"},
+    Mode{"ld.ca", "__ldca()", ".ca"},
+    Mode{"ld.cg", "__ldcg()", ".cg"},
+    Mode{"ld.cs", "__ldcs()", ".cs"},
+    Mode{"ld.lu", "__ldlu()", ".lu"},
+    Mode{"ld.cv", "__ldcv()", ".cv"},
     Mode{"ld.nc", "__ldg(), or a const __restrict__ pointer", ".nc"},
     Mode{"ld.no_allocate", "ld.global.L1::no_allocate in inline PTX", ".L1::no_allocate"},
     Mode{"tex1d", "tex1Dfetch() on a texture object over the array", "", "", "linear"},
     Mode{"tex2d", "tex2D() on a texture object over pitched memory", "", "", "matrix"},
     Mode{"tex_pair", "tex1Dfetch() on two texture objects", "", "", "pair"},
-    Mode{"st.wb", "__stwb(), or -Xptxas -dscm=wb", "", ".wb"},
-    Mode{"st.cg", "__stcg(), or -Xptxas -dscm=cg", "", ".cg"},
-    Mode{"st.cs", "__stcs(), or -Xptxas -dscm=cs", "", ".cs"},
-    Mode{"st.wt", "__stwt(), or -Xptxas -dscm=wt", "", ".wt"},
-    Mode{"ld.cs+st.cs", "__ldcs() and __stcs(), or -Xptxas -dlcm=cs,-dscm=cs", ".cs", ".cs"},
-    Mode{"ld.cg+st.cg", "__ldcg() and __stcg(), or -Xptxas -dlcm=cg,-dscm=cg", ".cg", ".cg"},
-    Mode{"ld.lu+st.cs", "__ldlu() and __stcs(), or -Xptxas -dlcm=lu,-dscm=cs", ".lu", ".cs"},
+    Mode{"st.wb", "__stwb()", "", ".wb"},
+    Mode{"st.cg", "__stcg()", "", ".cg"},
+    Mode{"st.cs", "__stcs()", "", ".cs"},
+    Mode{"st.wt", "__stwt()", "", ".wt"},
+    Mode{"ld.cs+st.cs", "__ldcs() and __stcs()", ".cs", ".cs"},
+    Mode{"ld.cg+st.cg", "__ldcg() and __stcg()", ".cg", ".cg"},
+    Mode{"ld.lu+st.cs", "__ldlu() and __stcs()", ".lu", ".cs"},
     Mode{"carveout.l1", "cudaFuncAttributePreferredSharedMemoryCarveout set to 0", "", "", "",
          Setup::most_l1},
     Mode{"carveout.shared", "cudaFuncAttributePreferredSharedMemoryCarveout set to 100", "", "", "",
@@ -64,11 +65,28 @@ const auto& find_named(const Items& items, std::string_view name, const std::str
   throw_usage("'" + std::string(name) + "' is not a " + what + "; they are " + join(known, ", "));
 }
 
-bool is_meant_by(const Mode& mode, const std::string& word) {
-  return mode.name == word || mode.name == "ld." + word || mode.name == "st." + word;
+// People also write an intrinsic's name, such as __ldcg.
+bool is_meant_by(const Mode& mode, std::string word) {
+  std::string name(mode.name);
+  for (std::string* text : {&name, &word}) {
+    std::erase_if(*text, [](char letter) { return letter == '.' || letter == '_'; });
+    for (char& letter : *text)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  if (word == "tex" || word == "carveout") return name.starts_with(word);
+  return name == word || name == "ld" + word || name == "st" + word ||
+         (name == "ldnc" && word == "ldg");
 }
 
 }  // namespace
+
+std::string Mode::recipe() const {
+  std::vector<std::string> flags;
+  // ptxas takes only the cache operators, which have two letters.
+  if (load.size() == 3 && load != ".nc") flags.push_back("-dlcm=" + std::string(load.substr(1)));
+  if (!store.empty()) flags.push_back("-dscm=" + std::string(store.substr(1)));
+  return std::string(in_code) + (flags.empty() ? "" : ", or -Xptxas " + join(flags, ","));
+}
 
 std::span<const Pattern> all_patterns() { return patterns; }
 std::span<const Mode> all_modes() { return modes; }
@@ -91,6 +109,7 @@ std::vector<Choice> choose(const std::vector<std::string>& pattern_names,
     if (std::none_of(modes.begin(), modes.end(), is_meant)) mode_named(word);
   }
   std::vector<Choice> choices;
+  choices.reserve(patterns.size());
   for (const std::string& name : pattern_names) choices.push_back({&pattern_named(name), {}});
   if (pattern_names.empty()) {
     for (const Pattern& pattern : patterns) choices.push_back({&pattern, {}});

@@ -33,13 +33,16 @@ struct Mode {
   enum class Setup { none, most_l1, least_l1, persist, memcpy };
 
   std::string_view name;
-  // How to get it in one's own code.
-  std::string_view recipe;
+  // How to get it in one's own code, for one access.
+  std::string_view in_code;
   // The macros of kernels/gbench/access.cuh.
   std::string_view load = {};
   std::string_view store = {};
   std::string_view texture = {};
   Setup setup = Setup::none;
+
+  // The same, and the compiler flag that does it for all accesses if there is one.
+  [[nodiscard]] std::string recipe() const;
 };
 
 std::span<const Pattern> all_patterns();
@@ -58,8 +61,9 @@ struct Choice {
 };
 
 // The named patterns, each with the default and those named modes that apply to it. No names means
-// all, and "cg" means ld.cg and st.cg. Throws a usage error if that leaves nothing.
-std::vector<Choice> choose(const std::vector<std::string>& patterns,
-                           const std::vector<std::string>& modes);
+// all; "cg" means ld.cg and st.cg, and "tex" all textures. Throws a usage error if that leaves
+// nothing.
+std::vector<Choice> choose(const std::vector<std::string>& pattern_names,
+                           const std::vector<std::string>& mode_names);
 
 }  // namespace gcache::bench

@@ -37,7 +37,7 @@ void* open_cupti(const Settings& settings) {
   const std::string name = "libcupti" + nvrtc.substr(nvrtc.rfind(".so."));
   const std::string folder(folder_of(nvrtc));
   for (const char* place : {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/"}) {
-    const std::string path = folder + place + name;
+    const std::string path = join({folder, place, name}, "");
     if (!stamp_of(path)) continue;
     if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
     throw Error(dlerror());

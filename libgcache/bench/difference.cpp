@@ -42,6 +42,13 @@ Differences compare_reports(const Report& before, const Report& after, double to
     unmatched.erase(match);
   }
   for (const auto& [key, value] : unmatched) differences.only_after.push_back(key.first);
+  for (const Row& row : before.rows) {
+    const auto is_resized = [&](const Row& other) {
+      return other.pattern == row.pattern && other.set == row.set && other.bytes != row.bytes;
+    };
+    if (std::any_of(after.rows.begin(), after.rows.end(), is_resized))
+      differences.resized.push_back(row.pattern + " " + row.set);
+  }
   return differences;
 }
 

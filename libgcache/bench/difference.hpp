@@ -19,6 +19,8 @@ struct Differences {
   std::vector<Difference> common;
   std::vector<std::string> only_before;
   std::vector<std::string> only_after;
+  // Rows of one name, such as "read L2", whose working sets differ.
+  std::vector<std::string> resized;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
 };

@@ -11,8 +11,6 @@
 namespace gcache::bench {
 namespace {
 
-constexpr std::size_t mebibyte = 1 << 20;
-
 template <class Work>
 double seconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -72,7 +70,7 @@ Row allocation_costs(Rig& rig) {
   std::vector<Contender> contenders{
       nanoseconds_of("cuMemAlloc", 20, with_driver),
       nanoseconds_of("lazy", 50'000,
-                     [&] { plain.free_lazily(plain.allocate(bytes, "pair", stream), stream); }),
+                     [&] { plain.free_lazily(plain.allocate(bytes, "pair", stream)); }),
       nanoseconds_of("eager", 20,
                      [&] { rig.memory().free_eagerly(rig.memory().allocate(bytes, "pair")); }),
       nanoseconds_of("eager.arena", 2000,
@@ -97,20 +95,18 @@ class CheckedObject {
         id_(memory.create(bytes, "object")),
         words_(static_cast<unsigned>(bytes / 4)),
         first_word_(first_word) {
-    rig.fill_with_data(memory.lock(id_), words_, first_word);
-    memory.mark_dirty(id_);
-    memory.unlock(id_);
+    rig.fill_with_data(ObjectLock(memory, id_).for_writing(), words_, first_word);
   }
 
   [[nodiscard]] ObjectId id() const { return id_; }
 
   void use(bool changes, const Sums& wrong) {
     const unsigned step = changes ? 1 : 0;
-    launch(rig_.support("check_and_add"), rig_.full_grid(), rig_.stream(), memory_.lock(id_),
-           words_, first_word_, added_, step, wrong.pointer());
+    const ObjectLock lock(memory_, id_);
+    launch(rig_.support("check_and_add"), rig_.full_grid(), rig_.stream(),
+           changes ? lock.for_writing() : lock.for_reading(), words_, first_word_, added_, step,
+           wrong.pointer());
     added_ += step;
-    if (changes) memory_.mark_dirty(id_);
-    memory_.unlock(id_);
   }
 
  private:
@@ -158,9 +154,7 @@ void add_transfer_rates(Rig& rig, Report& report) {
   const auto evict_first = [&] { return memory.release_lazy(), evict_new(); };
   const auto restore = [&] {
     evict_again();
-    const double rate = rate_of([&] { memory.lock(object.id()); });
-    memory.unlock(object.id());
-    return rate;
+    return rate_of([&] { const ObjectLock lock(memory, object.id()); });
   };
   const auto to_host = [&] { CUDA_CALL(cuMemcpyDtoH, host, source.pointer(), bytes); };
   const auto to_device = [&] { CUDA_CALL(cuMemcpyHtoD, source.pointer(), host, bytes); };
@@ -176,9 +170,9 @@ void add_transfer_rates(Rig& rig, Report& report) {
                 {"manager", evict_again},
                 {"manager.new", evict_new}},
                samples)};
-  out.cells.back().note = "a new object, after one of its size was removed";
+  out.cells.back().note = "reuses pinned memory";
   out.cells.push_back(race({{"manager.first", evict_first}}, samples).front());
-  out.cells.back().note = "has to pin host memory";
+  out.cells.back().note = "pins memory";
   report.rows.push_back(std::move(out));
   report.rows.push_back(
       {"restore",
@@ -232,7 +226,7 @@ Cell policy_cost(Rig& rig, const char* name, EvictionPolicy policy, const Order&
   Cell cell = race({{name, microseconds}}, rig.options().samples).front();
   for (CheckedObject& object : objects) object.use(false, wrong);
   require_none(wrong);
-  cell.note = std::to_string(100 * hits / uses) + "% of uses found it on the device";
+  cell.note = std::to_string(100 * hits / uses) + "% hits";
   return cell;
 }
 
@@ -260,7 +254,7 @@ std::vector<std::string> conclusions(const std::vector<Row>& rows) {
         row.cells.begin(), row.cells.end(),
         [](const Cell& a, const Cell& b) { return a.value->median < b.value->median; });
     sentences.push_back("For " + row.pattern + " use of twice the budget, " + best->mode +
-                        " was quickest: " + best->note + ".");
+                        " was quickest, with " + best->note + ".");
   }
   sentences.emplace_back("Every word of every object was right at every use.");
   return sentences;

@@ -227,9 +227,9 @@ class Probe {
 
 std::vector<RowPlan> bandwidth_plans() {
   const auto plan = [](const char* pattern, WorkingSet::Level level,
-                       std::initializer_list<const char*> modes) {
+                       std::initializer_list<const char*> names) {
     RowPlan row{{&pattern_named(pattern), {}}, {level}};
-    for (const char* mode : modes) row.choice.modes.push_back(&mode_named(mode));
+    for (const char* mode : names) row.choice.modes.push_back(&mode_named(mode));
     if (level != WorkingSet::Level::dram) row.seconds = 2e-3;
     return row;
   };

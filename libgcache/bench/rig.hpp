@@ -27,16 +27,15 @@ struct Options {
 class Buffer {
  public:
   Buffer(MemoryManager& memory, std::size_t bytes, std::string_view label, Stream stream)
-      : memory_(memory), stream_(stream), pointer_(memory.allocate(bytes, label, stream)) {}
+      : memory_(memory), pointer_(memory.allocate(bytes, label, stream)) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { memory_.free_lazily(pointer_, stream_); }
+  ~Buffer() { memory_.free_lazily(pointer_); }
 
   [[nodiscard]] DevicePointer pointer() const { return pointer_; }
 
  private:
   MemoryManager& memory_;
-  Stream stream_;
   DevicePointer pointer_;
 };
 

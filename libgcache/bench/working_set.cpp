@@ -14,13 +14,12 @@ namespace gcache::bench {
 namespace {
 
 constexpr std::array level_names{"L1", "L2", "DRAM"};
-constexpr std::uint64_t mebibyte = 1 << 20;
 constexpr std::uint64_t min_bytes = 4096;
 // A texture's index is an int, and a word has four bytes.
 constexpr std::uint64_t max_bytes = std::uint64_t{8} << 30;
 constexpr std::uint64_t dram_bytes = std::uint64_t{2} << 30;
 // Of the stencil's tile.
-constexpr unsigned patch_rows = 8;
+constexpr std::uint64_t patch_rows = 8;
 
 }  // namespace
 
@@ -65,13 +64,13 @@ std::uint64_t WorkingSet::bytes_on(const Gpu& gpu, const Pattern& pattern) const
 
 Layout layout_of(const Pattern& pattern, std::uint64_t bytes) {
   const unsigned arrays = pattern.loads && pattern.stores ? 2 : 1;
-  const std::uint64_t words = std::max(bytes / arrays, min_bytes) / 4;
+  const std::uint64_t least =
+      kernel::block_threads * pattern.stride_bytes / 4 * (pattern.stores ? pattern.steps : 1);
+  const std::uint64_t words = std::max({bytes / arrays / 4, min_bytes / 4, least});
   // About square.
   const auto row_shift = static_cast<unsigned>(std::bit_width(words) / 2);
-  const unsigned tile_words = kernel::block_threads * pattern.stride_bytes / 4;
-  const std::uint64_t unit =
-      std::max(patch_rows << row_shift, tile_words * (pattern.stores ? pattern.steps : 1));
-  return {static_cast<unsigned>(std::max(unit, words / unit * unit)), row_shift, arrays};
+  const std::uint64_t unit = std::max(least, patch_rows << row_shift);
+  return {static_cast<unsigned>(words / unit * unit), row_shift, arrays};
 }
 
 }  // namespace gcache::bench

@@ -1,6 +1,7 @@
 #include "bench/workload.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/units.hpp"
 #include "bench/variant.hpp"
@@ -40,7 +41,7 @@ Workload::Workload(Rig& rig, const Pattern& pattern, std::uint64_t bytes, double
     // Blocks that store to one line at once queue up or merge, as in no real kernel. Every store
     // goes to L2 anyway, so a small output may as well fill more of it.
     const std::uint64_t fitting = rig.gpu().l2_bytes() / 4 / layout_.array_bytes();
-    work_.outputs = std::max(1U, static_cast<unsigned>(fitting));
+    work_.outputs = std::max(1U, std::bit_floor(static_cast<unsigned>(fitting)));
     work_.out = add_array(work_.outputs * layout_.words, "output");
   }
   work_.tiles =
@@ -64,9 +65,12 @@ void Workload::set_amount(double turns) {
   auto count =
       static_cast<std::uint64_t>(std::min(turns, is_random ? max_random_turns : max_turns));
   if (pattern_.shape == Shape::chain) {
-    // Every launch takes the same paths. Unless they cover the set, they alone would be cached.
-    if (!exceeds_caches())
-      count = std::max<std::uint64_t>(count, 2 * layout_.words / kernel::line_words);
+    // Every launch takes the same paths. Unless they cover the set, they alone would be cached; and
+    // a set that fits L2 must be covered from each of its halves, wherever the blocks land.
+    const std::uint64_t laps = exceeds_caches()                                     ? 0
+                               : layout_.total_bytes() <= rig_.gpu().l2_bytes() / 2 ? 8
+                                                                                    : 2;
+    count = std::max(count, laps * layout_.words / kernel::line_words);
     work_.blocks = rig_.gpu().sm_count();
     work_.steps = std::max(min_chain_steps, static_cast<unsigned>(count / work_.blocks));
     return;
@@ -80,6 +84,7 @@ void Workload::set_amount(double turns) {
   const std::uint64_t wave = runs_from_l1 ? rig_.full_grid().blocks : 1;
   work_.blocks = static_cast<unsigned>(round_up(count, work_.steps * wave) / work_.steps);
   if (is_random) work_.tiles = work_.blocks * work_.steps;
+  work_.tiles_reciprocal = (std::uint64_t{1} << 63) / work_.tiles + 1;
 }
 
 void Workload::calibrate(double seconds) {

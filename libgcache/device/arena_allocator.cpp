@@ -14,9 +14,12 @@ class Arena final : public Allocator {
  public:
   Arena(std::unique_ptr<Allocator> source, std::size_t bytes)
       : source_(std::move(source)), bytes_(bytes - bytes % block_alignment) {
+    if (!source_) throw_usage("an arena needs an allocator to take its memory from");
     if (bytes_ == 0) throw_usage("an arena needs at least " + format_size(block_alignment));
     start_ = source_->allocate(bytes_);
-    if (start_ == 0) throw Error("the device has no room for an arena of " + format_size(bytes_));
+    if (start_ == 0)
+      throw Error("there is no room for an arena of " + format_size(bytes_) + " " +
+                  source_->where());
     add_gap(start_, bytes_);
   }
   ~Arena() override { source_->release(start_, bytes_); }
@@ -43,6 +46,12 @@ class Arena final : public Allocator {
       }
     }
     add_gap(block, bytes);
+  }
+
+  std::size_t capacity() override { return bytes_; }
+  std::string where() override {
+    const std::size_t gap = gaps_by_size_.empty() ? 0 : gaps_by_size_.rbegin()->first;
+    return "in the arena of " + format_size(bytes_) + ", whose largest gap is " + format_size(gap);
   }
 
   void wait() override { source_->wait(); }

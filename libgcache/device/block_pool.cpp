@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -38,7 +39,7 @@ DeviceBlock* BlockPool::take(std::size_t capacity, Queue queue) {
   }
   settle();
   if (DeviceBlock* block = reuse(capacity, Queue::none)) return block;
-  while (release_one_for(capacity)) {
+  while (release_for(capacity)) {
     if (DeviceBlock* block = allocate(capacity)) return block;
   }
   return nullptr;
@@ -58,8 +59,7 @@ void BlockPool::release(const DeviceBlock& block) {
 
 void BlockPool::release_lazy() {
   settle();
-  while (release_one_for(0)) {
-  }
+  release_for(held_);
 }
 
 DeviceBlock* BlockPool::find(DevicePointer pointer) {
@@ -71,6 +71,7 @@ MemoryReport BlockPool::totals() const {
   MemoryReport report;
   report.budget = budget_;
   report.device_bytes = held_;
+  report.peak_device_bytes = peak_;
   report.allocations = allocations_;
   report.reuses = reuses_;
   for (const auto& [bin, blocks] : lazy_) report.lazy_bytes += bin.first * blocks.size();
@@ -90,6 +91,7 @@ DeviceBlock* BlockPool::allocate(std::size_t capacity) {
   const DevicePointer pointer = capacity <= budget_ - held_ ? allocator_.allocate(capacity) : 0;
   if (pointer == 0) return nullptr;
   held_ += capacity;
+  peak_ = std::max(peak_, held_);
   ++allocations_;
   DeviceBlock& block = blocks_[pointer];
   block.pointer = pointer;
@@ -118,15 +120,19 @@ void BlockPool::settle() {
   lazy_ = std::move(idle);
 }
 
-// After settle. Picks the smallest block that is large enough, or else the largest.
-bool BlockPool::release_one_for(std::size_t capacity) {
-  if (lazy_.empty()) return false;
-  auto bin = lazy_.lower_bound({capacity, Queue::none});
-  if (bin == lazy_.end()) --bin;
-  release(*bin->second.back());
-  bin->second.pop_back();
-  if (bin->second.empty()) lazy_.erase(bin);
-  return true;
+// After settle. An allocation that fails can take milliseconds, so this releases as much as is
+// wanted before the next try: the smallest block that is large enough, or else the largest ones.
+bool BlockPool::release_for(std::size_t capacity) {
+  std::size_t released = 0;
+  while (released < capacity && !lazy_.empty()) {
+    auto bin = lazy_.lower_bound({capacity - released, Queue::none});
+    if (bin == lazy_.end()) --bin;
+    released += bin->first.first;
+    release(*bin->second.back());
+    bin->second.pop_back();
+    if (bin->second.empty()) lazy_.erase(bin);
+  }
+  return released > 0;
 }
 
 }  // namespace gcache

@@ -15,6 +15,13 @@
 
 namespace gcache {
 
+// Names a sequence of work that runs in order.
+enum class Queue : std::uintptr_t {
+  none = ~std::uintptr_t{0},  // an idle block, or a request that needs one
+  any = ~std::uintptr_t{1},   // a block that work on any stream may be using
+};
+Queue queue_of(Stream stream);
+
 struct DeviceBlock {
   enum class Use { lazy, temporary, object };
 
@@ -22,16 +29,10 @@ struct DeviceBlock {
   std::size_t capacity = 0;
   // The rest is for whoever took the block.
   Use use = Use::lazy;
+  Queue queue = Queue::none;
   std::size_t size = 0;
   std::string label;
 };
-
-// Names a sequence of work that runs in order.
-enum class Queue : std::uintptr_t {
-  none = ~std::uintptr_t{0},  // an idle block, or a request that needs one
-  any = ~std::uintptr_t{1},   // a block that work on any stream may be using
-};
-Queue queue_of(Stream stream);
 
 class BlockPool {
  public:
@@ -59,11 +60,12 @@ class BlockPool {
   DeviceBlock* allocate(std::size_t capacity);
   [[nodiscard]] std::size_t lazy_count(std::size_t capacity) const;
   void settle();
-  bool release_one_for(std::size_t capacity);
+  bool release_for(std::size_t capacity);
 
   Allocator& allocator_;
   std::size_t budget_;
   std::size_t held_ = 0;
+  std::size_t peak_ = 0;
   std::uint64_t allocations_ = 0;
   std::uint64_t reuses_ = 0;
   std::unordered_map<DevicePointer, DeviceBlock> blocks_;

@@ -8,7 +8,7 @@ namespace {
 // The caller's thread may have another context, or none, so each call brings its own.
 class CudaAllocator final : public Allocator {
  public:
-  explicit CudaAllocator(int device) : context_(Gpu(device)) {
+  explicit CudaAllocator(const Gpu& gpu) : context_(gpu), capacity_(gpu.memory_bytes()) {
     const CurrentContext current(context_);
     transfers_ = make_stream();
   }
@@ -30,6 +30,16 @@ class CudaAllocator final : public Allocator {
   void wait() override {
     const CurrentContext current(context_);
     CUDA_CALL(cuCtxSynchronize);
+  }
+
+  std::size_t capacity() override { return capacity_; }
+
+  std::string where() override {
+    const CurrentContext current(context_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    CUDA_CALL(cuMemGetInfo, &free, &total);
+    return "on the GPU, which has " + format_size(free) + " free";
   }
 
   void* allocate_host(std::size_t bytes) override {
@@ -70,13 +80,14 @@ class CudaAllocator final : public Allocator {
   void finish() { CUDA_CALL(cuStreamSynchronize, transfers_.get()); }
 
   Context context_;
+  std::size_t capacity_;
   Owned<CUstream> transfers_{nullptr, nullptr};
 };
 
 }  // namespace
 
 std::unique_ptr<Allocator> cuda_allocator(int device) {
-  return std::make_unique<CudaAllocator>(device);
+  return std::make_unique<CudaAllocator>(Gpu(device));
 }
 
 }  // namespace gcache

@@ -9,85 +9,59 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "device/block_pool.hpp"
+#include "device/managed_object.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::size_t max_request = std::size_t{1} << 56;
 
-struct ReleaseHost {
-  Allocator* allocator = nullptr;
-  void operator()(void* memory) const { allocator->release_host(memory); }
-};
-
-using HostMemory = std::unique_ptr<void, ReleaseHost>;
-
-struct Object {
-  std::size_t size = 0;
-  std::string label;
-  // Null while the contents are zeros or on the device alone. Once made it stays, as pinning
-  // memory takes far longer than copying into it.
-  HostMemory host;
-  DeviceBlock* block = nullptr;
-  bool dirty = false;
-  unsigned locks = 0;
-  std::uint64_t uses = 0;
-  std::uint64_t last_use = 0;
-  std::uint64_t evictions = 0;
-};
-
-// The lowest goes first.
-std::pair<std::uint64_t, std::uint64_t> rank(const Object& object, EvictionPolicy policy) {
-  switch (policy) {
-    case EvictionPolicy::lfu:
-      return {object.uses, object.last_use};
-    case EvictionPolicy::mru:
-      return {0, ~object.last_use};
-    case EvictionPolicy::fewest_evictions:
-      return {object.evictions, object.last_use};
-    case EvictionPolicy::lru:
-      break;
-  }
-  return {0, object.last_use};
-}
-
-void check_size(std::size_t bytes, std::string_view label) {
-  if (bytes > 0 && bytes <= max_request) return;
-  throw_usage("'" + printable(label) + "' asks for " + std::to_string(bytes) +
-              " bytes; a size is from 1 byte to " + format_size(max_request));
-}
-
 }  // namespace
 
 struct MemoryManager::State {
   State(std::unique_ptr<Allocator> source, const MemorySettings& chosen)
-      : allocator(std::move(source)), settings(chosen), pool(*allocator, chosen.budget) {}
+      : allocator(std::move(source)),
+        settings(chosen),
+        limit(std::min(chosen.budget, allocator->capacity())),
+        pool(*allocator, chosen.budget) {}
+
+  // Refuses what could not fit even alone.
+  std::size_t capacity_for(std::size_t bytes, std::string_view label) {
+    if (bytes == 0 || bytes > max_request) {
+      throw_usage("'" + printable(label) + "' asks for " + std::to_string(bytes) +
+                  " bytes; a size is from 1 byte to " + format_size(max_request));
+    }
+    const std::size_t capacity = (bytes + block_alignment - 1) / block_alignment * block_alignment;
+    if (capacity > limit) throw_out_of_memory(capacity, label);
+    return capacity;
+  }
 
   DeviceBlock& acquire(std::size_t bytes, std::string_view label, DeviceBlock::Use use,
                        Queue queue) {
-    const std::size_t capacity = (bytes + block_alignment - 1) / block_alignment * block_alignment;
+    const std::size_t capacity = capacity_for(bytes, label);
     DeviceBlock* block = nullptr;
     while ((block = pool.take(capacity, queue)) == nullptr) {
-      if (!evict_for(capacity)) throw_out_of_memory(bytes, label);
+      if (!evict_for(capacity)) throw_out_of_memory(capacity, label);
     }
     block->use = use;
+    block->queue = queue;
     block->size = bytes;
     if (block->label != label) block->label = label;
     return *block;
   }
 
-  // False if no object is left to evict, or if the budget would not do even with all of them gone.
+  // False if no object is left to evict, or if there would be no room even with all of them gone.
   bool evict_for(std::size_t capacity) {
-    Object* victim = nullptr;
+    ManagedObject* victim = nullptr;
     std::size_t fixed = pool.totals().device_bytes;
     for (auto& [id, object] : objects) {
       if (object.block == nullptr || object.locks > 0) continue;
       fixed -= object.block->capacity;
-      if (!victim || rank(object, settings.policy) < rank(*victim, settings.policy))
+      if (!victim ||
+          eviction_rank(object, settings.policy) < eviction_rank(*victim, settings.policy))
         victim = &object;
     }
-    if (victim == nullptr || capacity > settings.budget - fixed) return false;
+    if (victim == nullptr || capacity > limit - fixed) return false;
     allocator->wait();
     if (victim->dirty) {
       if (!victim->host) reserve_host(*victim);
@@ -102,7 +76,7 @@ struct MemoryManager::State {
 
   // Spares of other sizes make way, so that all pinned memory stays within the most that objects
   // have needed at once.
-  void reserve_host(Object& object) {
+  void reserve_host(ManagedObject& object) {
     if (auto spare = spare_host.extract(object.size)) {
       object.host = std::move(spare.mapped());
       return;
@@ -113,7 +87,7 @@ struct MemoryManager::State {
     object.host = {allocator->allocate_host(object.size), ReleaseHost{allocator.get()}};
   }
 
-  void bring_to_device(Object& object) {
+  void bring_to_device(ManagedObject& object) {
     object.block = &acquire(object.size, object.label, DeviceBlock::Use::object, Queue::none);
     try {
       if (object.host) {
@@ -127,7 +101,7 @@ struct MemoryManager::State {
     }
   }
 
-  void take_off_device(Object& object, Queue queue) {
+  void take_off_device(ManagedObject& object, Queue queue) {
     if (object.block != nullptr) pool.put_back(*std::exchange(object.block, nullptr), queue);
   }
 
@@ -156,15 +130,15 @@ struct MemoryManager::State {
                                                       : "it is an object's; remove the object"));
   }
 
-  Object& object_named(ObjectId id) {
+  ManagedObject& object_named(ObjectId id) {
     const auto found = objects.find(id);
     if (found != objects.end()) return found->second;
     throw Error("this manager has no object " + std::to_string(static_cast<std::uint64_t>(id)) +
                 "; it was removed or cleared, or is another's");
   }
 
-  Object& locked_object(ObjectId id, const char* action) {
-    Object& object = object_named(id);
+  ManagedObject& locked_object(ObjectId id, const char* action) {
+    ManagedObject& object = object_named(id);
     if (object.locks > 0) return object;
     throw Error(std::string("cannot ") + action + " '" + printable(object.label) +
                 "': it is not locked");
@@ -198,10 +172,12 @@ struct MemoryManager::State {
   [[noreturn]] void throw_out_of_memory(std::size_t bytes, std::string_view label) {
     MemoryReport held = report();
     const bool over_budget = bytes > settings.budget - held.device_bytes;
+    const bool rounds_to_limit = bytes > limit && format_size(bytes) == format_size(limit);
     std::string message =
-        "there is no room for " + format_size(bytes) + " ('" + printable(label) + "') " +
-        (over_budget ? "in the budget of " + format_size(settings.budget) : "on the device");
-    if (held.device_bytes > 0) {
+        "there is no room for " + std::string(rounds_to_limit ? "just over " : "") +
+        format_size(bytes) + " ('" + printable(label) + "') " +
+        (over_budget ? "in the budget of " + format_size(settings.budget) : allocator->where());
+    if (held.device_bytes > held.lazy_bytes) {
       message += "; " + format_size(held.device_bytes) + " is held, most by '" +
                  printable(held.labels.front().label) + "'";
     }
@@ -211,8 +187,9 @@ struct MemoryManager::State {
   std::mutex mutex;
   std::unique_ptr<Allocator> allocator;
   MemorySettings settings;
+  std::size_t limit;
   BlockPool pool;
-  std::map<ObjectId, Object> objects;
+  std::map<ObjectId, ManagedObject> objects;
   // Of removed objects, by size.
   std::multimap<std::size_t, HostMemory> spare_host;
   std::uint64_t uses = 0;
@@ -228,9 +205,14 @@ MemoryManager& MemoryManager::operator=(MemoryManager&& other) noexcept = defaul
 MemoryManager::~MemoryManager() = default;
 
 DevicePointer MemoryManager::allocate(std::size_t bytes, std::string_view label, Stream stream) {
-  check_size(bytes, label);
   const std::lock_guard guard(state_->mutex);
   return state_->acquire(bytes, label, DeviceBlock::Use::temporary, queue_of(stream)).pointer;
+}
+
+void MemoryManager::free_lazily(DevicePointer temporary) {
+  const std::lock_guard guard(state_->mutex);
+  DeviceBlock& block = state_->temporary_at(temporary);
+  state_->pool.put_back(block, block.queue);
 }
 
 void MemoryManager::free_lazily(DevicePointer temporary, Stream stream) {
@@ -255,9 +237,9 @@ std::optional<std::size_t> MemoryManager::size_of(DevicePointer pointer) const {
 ObjectId MemoryManager::create(std::size_t bytes, std::string_view label, const void* contents) {
   // Unique in the process, so that one manager never mistakes another's id for its own.
   static std::atomic<std::uint64_t> ids = 0;
-  check_size(bytes, label);
   const std::lock_guard guard(state_->mutex);
-  Object object;
+  state_->capacity_for(bytes, label);
+  ManagedObject object;
   object.size = bytes;
   object.label = label;
   if (contents != nullptr) {
@@ -269,7 +251,7 @@ ObjectId MemoryManager::create(std::size_t bytes, std::string_view label, const 
 
 DevicePointer MemoryManager::lock(ObjectId object) {
   const std::lock_guard guard(state_->mutex);
-  Object& found = state_->object_named(object);
+  ManagedObject& found = state_->object_named(object);
   if (found.block == nullptr) state_->bring_to_device(found);
   ++found.locks;
   ++found.uses;
@@ -287,15 +269,28 @@ void MemoryManager::mark_dirty(ObjectId object) {
   state_->locked_object(object, "mark as dirty").dirty = true;
 }
 
+void MemoryManager::read(ObjectId object, void* to) {
+  const std::lock_guard guard(state_->mutex);
+  const ManagedObject& found = state_->object_named(object);
+  if (found.dirty) {
+    state_->allocator->wait();
+    state_->allocator->copy_to_host(to, found.block->pointer, found.size);
+  } else if (found.host) {
+    std::memcpy(to, found.host.get(), found.size);
+  } else {
+    std::memset(to, 0, found.size);
+  }
+}
+
 ObjectState MemoryManager::state_of(ObjectId object) const {
   const std::lock_guard guard(state_->mutex);
-  const Object& found = state_->object_named(object);
+  const ManagedObject& found = state_->object_named(object);
   return {found.block != nullptr, found.dirty, found.locks, found.evictions};
 }
 
 void MemoryManager::remove(ObjectId object) {
   const std::lock_guard guard(state_->mutex);
-  Object& found = state_->object_named(object);
+  ManagedObject& found = state_->object_named(object);
   if (found.locks > 0) throw Error("cannot remove '" + printable(found.label) + "': it is locked");
   state_->take_off_device(found, Queue::any);
   if (found.host) state_->spare_host.emplace(found.size, std::move(found.host));

@@ -17,7 +17,8 @@ std::string MemoryReport::text() const {
   rows.push_back({"(all)", "", "", format_size(device_bytes)});
   return table(rows, {1, 2, 3, 4, 5}) +
          (budget == MemorySettings().budget ? "no budget" : "budget " + format_size(budget)) +
-         "; " + counted(allocations, "allocation", "allocations") + ", " +
+         "; at most " + format_size(peak_device_bytes) + " held; " +
+         counted(allocations, "allocation", "allocations") + ", " +
          counted(reuses, "reuse", "reuses") + ", " + counted(evictions, "eviction", "evictions") +
          "\n";
 }

@@ -92,6 +92,7 @@ TEST_CASE(
       REQUIRE(layout.array_bytes() % (tiles * pattern.stride_bytes * kernel::block_threads) == 0);
       REQUIRE(layout.words % (8U << layout.row_shift) == 0);
       REQUIRE(layout.row_shift >= 5);
+      REQUIRE(layout_of(pattern, layout.total_bytes()).row_shift == layout.row_shift);
       REQUIRE(layout.array_bytes() / 2 % 512 == 0);
       REQUIRE(layout.total_bytes() <= std::max<std::uint64_t>(bytes, 32 << 10));
       REQUIRE(layout.total_bytes() >= bytes / 2);
@@ -103,14 +104,16 @@ TEST_CASE("the advice names the winners, how to get them, and what casts doubt")
   std::vector<Row> rows{
       row_of("read", {{"default", 100}, {"ld.cg", 25}, {"tex1d", 101}}),
       row_of("table", {{"default", 100}, {"ld.cg", 104}, {"ld.cs", 120}, {"ld.lu", 121}})};
+  rows.push_back(row_of("copy", {{"default", 100}, {"ld.cg", 104}}));
   CHECK(join(advise(rows), "\n") ==
-        "ld.cs on the stream is 20% faster on table, L2 (1.0 MiB). Get it with __ldcs(), or "
-        "-Xptxas -dlcm=cs.\n"
-        "No mode beat the default in 1 of 2 cases.\n"
+        "ld.cs on the stream alone is 20% faster on table, L2 (1.0 MiB). Get it with __ldcs().\n"
+        "ld.cg is 4.0% faster on copy, L2 (1.0 MiB). Get it with __ldcg(), or -Xptxas -dlcm=cg.\n"
+        "No mode beat the default in 1 of 3 cases.\n"
         "Switching L1 off (__ldcg(), or -Xptxas -dlcm=cg) won 1 and lost 1 of 2 cases: at best "
-        "4.0% faster on table, L2 (1.0 MiB); at worst 4.0x slower on read, L2 (1.0 MiB).\n"
+        "4.0% faster on copy, L2 (1.0 MiB); at worst 4.0x slower on read, L2 (1.0 MiB).\n"
         "The best kind of texture made no difference.");
 
+  rows.pop_back();
   rows[0].throttled = "heat";
   rows[1].cells[0].value->noise = 0.2;
   const std::string doubtful = join(advise(rows), "\n");

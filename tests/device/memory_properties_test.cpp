@@ -120,6 +120,9 @@ class Model {
   void remove() {
     if (objects_.empty()) return;
     const ObjectId object = any_of(objects_)->first;
+    std::string bytes(objects_.at(object).size(), '?');
+    it_.memory.read(object, bytes.data());
+    REQUIRE(bytes == objects_.at(object));
     if (locks_.contains(object)) return;
     it_.memory.remove(object);
     objects_.erase(object);

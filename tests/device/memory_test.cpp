@@ -53,8 +53,9 @@ TEST_CASE("an eager free waits for the device and gives the block back") {
 TEST_CASE("another stream gets a freed block only after a wait") {
   Managed it({.budget = 2 * page});
   const DevicePointer first = it.memory.allocate(page, "a", named_stream(0));
-  it.memory.free_lazily(first, named_stream(0));
-  CHECK(it.memory.allocate(page, "b", named_stream(1)) != first);
+  SUBCASE("named") { it.memory.free_lazily(first, named_stream(0)); }
+  SUBCASE("the one it was allocated for") { it.memory.free_lazily(first); }
+  CHECK(it.memory.allocate(page, "b") != first);
   CHECK(it.log.waits == 0);
   CHECK(it.memory.allocate(page, "c", named_stream(1)) == first);
   CHECK(it.log.waits == 1);
@@ -215,21 +216,48 @@ TEST_CASE("a request that cannot fit evicts nothing, and fails with the report")
           "idle\\x0a                  0        1    4.0 KiB            0 B      0 B\n"
           "(freed lazily)                              0 B                     0 B\n"
           "(all)                                  12.0 KiB\n"
-          "budget 16.0 KiB; 2 allocations, 0 reuses, 0 evictions\n");
+          "budget 16.0 KiB; at most 12.0 KiB held; 2 allocations, 0 reuses, 0 evictions\n");
   }
 }
 
-TEST_CASE("more than the device has is refused") {
+TEST_CASE("what can never fit is refused at once, and the error names the limit") {
+  const auto refusal = [](Managed& it, std::size_t bytes) {
+    const ObjectId object = it.memory.create(1, "bystander");
+    it.write(object, "b");
+    const std::string error = error_from([&] { it.memory.allocate(bytes, "huge"); });
+    CHECK(error == error_from([&] { it.memory.create(bytes, "huge"); }));
+    CHECK(it.memory.state_of(object).on_device);
+    CHECK(it.log.refusals == 0);
+    return error;
+  };
+  Managed small({.budget = 1 << 20});
+  CHECK(contains(refusal(small, (1 << 20) + 1),
+                 "just over 1.0 MiB ('huge') in the budget of 1.0 MiB"));
+  // The heap has no limit that it could name.
+  if (!on_gpu() && !in_arena()) return;
+  Managed large;
+  CHECK(contains(
+      refusal(large, std::size_t{1} << 42),
+      in_arena() ? "in the arena of 16.0 MiB, whose largest gap" : "on the GPU, which has"));
+}
+
+TEST_CASE("an arena that has no room fails at its start") {
+  AllocatorLog log;
+  log.device_size = page;
+  const auto make = [&] {
+    arena_allocator(std::make_unique<WatchedAllocator>(log, page), 2 * page);
+  };
+  CHECK(contains(error_from(make), "no room for an arena of 8.0 KiB"));
+  CHECK(contains(error_from([] { arena_allocator(nullptr, page); }), "needs an allocator"));
+}
+
+TEST_CASE("many small lazy blocks make way for a large one in one go") {
   Managed it;
-  // ASan would end the test at an allocation of this size on the host.
-  if (!on_gpu() && !in_arena()) it.log.device_size = page;
-  CHECK(error_from([&] { it.memory.allocate(std::size_t{1} << 42, "huge"); }) ==
-        "there is no room for 4.0 TiB ('huge') on the device");
-  CHECK(contains(error_from([&] {
-                   arena_allocator(std::make_unique<WatchedAllocator>(it.log, page),
-                                   std::size_t{1} << 42);
-                 }),
-                 "no room for an arena of 4.0 TiB"));
+  it.log.device_size = 100 * page;
+  for (int i = 0; i < 13; ++i)
+    it.memory.free_lazily(it.memory.allocate(static_cast<std::size_t>(i + 1) * page, "small"));
+  it.memory.allocate(100 * page, "large");
+  CHECK(it.log.refusals == 1);
 }
 
 TEST_CASE("a failed eviction or return loses nothing") {

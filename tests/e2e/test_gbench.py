@@ -62,6 +62,8 @@ def test_the_list_follows_the_filters(here):
         "copy": ["default", "ld.cg", "st.cg"],
         "read": ["default", "ld.cg"],
     }
+    spelled = listed("--pattern", "read", "--mode", "__ldg,LDCS,tex")["read"]
+    assert spelled == ["default", "ld.cs", "ld.nc", "tex1d", "tex2d", "tex_pair"]
     assert list(listed("--mode", "st.wt")) == ["write", "copy", "stencil"]
     text = here.run("gbench", "--list").stdout.decode()
     manual = (REPOSITORY / "man/gcache-gbench.1.md").read_text()
@@ -118,6 +120,8 @@ def test_the_other_kernels_compile(here):
         (["--arch", "sm_90"], "--emit-ptx"),
         (["--emit-ptx", "ptx", "--arch", "90"], "sm_90"),
         (["--list", "--csv"], "--list"),
+        (["--json", "out.json"], "redirect it with >"),
+        (["compare", "-", "-"], "only one report"),
         (["--json", "--csv"], "only one format"),
         (["--csv", "a", "--html", "a"], "both name a"),
         (["--html", "before.json"], "overwritten"),
@@ -182,7 +186,7 @@ def test_tables_stand_side_by_side_only_where_they_fit(here):
     for columns in (80, 140):
         here.env["COLUMNS"] = str(columns)
         shown[columns] = here.run("gbench", "show", save(here, "r.json", content)).stdout.decode()
-        assert max(map(len, shown[columns].splitlines()[1:])) <= columns
+        assert max(map(len, shown[columns].splitlines())) <= columns
         assert "L2 was throttled: power cap" in shown[columns]
     assert shown[80].count("\nread ") == 3
     assert shown[140].count("\nread ") == 1
@@ -237,6 +241,8 @@ def test_compare_fails_only_for_a_slowdown(here, name, factor, words, verdict):
     assert first["verdict"] == verdict
     assert {other["verdict"] for other in others} == {"same"}
     text = here.run("gbench", "compare", *files, *words, status=status).stdout.decode()
+    assert len(text.splitlines()) == (1 if verdict == "same" else 4)
+    text = here.run("gbench", "compare", *files, *words, "--all", status=status).stdout.decode()
     assert text.splitlines()[1].endswith(verdict)
     assert text.splitlines()[-1].startswith(f"{int(verdict == 'slower')} slower")
 
@@ -246,11 +252,13 @@ def test_compare_says_what_it_could_not_compare(here):
     after["device"]["name"] = "another GPU"
     after["figures"][0]["median"] /= 2
     del after["rows"][0]
+    after["rows"][0]["bytes"] *= 2
     sent = json.dumps(after).encode()
     done = here.run("gbench", "compare", "--json", REPORTS / "probe.json", "-", send=sent)
     result = json.loads(done.stdout)
     assert (result["changed"], result["slower"]) == (1, 0)
     assert result["only_before"] == ["read L1 default", "read L1 tex1d"]
+    assert "differ in size for read L2" in done.stderr
     assert "different GPUs" in done.stderr
     assert "has read L1 default and 1 more" in done.stderr
     files = [REPORTS / "modes.json", REPORTS / "memory.json"]
@@ -274,7 +282,7 @@ def test_a_report_as_an_editor_saves_it(here):
         (lambda: " " * (9 << 20), "over 8.0 MiB"),
         (lambda: "[1e999]", "too large"),
         (lambda: "[]", "it is not an object"),
-        (lambda: '{"hits": 3}', ".gbench is not a text"),
+        (lambda: '{"hits": 3}', "it has no .gbench"),
         (
             lambda: json.dumps(scaled(report(), 0, 2)),
             ".rows[2].cells[0].median is not a number above 0",

@@ -37,7 +37,7 @@ def test_a_program_finds_and_uses_the_library(here, prefix):
     subprocess.run(["cmake", "--build", build], check=True)
     assert here.finish(here.spawn([build / "consumer"])).stdout.decode().splitlines() == [
         "evicted 1",
-        "no budget; 1 allocation, 1 reuse, 1 eviction",
+        "no budget; at most 4.0 KiB held; 1 allocation, 1 reuse, 1 eviction",
         "hits 7",
         "_Z4fillIfEvPT_",
         "saved 1",

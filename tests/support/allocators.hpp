@@ -25,6 +25,7 @@ struct AllocatorLog {
   std::map<DevicePointer, std::size_t> blocks;
   std::size_t host_blocks = 0;
   std::size_t waits = 0;
+  std::size_t refusals = 0;
   std::size_t copies_to_host = 0;
   std::size_t bad_calls = 0;
 
@@ -48,7 +49,7 @@ class WatchedAllocator final : public Allocator {
   DevicePointer allocate(std::size_t bytes) override {
     const DevicePointer block =
         bytes <= log_.device_size - log_.bytes() ? real_->allocate(bytes) : 0;
-    if (block == 0) return 0;
+    if (block == 0) return ++log_.refusals, 0;
     const auto next = log_.blocks.lower_bound(block);
     const bool overlaps =
         (next != log_.blocks.end() && next->first < block + bytes) ||
@@ -66,6 +67,8 @@ class WatchedAllocator final : public Allocator {
     ++log_.waits;
     real_->wait();
   }
+  std::size_t capacity() override { return real_->capacity(); }
+  std::string where() override { return real_->where(); }
   void* allocate_host(std::size_t bytes) override {
     if (log_.host_is_full) throw Error("the host is full");
     ++log_.host_blocks;
@@ -108,15 +111,12 @@ struct Managed {
   }
 
   void write(ObjectId object, const std::string& bytes) {
-    put(memory.lock(object), bytes);
-    memory.mark_dirty(object);
-    memory.unlock(object);
+    put(ObjectLock(memory, object).for_writing(), bytes);
   }
+  // On the device.
   std::string read(ObjectId object) {
-    const DevicePointer pointer = memory.lock(object);
-    std::string bytes = get(pointer, memory.size_of(pointer).value());
-    memory.unlock(object);
-    return bytes;
+    const ObjectLock lock(memory, object);
+    return get(lock.for_reading(), memory.size_of(lock.for_reading()).value());
   }
 
   std::unique_ptr<Allocator> device = plain_allocator();

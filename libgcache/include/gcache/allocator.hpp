@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
+#include <string>
 
 #include "gcache/error.hpp"
 
@@ -27,6 +29,10 @@ class GCACHE_API Allocator {
   virtual void release(DevicePointer block, std::size_t bytes) noexcept = 0;
   /// Returns when all work that was given to the device, on any stream, has ended.
   virtual void wait() = 0;
+  /// The most that it could ever hand out at once. Nothing is evicted for a request past that.
+  virtual std::size_t capacity() { return std::numeric_limits<std::size_t>::max(); }
+  /// Ends the sentence "there is no room for 2 GiB ...".
+  virtual std::string where() { return "on the device"; }
 
   /// Throws if there is no room.
   virtual void* allocate_host(std::size_t bytes) = 0;

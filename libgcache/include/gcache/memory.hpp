@@ -58,6 +58,7 @@ struct MemoryReport {
   std::size_t budget = 0;
   /// All that is held on the device: the labels' bytes and lazy_bytes.
   std::size_t device_bytes = 0;
+  std::size_t peak_device_bytes = 0;
   std::size_t lazy_bytes = 0;
   /// Host memory of removed objects, kept for new ones.
   std::size_t lazy_host_bytes = 0;
@@ -85,9 +86,9 @@ class GCACHE_API OutOfMemory : public Error {
 /// Hands out *temporaries*, which stay where they are until freed, and keeps *objects*, which it
 /// may move to the host while they are not locked.
 ///
-/// When the budget or the device has no room, it reuses a lazily freed block, then releases such
-/// blocks, then evicts objects, and only then throws OutOfMemory. A pointer or id that it does not
-/// know is an Error that changes nothing. Any number of threads may share one.
+/// A request gets a lazily freed block of its size, or a new one. When the budget or the device has
+/// no room, it releases lazy blocks, then evicts objects, and only then throws OutOfMemory. A
+/// pointer or id that it does not know is an Error that changes nothing. Threads may share one.
 class GCACHE_API MemoryManager {
  public:
   explicit MemoryManager(std::unique_ptr<Allocator> allocator = cuda_allocator(),
@@ -99,10 +100,12 @@ class GCACHE_API MemoryManager {
   /// A temporary with undefined contents. Work on `stream` may use it at once; other streams must
   /// first wait for that one, as with cuMemAllocAsync.
   DevicePointer allocate(std::size_t bytes, std::string_view label, Stream stream = nullptr);
-  /// Keeps the block for a later request of its size. Work on `stream` may still be using it:
-  /// another stream gets it only after the device has been waited for. As a new stream can get
-  /// the handle of an old one, synchronise a stream before you destroy it.
-  void free_lazily(DevicePointer temporary, Stream stream = nullptr);
+  /// Keeps the block for a later request of its size. Work on the stream that it was allocated for
+  /// may still be using it. As a new stream can get the handle of an old one, synchronise a stream
+  /// before you destroy it.
+  void free_lazily(DevicePointer temporary);
+  /// The same, if the last work that uses the block is on another stream.
+  void free_lazily(DevicePointer temporary, Stream stream);
   /// Waits for the device, and gives the block back to the allocator.
   void free_eagerly(DevicePointer temporary);
   /// The size that was asked for, if `pointer` is the start of a temporary or of an object.
@@ -118,13 +121,17 @@ class GCACHE_API MemoryManager {
   /// Says that a locked object is changed on the device. Without this, an eviction drops the
   /// change.
   void mark_dirty(ObjectId object);
+  /// Copies the object's contents to `to` from wherever they are, without moving it. If it is
+  /// dirty, this waits for the device first.
+  void read(ObjectId object, void* to);
   [[nodiscard]] ObjectState state_of(ObjectId object) const;
   /// Forgets an unlocked object; its memory, on the device and on the host, is freed lazily.
   void remove(ObjectId object);
 
   /// Gives all lazily freed memory back to the allocator.
   void release_lazy();
-  /// Releases all device memory but that of dirty or locked objects. Every object stays valid.
+  /// Frees every temporary, so that none stays valid, and takes clean, unlocked objects off the
+  /// device. All objects keep their contents. Then releases as release_lazy does.
   void clear_temporaries();
   /// Releases everything. No pointer or id stays valid.
   void clear();
@@ -134,6 +141,28 @@ class GCACHE_API MemoryManager {
  private:
   struct State;
   std::unique_ptr<State> state_;
+};
+
+/// Locks an object for a scope. Do not clear the manager meanwhile.
+class ObjectLock {
+ public:
+  ObjectLock(MemoryManager& memory, ObjectId object)
+      : memory_(memory), object_(object), pointer_(memory.lock(object)) {}
+  ObjectLock(const ObjectLock&) = delete;
+  ObjectLock& operator=(const ObjectLock&) = delete;
+  ~ObjectLock() { memory_.unlock(object_); }
+
+  [[nodiscard]] DevicePointer for_reading() const { return pointer_; }
+  /// Marks the object as dirty.
+  [[nodiscard]] DevicePointer for_writing() const {
+    memory_.mark_dirty(object_);
+    return pointer_;
+  }
+
+ private:
+  MemoryManager& memory_;
+  ObjectId object_;
+  DevicePointer pointer_;
 };
 
 }  // namespace gcache
