@@ -67,9 +67,8 @@ void Workload::set_amount(double turns) {
   if (pattern_.shape == Shape::chain) {
     // Every launch takes the same paths. Unless they cover the set, they alone would be cached; and
     // a set that fits L2 must be covered from each of its halves, wherever the blocks land.
-    const std::uint64_t laps = exceeds_caches()                                     ? 0
-                               : layout_.total_bytes() <= rig_.gpu().l2_bytes() / 2 ? 8
-                                                                                    : 2;
+    std::uint64_t laps = exceeds_caches() ? 0 : 2;
+    if (layout_.total_bytes() <= rig_.gpu().l2_bytes() / 2) laps = 8;
     count = std::max(count, laps * layout_.words / kernel::line_words);
     work_.blocks = rig_.gpu().sm_count();
     work_.steps = std::max(min_chain_steps, static_cast<unsigned>(count / work_.blocks));

@@ -52,14 +52,15 @@ struct MemoryManager::State {
 
   // False if no object is left to evict, or if there would be no room even with all of them gone.
   bool evict_for(std::size_t capacity) {
+    const auto rank = [&](const ManagedObject& object) {
+      return eviction_rank(object, settings.policy);
+    };
     ManagedObject* victim = nullptr;
     std::size_t fixed = pool.totals().device_bytes;
     for (auto& [id, object] : objects) {
       if (object.block == nullptr || object.locks > 0) continue;
       fixed -= object.block->capacity;
-      if (!victim ||
-          eviction_rank(object, settings.policy) < eviction_rank(*victim, settings.policy))
-        victim = &object;
+      if (!victim || rank(object) < rank(*victim)) victim = &object;
     }
     if (victim == nullptr || capacity > limit - fixed) return false;
     allocator->wait();

@@ -224,7 +224,7 @@ TEST_CASE("what can never fit is refused at once, and the error names the limit"
   const auto refusal = [](Managed& it, std::size_t bytes) {
     const ObjectId object = it.memory.create(1, "bystander");
     it.write(object, "b");
-    const std::string error = error_from([&] { it.memory.allocate(bytes, "huge"); });
+    std::string error = error_from([&] { it.memory.allocate(bytes, "huge"); });
     CHECK(error == error_from([&] { it.memory.create(bytes, "huge"); }));
     CHECK(it.memory.state_of(object).on_device);
     CHECK(it.log.refusals == 0);
@@ -286,7 +286,7 @@ TEST_CASE("clearing temporaries keeps dirty and locked objects where they are") 
   const ObjectId locked = it.memory.create(page, "locked");
   it.write(dirty, page_of('d'));
   it.read(clean);
-  it.memory.lock(locked);
+  const ObjectLock lock(it.memory, locked);
   const DevicePointer temporary = it.memory.allocate(page, "temporary");
   it.memory.free_lazily(it.memory.allocate(page, "lazy"));
 

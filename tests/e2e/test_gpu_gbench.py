@@ -25,6 +25,12 @@ def cells_of(report):
     }
 
 
+def put_library(machine, source, path):
+    """For a fault that the GPU at hand does not have."""
+    command = ["cc", "-shared", "-fPIC", machine.write("fault.c", source), "-o", path]
+    subprocess.run(command, check=True)
+
+
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("gbench"))
@@ -141,14 +147,27 @@ def test_without_counters_it_says_why_and_still_times(machine, here, is_refused)
     if is_refused:
         major = next(TOOLKIT.glob("lib*/libnvrtc.so.1?")).suffix
         # CUPTI_ERROR_INSUFFICIENT_PRIVILEGES
-        source = here.write("cupti.c", "int cuptiProfilerInitialize(void* p) { return 35; }")
-        library = libraries / f"libcupti.so{major}"
-        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+        refusal = "int cuptiProfilerInitialize(void* params) { return 35; }"
+        put_library(here, refusal, libraries / f"libcupti.so{major}")
     words = ["--pattern", "read", "--mode", "cg", "--size", "l1", "--counters"]
     done = here.run("gbench", "--json", *words)
     assert ("NVreg_RestrictProfilingToAdminUsers=0" if is_refused else "cuda-cupti") in done.stderr
     cells = cells_of(json.loads(done.stdout)).values()
     assert [(cell["median"] > 0, cell["counters"]) for cell in cells] == [(True, None)] * 2
+
+
+def test_throttling_is_flagged(machine, here):
+    nvml = """
+        int nvmlInit_v2(void) { return 0; }
+        int nvmlDeviceGetHandleByPciBusId_v2(const char* address, void** gpu) { return 0; }
+        int nvmlDeviceGetCurrentClocksEventReasons(void* gpu, long long* bits) {
+          return *bits = 4, 0;
+        }"""
+    put_library(here, nvml, here.home / "libnvidia-ml.so.1")
+    here.env["LD_LIBRARY_PATH"] = f"{here.home}:{here.env.get('LD_LIBRARY_PATH', here.home)}"
+    report = here.json("gbench", "--pattern", "read", "--mode", "cg", "--size", "l1")
+    assert report["rows"][0]["throttled"] == "power cap"
+    assert "throttled during read, L1" in report["summary"][-1]
 
 
 def test_the_probe_agrees_with_what_nvidia_documents(machine):

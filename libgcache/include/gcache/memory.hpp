@@ -143,14 +143,20 @@ class GCACHE_API MemoryManager {
   std::unique_ptr<State> state_;
 };
 
-/// Locks an object for a scope. Do not clear the manager meanwhile.
+/// Locks an object for a scope.
 class ObjectLock {
  public:
   ObjectLock(MemoryManager& memory, ObjectId object)
       : memory_(memory), object_(object), pointer_(memory.lock(object)) {}
   ObjectLock(const ObjectLock&) = delete;
   ObjectLock& operator=(const ObjectLock&) = delete;
-  ~ObjectLock() { memory_.unlock(object_); }
+  ~ObjectLock() {
+    try {
+      memory_.unlock(object_);
+    } catch (const Error&) {
+      // The manager was cleared, and the lock went with the object.
+    }
+  }
 
   [[nodiscard]] DevicePointer for_reading() const { return pointer_; }
   /// Marks the object as dirty.
