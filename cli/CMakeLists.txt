@@ -1,13 +1,11 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-# Loading a shared library takes about as long as a hit, so all but libc is linked in.
-find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
-find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
 add_executable(gcache_cli
   command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp flush.cpp
   gbench.cpp json.cpp list.cpp load.cpp main.cpp merge.cpp nvcc.cpp prune.cpp save.cpp status.cpp
   terminal.cpp verify.cpp why.cpp
+  ptxas.cpp run.cpp run/child.cpp run/environment.cpp
   gbench/csv.cpp gbench/html.cpp gbench/json.cpp gbench/outputs.cpp gbench/read_report.cpp
   gbench/text.cpp gbench/wording.cpp)
 target_include_directories(gcache_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -18,5 +16,5 @@ if(NOT GCACHE_SANITIZE)
 endif()
 set_target_properties(gcache_cli PROPERTIES OUTPUT_NAME gcache
                       RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_BIN})
-add_dependencies(gcache_cli gcache_nvrtc_worker)
+add_dependencies(gcache_cli gcache_nvrtc_worker gcache_preload)
 install(TARGETS gcache_cli)

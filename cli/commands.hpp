@@ -6,6 +6,9 @@
 
 namespace gcache::cli {
 
+// The exit status when a check that was asked for did not hold.
+constexpr int check_failed = 4;
+
 extern const Command compile_command;
 extern const Command status_command;
 extern const Command why_command;
@@ -19,11 +22,19 @@ extern const Command list_command;
 extern const Command verify_command;
 extern const Command extract_command;
 extern const Command prune_command;
+extern const Command run_command;
+extern const Command env_command;
+extern const Command shell_command;
 extern const Command gbench_command;
 
 // Whether `word` names nvcc, with or without a folder.
 bool is_nvcc(const std::string& word);
 // Becomes that compiler; returns only by throwing.
 [[noreturn]] void launch_nvcc(char** words);
+
+// Likewise; Triton ships a "ptxas-blackwell" too.
+bool is_ptxas(const std::string& word);
+// Returns the exit status, or becomes that compiler.
+int launch_ptxas(char** words);
 
 }  // namespace gcache::cli

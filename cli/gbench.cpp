@@ -20,7 +20,6 @@ namespace {
 
 using namespace bench;
 
-constexpr int check_failed = 4;
 constexpr unsigned min_samples = 3;
 constexpr unsigned max_samples = 1000;
 constexpr std::size_t max_sets = 64;

@@ -23,6 +23,17 @@ void print_array(const std::vector<Item>& items, Convert convert) {
 
 }  // namespace
 
+void print_json(const std::map<std::string, std::string>& variables) { print_object(variables); }
+
+std::string json_of(const RunTotals& totals, std::uint64_t added) {
+  return dump({{"hits", totals.hits},
+               {"misses", totals.misses},
+               {"uncached", totals.uncached},
+               {"seconds_saved", static_cast<double>(totals.milliseconds_saved) / 1000},
+               {"added", added}},
+              -1);
+}
+
 void print_json(const Status& status) {
   print_object({{"enabled", status.enabled},
                 {"folder", status.folder},

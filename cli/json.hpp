@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gcache/gcache.hpp"
+#include "preload/journal.hpp"
 
 namespace gcache::cli {
 
@@ -31,6 +32,9 @@ void print_json(const std::vector<EntryInfo>& entries);
 void print_json(const Verified& verified);
 void print_json_files(const std::vector<std::string>& paths);
 void print_json(const Pruned& pruned);
+void print_json(const std::map<std::string, std::string>& variables);
+// One line.
+std::string json_of(const RunTotals& totals, std::uint64_t added);
 void print_json(const std::vector<Decision>& decisions);
 void print_json(const std::vector<FileCompile>& compiles);
 

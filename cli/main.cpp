@@ -10,15 +10,17 @@
 namespace gcache::cli {
 namespace {
 
-constexpr std::array commands{&compile_command, &status_command, &why_command,    &save_command,
-                              &load_command,    &flush_command,  &enable_command, &disable_command,
-                              &merge_command,   &list_command,   &verify_command, &extract_command,
-                              &prune_command,   &gbench_command};
+constexpr std::array commands{&compile_command, &run_command,    &env_command,     &shell_command,
+                              &status_command,  &why_command,    &save_command,    &load_command,
+                              &flush_command,   &enable_command, &disable_command, &merge_command,
+                              &list_command,    &verify_command, &extract_command, &prune_command,
+                              &gbench_command};
 
 void print_help() {
   std::vector<std::vector<std::string>> rows;
-  rows.reserve(commands.size() + 1);
+  rows.reserve(commands.size() + 2);
   for (const Command* command : commands) rows.push_back({"", command->name, command->summary});
+  rows.push_back({"", "ptxas", "Run ptxas through the cache"});
   rows.push_back({"", "nvcc", "Run nvcc, for files with host code; its results are not cached"});
   print(
       "gcache compiles GPU code once, keeps it, and moves it between machines as one file.\n\n"
@@ -86,7 +88,10 @@ int main(int count, char** words) {
   using namespace gcache;
   try {
     if (count > 1 && cli::is_nvcc(words[1])) cli::launch_nvcc(words + 1);
-    std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
+    if (count > 1 && cli::is_ptxas(words[1])) return cli::launch_ptxas(words + 1);
+    // A limit on file size is then an error like a full disk. Unlike SIG_IGN, a handler does not
+    // pass on to a program that gcache starts.
+    if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
     return cli::run({words + std::min(count, 1), words + count});
   } catch (const cli::HelpShown&) {
     return 0;

@@ -41,12 +41,14 @@ add_library(gcache_core OBJECT
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
-  compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/toolkit.cpp
+  compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp
+  compilers/toolkit.cpp
   device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
   device/gpu.cpp device/host_allocator.cpp device/memory_manager.cpp device/memory_report.cpp
   device/native_arch.cpp
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
-  observe/derive.cpp observe/mentions.cpp observe/observation.cpp)
+  observe/derive.cpp observe/mentions.cpp observe/observation.cpp
+  preload/journal.cpp preload/session.cpp)
 target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads
                       ${CMAKE_DL_LIBS})
 set_property(SOURCE api/settings.cpp PROPERTY COMPILE_DEFINITIONS
@@ -61,6 +63,10 @@ if(GCACHE_FUZZ)
   target_compile_options(gcache_core PRIVATE -fsanitize=fuzzer-no-link)
   return()
 endif()
+
+# Loading a shared library takes about as long as a hit, so all but libc is linked into the command.
+find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
+find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
 add_subdirectory(bench)
 
@@ -81,6 +87,8 @@ set_target_properties(gcache_observe PROPERTIES OUTPUT_NAME gcache-observe
 set_target_properties(gcache_nvrtc_worker PROPERTIES OUTPUT_NAME nvrtc-worker
                       RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS}
                       INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+
+add_subdirectory(preload)
 
 add_library(gcache SHARED)
 add_library(gcache::gcache ALIAS gcache)

@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED)
+find_package(Threads REQUIRED)
 find_program(GCACHE_PYTEST NAMES pytest-3 pytest)
 find_file(GCACHE_NVRTC NAMES libnvrtc.so.13 libnvrtc.so.12 NO_DEFAULT_PATH REQUIRED
           HINTS ${GCACHE_TOOLKIT} PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
@@ -10,6 +11,21 @@ target_link_options(plain_nvrtc PRIVATE LINKER:--disable-new-dtags)
 
 add_executable(hook_caller observe/hook_caller.cpp)
 target_link_libraries(hook_caller PRIVATE gcache_headers gcache_observe ${CMAKE_DL_LIBS})
+
+# Programs for `gcache run`: one for each way of reaching NVRTC.
+add_executable(client_linked preload/client.cpp preload/client_main.cpp)
+add_library(client_plugin MODULE preload/client.cpp)
+add_library(client_searching_plugin MODULE preload/client.cpp)
+add_executable(client_loading preload/client.cpp preload/client_main.cpp)
+foreach(client linked plugin searching_plugin loading)
+  target_link_libraries(client_${client} PRIVATE gcache_headers Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+foreach(client linked plugin searching_plugin)
+  target_link_options(client_${client} PRIVATE LINKER:--no-as-needed LINKER:--disable-new-dtags)
+  target_link_libraries(client_${client} PRIVATE ${GCACHE_NVRTC})
+endforeach()
+target_compile_definitions(client_linked PRIVATE LINKED)
+target_compile_definitions(client_plugin PRIVATE LINKED)
 
 # Built here so that it is linted; the install test builds it as a project of its own.
 add_library(consumer OBJECT consumer/consumer.cpp)

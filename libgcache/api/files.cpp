@@ -1,6 +1,7 @@
 // Moving entries between the store and files.
 #include "api/state.hpp"
 #include "base/atomic_file.hpp"
+#include "base/text.hpp"
 #include "jkt/transfer.hpp"
 
 namespace gcache {
@@ -31,13 +32,13 @@ Written Cache::save(const std::string& file, const SaveOptions& options) {
   AtomicFile output(file);
 
   std::vector<jkt::Selection> selections{{&store, {}}};
-  if (options.used_only) {
-    selections[0].wanted = [used = store.ledger().used()](const Summary& entry) {
-      return used.contains(entry.id);
-    };
-  }
+  const std::set<EntryId> used = options.used_only ? store.ledger().used() : std::set<EntryId>();
+  selections[0].wanted = [&](const Summary& entry) {
+    return (!options.used_only || used.contains(entry.id)) &&
+           (!options.ids || options.ids->contains(to_hex(view(entry.id))));
+  };
   std::unique_ptr<jkt::Archive> held;
-  if (const auto stamp = stamp_of(file); options.merge && stamp && stamp->size > 0) {
+  if (options.merge && may_hold_entries(file)) {
     held = open_archive(file);
     selections.push_back({held.get(), {}});
   }

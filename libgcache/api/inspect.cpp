@@ -40,7 +40,7 @@ std::vector<std::pair<std::string, std::string>> parts_of(Entry entry) {
     const std::string& role = output.role;
     if (role == lowered_name_role) {
       names += output.name + "\t" + output.bytes + "\n";
-    } else {
+    } else if (!output.bytes.empty()) {
       const bool known = role == "cubin" || role == "ptx" || role == "ltoir" || role == log_role;
       parts.emplace_back(known ? role : plain_name(role) + ".bin", std::move(output.bytes));
     }

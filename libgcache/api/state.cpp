@@ -7,7 +7,7 @@ namespace {
 constexpr const char* no_store = "there is no store, as HOME is not set; set GCACHE_DIR";
 }
 
-Cache::State::State(Settings given) : settings_(std::move(given)) {
+CacheState::CacheState(Settings given) : settings_(std::move(given)) {
   const std::string& folder = settings_.folder;
   if (folder.empty()) return;
   // The program may change its working folder later.
@@ -15,23 +15,23 @@ Cache::State::State(Settings given) : settings_(std::move(given)) {
   store_.emplace(here ? *here + "/" + folder : folder, settings_.max_bytes);
 }
 
-Store& Cache::State::store() {
+Store& CacheState::store() {
   if (!store_) throw Error(no_store);
   return *store_;
 }
 
-std::shared_ptr<Collection> Cache::State::collection(const std::optional<std::string>& file) {
+std::shared_ptr<Collection> CacheState::collection(const std::optional<std::string>& file) {
   if (file) return open_archive(*file);
   return {&store(), [](Collection*) {}};
 }
 
-void Cache::State::warn_once(const std::string& message) {
+void CacheState::warn_once(const std::string& message) {
   std::call_once(warned_, [&] {
     if (settings_.on_warning) settings_.on_warning(message);
   });
 }
 
-Engine* Cache::State::engine() {
+Engine* CacheState::engine() {
   if (settings_.disabled) return nullptr;
   if (!store_) warn_once(no_store);
   if (!store_ || !store_->enabled()) return nullptr;
@@ -48,13 +48,13 @@ Engine* Cache::State::engine() {
   return &engine_.emplace(*store_, files, [this](const std::string& text) { warn_once(text); });
 }
 
-const Toolkit& Cache::State::toolkit() {
+const Toolkit& CacheState::toolkit() {
   const std::lock_guard guard(mutex_);
   if (!toolkit_) toolkit_ = find_toolkit(settings_.toolkit);
   return *toolkit_;
 }
 
-const std::string& Cache::State::gpu_arch() {
+const std::string& CacheState::gpu_arch() {
   const std::lock_guard guard(mutex_);
   if (!gpu_arch_) gpu_arch_ = native_arch();
   return *gpu_arch_;
@@ -68,6 +68,11 @@ void check_file_name(const std::string& file) {
                   "; name a file, or pipe one through '-'");
     }
   }
+}
+
+bool may_hold_entries(const std::string& file) {
+  const auto stamp = stamp_of(file);
+  return stamp ? stamp->size > 0 : !means_absent(errno);
 }
 
 std::unique_ptr<jkt::Archive> open_archive(const std::string& file) {

@@ -14,9 +14,9 @@
 namespace gcache {
 
 // What compiles need is set up by the first one, so that other operations do not pay for it.
-struct __attribute__((visibility("hidden"))) Cache::State {
+class CacheState {
  public:
-  explicit State(Settings given);
+  explicit CacheState(Settings given);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   // Throws if the settings name none.
@@ -42,8 +42,14 @@ struct __attribute__((visibility("hidden"))) Cache::State {
   std::optional<std::string> gpu_arch_;
 };
 
+struct __attribute__((visibility("hidden"))) Cache::State : CacheState {
+  using CacheState::CacheState;
+};
+
 // Throws a usage error for what cannot be the path of a .jkt file.
 void check_file_name(const std::string& file);
+// False for a file that does not exist yet, or is empty as mktemp makes it.
+bool may_hold_entries(const std::string& file);
 std::unique_ptr<jkt::Archive> open_archive(const std::string& file);
 
 }  // namespace gcache

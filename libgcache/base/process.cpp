@@ -28,8 +28,8 @@ std::vector<char*> environment_without(const std::vector<std::string>& names) {
 }
 
 // `files[i]` becomes the child's descriptor i.
-pid_t spawn(std::string program, const std::array<const File*, 4>& files,
-            const std::vector<char*>& environment) {
+pid_t spawn(const std::string& program, const std::vector<std::string>& words,
+            const std::vector<const File*>& files, const std::vector<char*>& environment) {
   // Copies above the targets, so that no dup2 overwrites the source of a later one.
   std::vector<File> copies;
   for (const File* file : files) {
@@ -37,7 +37,9 @@ pid_t spawn(std::string program, const std::array<const File*, 4>& files,
     if (copy < 0) throw_errno("start", program);
     copies.emplace_back(copy, file->name());
   }
-  const std::array<char*, 2> arguments{program.data(), nullptr};
+  std::vector<const char*> arguments = c_strings(words);
+  arguments.insert(arguments.begin(), program.c_str());
+  arguments.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -46,8 +48,8 @@ pid_t spawn(std::string program, const std::array<const File*, 4>& files,
     posix_spawn_file_actions_adddup2(&actions, copy.descriptor(), target++);
   }
   pid_t process = 0;
-  const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(),
-                                  environment.data());
+  const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr,
+                                  const_cast<char**>(arguments.data()), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   if (failure != 0) throw_errno("start", program);
@@ -94,8 +96,8 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
   HelperRun run;
   {
     const File theirs(ends[1], program);
-    run.process =
-        spawn(program, {&theirs, &printed, &printed, &side_channel}, environment_without(unset));
+    run.process = spawn(program, {}, {&theirs, &printed, &printed, &side_channel},
+                        environment_without(unset));
   }
   run.reply = exchange(ours, message);
   run.ending = wait_for(run.process);
@@ -103,13 +105,25 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
   return run;
 }
 
+bool run_program(const std::string& program, const std::vector<std::string>& words,
+                 const std::vector<const File*>& files, std::vector<std::string> variables) {
+  std::vector<std::string> names;
+  names.reserve(variables.size());
+  for (const std::string& variable : variables)
+    names.push_back(variable.substr(0, variable.find('=')));
+  std::vector<char*> environment = environment_without(names);
+  for (std::string& variable : variables) environment.insert(environment.begin(), variable.data());
+  return wait_for(spawn(program, words, files, environment)) == "exited with status 0";
+}
+
 std::string find_helper(const std::string& name) {
-  // This code is in the shared library, beside the helpers' folder, or in the command.
+  // This code is in a library among the helpers, in one beside their folder, or in the command.
   Dl_info self{};
   if (dladdr(reinterpret_cast<void*>(&find_helper), &self) != 0 &&
-      base_name(self.dli_fname).starts_with("libgcache.so")) {
+      base_name(self.dli_fname).starts_with("libgcache")) {
     const std::string library = real_path(self.dli_fname).value_or(self.dli_fname);
-    return std::string(folder_of(library)) + "gcache/" + name;
+    const bool is_helper = base_name(library).starts_with("libgcache-");
+    return std::string(folder_of(library)) + (is_helper ? "" : "gcache/") + name;
   }
   const auto command = real_path("/proc/self/exe");
   if (!command) throw_errno("find the gcache program through", "/proc/self/exe");

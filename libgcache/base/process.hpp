@@ -28,6 +28,11 @@ struct HelperRun {
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
                      const std::vector<std::string>& unset);
 
+// Runs `program` with `files` as its descriptors from 0 on, and with `variables` ("NAME=VALUE")
+// set. Returns whether it is known to have exited with 0.
+bool run_program(const std::string& program, const std::vector<std::string>& words,
+                 const std::vector<const File*>& files, std::vector<std::string> variables);
+
 // The path of a program installed with gcache, wherever that tree has been moved.
 std::string find_helper(const std::string& name);
 

@@ -57,6 +57,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
+std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
 bool contains(std::string_view text, std::string_view part) {
   // memmem, because find() is slow on headers that are full of the first character sought.
   return part.empty() ||

@@ -15,6 +15,8 @@ std::optional<std::uint64_t> parse_number(std::string_view digits);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// Valid for as long as `texts` is.
+std::vector<const char*> c_strings(const std::vector<std::string>& texts);
 bool contains(std::string_view text, std::string_view part);
 
 // Spells control characters as \xNN, so that a name from someone else's file stays text on a

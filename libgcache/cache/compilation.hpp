@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -39,6 +40,11 @@ struct Product {
   std::vector<std::string> files_read;  // as paths on this machine
   std::uint64_t milliseconds = 0;
 };
+
+inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point start) {
+  const auto elapsed = std::chrono::steady_clock::now() - start;
+  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(elapsed).count());
+}
 
 // One compile that somebody wants: all that a compiler's adapter has to provide.
 class Compilation {

@@ -25,6 +25,14 @@ bool may_search_relative_folder(const Argument& argument) {
          (flag.starts_with('I') || flag.starts_with("include") || flag.starts_with("pre-include"));
 }
 
+// A program names the toolkit's folders as it does any other.
+bool holds_nvidias_headers(const std::string& folder) {
+  const std::array marks{"/cuda_fp16.h", "/cuda/std/version", "/cub/version.cuh",
+                         "/thrust/version.h"};
+  return std::any_of(marks.begin(), marks.end(),
+                     [&](const char* mark) { return stamp_of(folder + mark).has_value(); });
+}
+
 // A string constant, as PTX writes it.
 std::string as_byte_list(std::string_view text) {
   std::vector<std::string> numbers;
@@ -55,11 +63,51 @@ NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit
   for (const std::string& define : job.defines) add_option("-D" + define);
   for (const std::string& folder : job.include_folders) add_include_folder("-I", folder);
   add_raw_options(job.options);
-  searches_relative_folders_ =
-      !job.source.starts_with('/') ||
-      std::any_of(request_.arguments.begin(), request_.arguments.end(), may_search_relative_folder);
+  note_relative_folders();
   if (has_headers) add_option("-I", headers);
   if (toolkit.has_cccl_folder) add_option("-I", {headers.root, headers.path + "/cccl"});
+}
+
+Label label_of(const NvrtcOrder& call) {
+  std::string arch = "default";
+  for (const std::string& option : call.options) {
+    const std::string_view flag = without_dashes(option);
+    const std::string_view value = flag.substr(flag.find_last_of("= ") + 1);
+    const bool may_name_it =
+        flag.starts_with("arch") || flag.starts_with("gpu-architecture") || value == option;
+    if (may_name_it && (value.starts_with("sm_") || value.starts_with("compute_"))) arch = value;
+  }
+  return {"nvrtc", std::string(base_name(call.name)), arch};
+}
+
+NvrtcCompilation::NvrtcCompilation(const NvrtcOrder& call) : order_(call) {
+  request_.label = label_of(call);
+  request_.sources = {Source::of(request_.label.name, call.text)};
+  for (std::size_t i = 0; i < call.header_names.size(); ++i) {
+    request_.sources.push_back(Source::of(call.header_names[i], call.header_texts[i]));
+  }
+  request_.arguments = {{"output", "all", {}},
+                        {"source folder", "", roots_.add("source", folder_of(call.name))}};
+  for (const std::string& expression : call.name_expressions) {
+    request_.arguments.push_back({"name expression", expression, {}});
+  }
+  order_.options.clear();
+  add_raw_options(call.options);
+  note_relative_folders();
+  refuse_unmodelled_options();
+}
+
+void NvrtcCompilation::note_relative_folders() {
+  searches_relative_folders_ =
+      !order_.name.starts_with('/') ||
+      std::any_of(request_.arguments.begin(), request_.arguments.end(), may_search_relative_folder);
+}
+
+void NvrtcCompilation::refuse_unmodelled_options() const {
+  if (has_option({"time"})) throw Uncacheable(uncached::clock, "--time asks for timings");
+  if (has_option({"pch", "create-pch", "use-pch"})) {
+    throw Uncacheable(uncached::unsupported, "it uses precompiled headers");
+  }
 }
 
 void NvrtcCompilation::add_option(const std::string& text, const Place& place) {
@@ -68,7 +116,8 @@ void NvrtcCompilation::add_option(const std::string& text, const Place& place) {
 }
 
 void NvrtcCompilation::add_include_folder(const std::string& flag, const std::string& folder) {
-  add_option(flag, roots_.add("include folder " + std::to_string(++include_folders_), folder));
+  add_option(flag, roots_.add("include folder " + std::to_string(++include_folders_), folder,
+                              order_.emit.empty() && holds_nvidias_headers(folder)));
 }
 
 // An include folder that is spelled in some other way stays text, which only keeps it from moving.
@@ -107,14 +156,14 @@ Product NvrtcCompilation::run() {
   // MAKEFLAGS names descriptors of Make's that mean something else in the worker.
   const HelperRun worker =
       run_helper(find_helper("nvrtc-worker"), order_.encode(), log, {"LD_PRELOAD", "MAKEFLAGS"});
-  const auto elapsed = std::chrono::steady_clock::now() - start;
+  const std::uint64_t milliseconds = milliseconds_since(start);
   try {
     reply_ = NvrtcReply::decode(worker.reply);
   } catch (const Damage&) {
     reply_ = {};
     reply_.failure = "NVRTC " + worker.ending;
   }
-  if (reply_.failure.empty() && reply_.code.empty()) {
+  if (reply_.failure.empty() && reply_.code.empty() && !order_.emit.empty()) {
     reply_.failure = "NVRTC gives no " + order_.emit + " with these options";
   }
   observations_ = read_observations(log.contents());
@@ -123,20 +172,23 @@ Product NvrtcCompilation::run() {
   printed_ = !worker.printed.empty();
 
   Product product;
-  product.succeeded = reply_.failure.empty();
-  product.milliseconds =
-      static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(elapsed).count());
+  // What NVRTC prints belongs on the program's own streams.
+  product.succeeded = reply_.failure.empty() && !(printed_ && order_.emit.empty());
+  product.milliseconds = milliseconds;
   for (const std::string& path : files_read(observations_)) {
     product.files_read.push_back(as_given(path));
   }
   if (product.succeeded) {
-    product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
+    if (!order_.emit.empty()) product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
+    for (std::size_t i = 0; i + 1 < reply_.answers.size(); i += 2) {
+      product.outputs.push_back({reply_.answers[i], "", std::move(reply_.answers[i + 1])});
+    }
     for (std::size_t i = 0; i < reply_.lowered_names.size(); ++i) {
       product.outputs.push_back(
           {lowered_name_role, order_.name_expressions.at(i), reply_.lowered_names[i]});
     }
   }
-  if (printed_ || !reply_.log.empty()) {
+  if (!order_.emit.empty() && (printed_ || !reply_.log.empty())) {
     product.outputs.push_back({log_role, "", reply_.log + worker.printed});
   }
   return product;
@@ -192,10 +244,7 @@ void NvrtcCompilation::drop_noise(const Product& product, bool dates_matter) {
 std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& memo) {
   if (!reply_.blind_spot.empty()) throw Uncacheable(uncached::unobserved, reply_.blind_spot);
   if (printed_) throw Uncacheable(uncached::side_effect, "the compiler printed outside its log");
-  if (has_option({"time"})) throw Uncacheable(uncached::clock, "--time asks for timings");
-  if (has_option({"pch", "create-pch", "use-pch"})) {
-    throw Uncacheable(uncached::unsupported, "it uses precompiled headers");
-  }
+  refuse_unmodelled_options();
   for (std::size_t i = 0; i < library_stamps_.size(); ++i) {
     if (stamp_of(order_.libraries[i]) != library_stamps_[i]) {
       throw Uncacheable(uncached::input_changed, order_.libraries[i]);
@@ -209,9 +258,12 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
   // text must keep two names, or they would not link together.
   const bool has_own_name = has_option({"dc", "device-c", "rdc", "relocatable-device-code"}) &&
                             contains(reply_.ptx, "_" + worker_number_);
-  // LTO-IR holds the paths too, compressed.
-  leaks.all_paths =
-      leaks.dates || has_own_name || order_.emit == "ltoir" || has_option({"G", "device-debug"});
+  // LTO-IR and OptiX-IR hold the paths too, compressed.
+  const bool has_ir =
+      std::any_of(product.outputs.begin(), product.outputs.end(), [](const Output& output) {
+        return (output.role == "ltoir" || output.role == "optixir") && !output.bytes.empty();
+      });
+  leaks.all_paths = leaks.dates || has_own_name || has_ir || has_option({"G", "device-debug"});
   leaks.shows = [&](std::string_view path) {
     return contains(reply_.ptx, as_byte_list(path)) ||
            std::any_of(product.outputs.begin(), product.outputs.end(),

@@ -15,11 +15,17 @@ namespace gcache {
 constexpr const char* log_role = "log";
 constexpr const char* lowered_name_role = "lowered name";
 
+// Of a program's own call.
+Label label_of(const NvrtcOrder& call);
+
 // One compile by NVRTC, in a worker process.
 class NvrtcCompilation : public Compilation {
  public:
   // Reads the source.
   NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit);
+  // A program's own call. The outputs are what each of nvrtc_getters gives, terminators and all.
+  // Throws Uncacheable if it has to run in that program.
+  explicit NvrtcCompilation(const NvrtcOrder& call);
 
   [[nodiscard]] const std::string& source_name() const override { return order_.name; }
   [[nodiscard]] const Roots& roots() const override { return roots_; }
@@ -35,6 +41,8 @@ class NvrtcCompilation : public Compilation {
   void add_include_folder(const std::string& flag, const std::string& folder);
   void add_raw_options(const std::vector<std::string>& options);
   [[nodiscard]] bool has_option(std::initializer_list<std::string_view> starts) const;
+  void refuse_unmodelled_options() const;
+  void note_relative_folders();
   void note_working_folder();
   [[nodiscard]] std::string as_given(const std::string& path) const;
   void drop_noise(const Product& product, bool dates_matter);

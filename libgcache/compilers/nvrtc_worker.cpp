@@ -10,6 +10,7 @@
 
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "compilers/nvrtc_protocol.hpp"
 #include "observe/hooks.hpp"
 
@@ -78,6 +79,23 @@ std::vector<std::string> supported_archs(const Nvrtc& nvrtc) {
   return archs;
 }
 
+std::vector<std::string> ask_getters(const Nvrtc& nvrtc, nvrtcProgram program) {
+  std::vector<std::string> answers;
+  for (const auto& [getter, role] : nvrtc_getters) {
+    const std::string name = "nvrtcGet" + std::string(getter);
+    std::size_t size = 0;
+    if (nvrtc.find<decltype(nvrtcGetPTXSize)>((name + "Size").c_str())(program, &size) !=
+        NVRTC_SUCCESS)
+      continue;
+    std::string bytes(size, '\0');
+    if (nvrtc.find<decltype(nvrtcGetPTX)>(name.c_str())(program, bytes.data()) != NVRTC_SUCCESS)
+      continue;
+    answers.emplace_back(role);
+    answers.push_back(std::move(bytes));
+  }
+  return answers;
+}
+
 NvrtcReply compile(const NvrtcOrder& order) {
   const Nvrtc nvrtc(order.libraries);
   NvrtcReply reply;
@@ -87,14 +105,14 @@ NvrtcReply compile(const NvrtcOrder& order) {
     }
     return reply.failure.empty();
   };
-  std::vector<const char*> options;
-  options.reserve(order.options.size());
-  for (const std::string& option : order.options) options.push_back(option.c_str());
+  const std::vector<const char*> options = c_strings(order.options);
 
-  gcache_observe_begin(helper_side_channel, true);
+  gcache_observe_begin(helper_side_channel, !order.emit.empty());
   nvrtcProgram program = nullptr;
-  if (!holds(NVRTC(nvrtcCreateProgram)(&program, order.text.c_str(), order.name.c_str(), 0, nullptr,
-                                       nullptr))) {
+  if (!holds(NVRTC(nvrtcCreateProgram)(&program, order.text.c_str(), order.name.c_str(),
+                                       static_cast<int>(order.header_names.size()),
+                                       c_strings(order.header_texts).data(),
+                                       c_strings(order.header_names).data()))) {
     return reply;
   }
   for (const std::string& expression : order.name_expressions) {
@@ -111,7 +129,9 @@ NvrtcReply compile(const NvrtcOrder& order) {
     return reply;
   }
   reply.ptx = without_terminator(fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX)));
-  if (order.emit == "cubin") {
+  if (order.emit.empty()) {
+    reply.answers = ask_getters(nvrtc, program);
+  } else if (order.emit == "cubin") {
     reply.code = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
   } else if (order.emit == "ltoir") {
     reply.code = fetch(program, NVRTC(nvrtcGetLTOIRSize), NVRTC(nvrtcGetLTOIR));

@@ -19,6 +19,7 @@
 #include <climits>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 static_assert(sizeof(struct stat) == sizeof(struct stat64), "one hook serves both layouts");
@@ -240,6 +241,18 @@ ESCAPE_HOOK(int, posix_spawnp,
             (pid_t * child, Path path, void* actions, void* traits, Words words, Words variables),
             (child, path, actions, traits, words, variables))
 
+namespace {
+
+__attribute__((constructor)) void begin_if_asked() {
+  const char* descriptor = hook_getenv(observe_variable);
+  if (descriptor != nullptr) gcache_observe_begin(std::atoi(descriptor), false);
+}
+
+__attribute__((destructor)) void mark_the_end() {
+  if (complete) note(Access::variable, AT_FDCWD, observe_end_mark, false);
+}
+
+}  // namespace
 }  // namespace gcache
 
 void gcache_observe_begin(int log, bool skip_byte_order_marks) {

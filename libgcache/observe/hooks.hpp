@@ -28,6 +28,11 @@ struct AccessRecord {
   Stamp stamp;            // its mode is 0 if the call gave none
 };
 
+// A program that gets the hooks preloaded, and the log's descriptor in this variable, is logged
+// from start to end. If nothing was lost, its last record is of a variable with the second name.
+constexpr const char* observe_variable = "GCACHE_OBSERVE";
+constexpr const char* observe_end_mark = "=the end";
+
 }  // namespace gcache
 
 extern "C" {

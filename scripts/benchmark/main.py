@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpus
+import program
 from gpu import gbench
 from measure import BUILD, REPOSITORY, Command, Word, gcache, medians, ms, row
 
@@ -137,6 +138,11 @@ def memory() -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["--"] and (command := sys.argv[2:]):
+        print(program.HEADINGS, flush=True)
+        with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
+            program.measure_program(command, Path(folder))
+        return
     parts = {part.__name__: part for part in (files, hit, scale, memory, gbench)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")

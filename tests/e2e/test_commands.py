@@ -13,7 +13,7 @@ import craft
 from harness import REPOSITORY, SORT_KERNEL, kernel
 
 COMMANDS = ["compile", "status", "why", "save", "load", "flush", "enable", "disable"]
-COMMANDS += ["merge", "list", "verify", "extract", "prune"]
+COMMANDS += ["merge", "list", "verify", "extract", "prune", "run", "env", "shell"]
 
 
 def test_status_counts_each_compile_once(here):
@@ -139,7 +139,9 @@ def test_every_command_has_examples_and_a_place_in_the_manual(here, command):
     text = here.run(command, "--help").stdout.decode()
     assert f"gcache {command}" in text.split("Examples:")[1]
     assert command in here.run("--help").stdout.decode()
-    manual = (REPOSITORY / "man/gcache.1.md").read_text()
+    manual = "".join(
+        (REPOSITORY / f"man/{page}.1.md").read_text() for page in ("gcache", "gcache-run")
+    )
     for word in [f"gcache {command}", *re.findall(r"--[a-z-]+", text.split("Examples:")[0])]:
         assert word in manual
 

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ struct SaveOptions {
   bool merge = false;
   /// Take from the store only entries that were hit or made since Cache::zero_counters.
   bool used_only = false;
+  /// Take from the store only the entries with these ids, as `list` and `compile` give them.
+  std::optional<std::set<std::string>> ids = {};
 };
 
 /// An entry goes if any rule says so.

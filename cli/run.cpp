@@ -1,0 +1,193 @@
+// run, env and shell: three ways to start programs whose own compiles go through the cache.
+#include "api/state.hpp"
+#include "base/atomic_file.hpp"
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "run/environment.hpp"
+#include "source_guard.hpp"
+#include "terminal.hpp"
+#include "written.hpp"
+
+namespace gcache::cli {
+namespace {
+
+void check_cache_file(const std::string& file) {
+  check_file_name(file);
+  if (descriptor_named(file))
+    throw_usage("the program's streams are its own, so '" + file +
+                "' cannot be the cache; name a file");
+  refuse_to_overwrite_source(file);
+}
+
+std::set<std::string> ids_in(Cache& cache, const std::string& file) {
+  std::set<std::string> ids;
+  if (!may_hold_entries(file)) return ids;
+  for (EntryInfo& entry : cache.list(file)) ids.insert(std::move(entry.id));
+  return ids;
+}
+
+// Returns how many entries it gained.
+std::uint64_t add_to_file(Cache& cache, const std::string& file, std::set<std::string> ids) try {
+  const std::set<std::string> held = ids_in(cache, file);
+  std::erase_if(ids, [&](const std::string& id) { return held.contains(id); });
+  if (ids.empty()) return 0;
+  const std::uint64_t entries = cache.save(file, {.merge = true, .ids = std::move(ids)}).entries;
+  return entries - std::min<std::uint64_t>(entries, held.size());
+} catch (const Error& error) {
+  print_warning(std::string(error.what()) + "; nothing was added to it");
+  return 0;
+}
+
+std::string closing_line(const RunTotals& totals, std::uint64_t added, const std::string& file,
+                         bool cold) {
+  if (totals.hits + totals.misses + totals.uncached == 0) {
+    return std::string("gcache: saw no compile by NVRTC or ptxas") +
+           (cold ? "" : "; if a framework's own cache is warm, try --cold");
+  }
+  return "gcache: " + counted(totals.hits, "hit", "hits") + ", " +
+         counted(totals.misses, "miss", "misses") +
+         (totals.uncached > 0 ? ", " + std::to_string(totals.uncached) + " uncached" : "") + ", " +
+         format_seconds(static_cast<double>(totals.milliseconds_saved) / 1000) + " saved" +
+         (added > 0 ? "; added " + entries_text(added) + " to " + printable(file) : "");
+}
+
+struct RunOrder {
+  std::vector<std::string> words;
+  std::optional<std::string> file;
+  bool read_only = false;
+  bool cold = false;
+};
+
+struct RunResult {
+  int status = 0;
+  RunTotals totals;
+  std::uint64_t added = 0;
+};
+
+RunResult run_cached(RunOrder order) {
+  Settings settings = terminal_settings("saving");
+  std::optional<TemporaryFolder> scratch;
+  if (order.cold) scratch.emplace();
+  // Without HOME. If no folder can be made either, a store that cannot exist lets the file serve.
+  if (settings.folder.empty()) {
+    try {
+      settings.folder = (scratch ? *scratch : scratch.emplace()).path() + "/store";
+    } catch (const Error&) {
+      settings.folder = "/proc/gcache";
+    }
+  }
+  Cache cache(settings);
+  try {
+    if (order.file) ids_in(cache, *order.file);
+  } catch (const Error& error) {
+    print_warning(std::string(error.what()) + "; it is neither used nor changed");
+    order.file.reset();
+  }
+
+  Variables variables = caching_variables(settings.folder, order.file);
+  if (order.cold) variables.merge(cold_variables(scratch->path()));
+  const Journal journal;
+  variables[journal_variable] = journal.path();
+  RunResult result{run_child(order.words, variables), journal.totals()};
+  if (order.file && !order.read_only)
+    result.added = add_to_file(cache, *order.file, result.totals.used_ids);
+  return result;
+}
+
+int run_run(CommandLine& line) {
+  RunOrder order;
+  bool quiet = false;
+  bool require_hits = false;
+  order.words = line.take_rest("the program and its arguments");
+  line.option("--cache", "FILE", order.file,
+              "Take hits from FILE, and add to it what the run used");
+  line.flag("--read-only", order.read_only, "Add nothing to FILE");
+  line.flag("--cold", order.cold, "Give the frameworks' own caches empty folders");
+  line.flag("--require-hits", require_hits, "Exit with 4 unless there were hits and nothing else");
+  line.flag("-q,--quiet", quiet, "No closing line");
+  line.parse();
+  if (order.words.empty())
+    throw_usage("name a program after --, as in `gcache run -- python app.py`");
+  if (order.file) check_cache_file(*order.file);
+  if (order.read_only && !order.file)
+    throw_usage("--read-only is about the file that --cache names");
+
+  const auto [status, totals, added] = run_cached(order);
+  if (!quiet) {
+    print_log((line.json() ? json_of(totals, added)
+                           : closing_line(totals, added, order.file.value_or(""), order.cold)) +
+              "\n");
+  }
+  const std::uint64_t compiled = totals.misses + totals.uncached;
+  if (status != 0 || !require_hits || (compiled == 0 && totals.hits > 0)) return end_like(status);
+  print_error("--require-hits: " + (compiled == 0
+                                        ? "nothing was hit"
+                                        : counted(compiled, "compile was", "compiles were") +
+                                              " no hit; `gcache why` gives the causes"));
+  return check_failed;
+}
+
+int run_env(CommandLine& line) {
+  std::optional<std::string> file;
+  line.option("--cache", "FILE", file, "Also take hits from FILE; it is only read");
+  line.parse();
+  if (file) check_cache_file(*file);
+  // Each user of an image or a login script has a store of their own, unless one is named.
+  const Variables variables = caching_variables(setting("GCACHE_DIR").value_or(""), file);
+  if (line.json()) {
+    print_json(variables);
+  } else {
+    print(as_exports(variables));
+  }
+  return 0;
+}
+
+// Returns the shell's status.
+int visit_shell(const std::string& file, bool json) {
+  TemporaryFolder store;
+  Settings settings = terminal_settings();
+  settings.folder = store.path();
+  Cache cache(settings);
+  if (may_hold_entries(file)) cache.load(file);
+  const int status =
+      run_child({setting("SHELL").value_or("/bin/sh")}, caching_variables(store.path(), {}));
+  try {
+    report_written("saved", file, cache.save(file, {.merge = true}), json);
+  } catch (const Error& error) {
+    throw Error(error.what() + ("; the shell's store is kept in " + store.keep()));
+  }
+  return status;
+}
+
+int run_shell(CommandLine& line) {
+  std::optional<std::string> file;
+  line.option("FILE", "", file,
+              "The .jkt file to start from and add to (default $HOME/.cache.jkt)");
+  line.parse();
+  if (!file) file = default_file();
+  check_cache_file(*file);
+  return end_like(visit_shell(*file, line.json()));
+}
+
+}  // namespace
+
+const Command run_command{
+    "run", "Run a program, and cache what it compiles with NVRTC or ptxas",
+    "  gcache run -- python app.py\n"
+    "  gcache run --cold --cache app.jkt -- python app.py    records, or replays\n"
+    "  gcache run --cache app.jkt --read-only --require-hits -- python app.py",
+    run_run};
+
+const Command env_command{"env", "Print the exports that cache every program's compiles",
+                          "  eval \"$(gcache env)\"\n"
+                          "  gcache env --cache /app/app.jkt >> /etc/profile.d/gcache.sh",
+                          run_env};
+
+const Command shell_command{"shell", "Start a shell with a private store, kept in a .jkt file",
+                            "  gcache shell\n  gcache shell experiments.jkt", run_shell};
+
+}  // namespace gcache::cli

@@ -1,0 +1,90 @@
+#include "run/child.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+// As a shell has them.
+constexpr int cannot_run = 126;
+constexpr int not_found = 127;
+
+sigset_t passed_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal :
+       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD}) {
+    sigaddset(&signals, signal);
+  }
+  return signals;
+}
+
+[[noreturn]] void become(const std::vector<std::string>& words, const Variables& variables) {
+  // SIGKILL cannot be passed on.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  std::vector<const char*> pointers = c_strings(words);
+  pointers.push_back(nullptr);
+  execvp(pointers[0], const_cast<char* const*>(pointers.data()));
+  const int cause = errno;
+  print_error("cannot run " + words[0] + ": " + describe_errno(cause));
+  _exit(cause == ENOENT ? not_found : cannot_run);
+}
+
+}  // namespace
+
+int run_child(const std::vector<std::string>& words, const Variables& variables) {
+  const sigset_t signals = passed_signals();
+  sigset_t inherited;
+  sigprocmask(SIG_BLOCK, &signals, &inherited);
+  // While SIGCHLD is ignored, a child leaves no status.
+  const auto on_child = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child < 0) throw_errno("start", words[0]);
+  if (child == 0) {
+    std::signal(SIGCHLD, on_child);
+    sigprocmask(SIG_SETMASK, &inherited, nullptr);
+    become(words, variables);
+  }
+  for (;;) {
+    siginfo_t info{};
+    const int signal = sigwaitinfo(&signals, &info);
+    if (signal == SIGCHLD) {
+      // As the first process of a container, this one also gets the orphans.
+      int status = 0;
+      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == child) return status;
+      }
+    } else if (signal > 0 &&
+               (info.si_code != SI_KERNEL || (signal == SIGHUP && getsid(0) == getpid()))) {
+      // A terminal sends its signals to the child too, but for the hang-up of a session's leader.
+      kill(child, signal);
+    }
+  }
+}
+
+int end_like(int status) {
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  const int signal = WTERMSIG(status);
+  // A core of this process would overwrite the child's.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  sigset_t own;
+  sigemptyset(&own);
+  sigaddset(&own, signal);
+  std::signal(signal, SIG_DFL);
+  sigprocmask(SIG_UNBLOCK, &own, nullptr);
+  raise(signal);
+  return 128 + signal;  // the first process of a container cannot end itself that way
+}
+
+}  // namespace gcache::cli

@@ -1,0 +1,92 @@
+#include "run/environment.hpp"
+
+#include <ftw.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "preload/guest.hpp"
+#include "preload/journal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+std::string absolute(const std::string& path) {
+  return path.starts_with('/') ? path : working_folder() + "/" + path;
+}
+
+// Last, so that what the user has put there keeps its turn.
+std::string appended_to(const char* variable, const std::string& item) {
+  const auto list = setting(variable);
+  if (!list) return item;
+  const std::vector<std::string_view> items = split(*list, ':');
+  return std::find(items.begin(), items.end(), item) != items.end() ? *list : *list + ":" + item;
+}
+
+}  // namespace
+
+Variables caching_variables(const std::string& store_folder,
+                            const std::optional<std::string>& file) {
+  const auto library = real_path(find_helper(preload_library));
+  if (!library) throw_errno("find", find_helper(preload_library));
+  if (library->find_first_of(":;$") != std::string::npos) {
+    throw Error("the loader cannot preload " + *library +
+                "; install gcache at a path without ':', ';' and '$'");
+  }
+  Variables variables;
+  // A space parts the items of LD_PRELOAD, but not those of LD_LIBRARY_PATH.
+  const bool has_space = contains(*library, " ");
+  if (has_space)
+    variables["LD_LIBRARY_PATH"] = appended_to("LD_LIBRARY_PATH", std::string(folder_of(*library)));
+  variables["LD_PRELOAD"] = appended_to("LD_PRELOAD", has_space ? preload_library : *library);
+  // AddressSanitizer ends a program at start-up if its library is not the first. It needs that only
+  // to get ahead of another malloc.
+  variables["ASAN_OPTIONS"] = appended_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+  if (!store_folder.empty()) variables["GCACHE_DIR"] = absolute(store_folder);
+  if (file) variables[cache_file_variable] = absolute(*file);
+  return variables;
+}
+
+Variables cold_variables(const std::string& folder) {
+  Variables variables;
+  for (const char* name :
+       {"CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH", "TORCHINDUCTOR_CACHE_DIR",
+        "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR", "WARP_CACHE_PATH"}) {
+    make_folders(variables[name] = folder + "/" + name);
+  }
+  // JAX has a cache only where this names one.
+  if (const char* jax = "JAX_COMPILATION_CACHE_DIR"; setting(jax))
+    variables[jax] = folder + "/" + jax;
+  return variables;
+}
+
+std::string as_exports(const Variables& variables) {
+  std::string text;
+  for (const auto& [name, value] : variables) {
+    text.append("export ").append(name).append("='");
+    for (const char letter : value)
+      text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    text += "'\n";
+  }
+  return text;
+}
+
+TemporaryFolder::TemporaryFolder()
+    : path_(absolute(setting("TMPDIR").value_or("/tmp")) + "/gcache-XXXXXX") {
+  const std::string parent(folder_of(path_));
+  if (mkdtemp(path_.data()) == nullptr) throw_errno("make a temporary folder in", parent);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
+    return std::remove(path), 0;
+  };
+  if (!path_.empty()) nftw(path_.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+}  // namespace gcache::cli

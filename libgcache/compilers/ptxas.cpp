@@ -1,0 +1,137 @@
+#include "compilers/ptxas.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "observe/derive.hpp"
+
+namespace gcache {
+namespace {
+
+constexpr std::uint64_t max_ptxas_file_bytes = 1 << 30;
+
+std::string first_kernel_of(std::string_view ptx) {
+  constexpr std::string_view mark = ".entry ";
+  const std::size_t start = ptx.find(mark);
+  if (start == std::string_view::npos) return "module";
+  ptx = ptx.substr(start + mark.size(), 100);
+  return std::string(ptx.substr(0, ptx.find_first_of("( \t\r\n")));
+}
+
+std::string arch_among(const std::vector<std::string>& options) {
+  std::string arch = "default";
+  for (const std::string& option : options) {
+    const std::string value = option.substr(option.find('=') + 1);
+    if (value.starts_with("sm_")) arch = value;
+  }
+  return arch;
+}
+
+}  // namespace
+
+PtxasCommand::PtxasCommand(std::string path, std::vector<std::string> arguments)
+    : program(std::move(path)), words(std::move(arguments)) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if ((*word == "-o" || *word == "--output-file") && word + 1 != words.end()) {
+      output = *++word;
+    } else if (word->starts_with("-o=") || word->starts_with("--output-file=")) {
+      output = word->substr(word->find('=') + 1);
+    } else if (const auto stamp = stamp_of(*word);
+               stamp && stamp->is_file() && !word->starts_with('-')) {
+      inputs.push_back(*word);
+    } else {
+      options.push_back(*word);
+    }
+  }
+}
+
+PtxasCompilation::PtxasCompilation(PtxasCommand command) : command_(std::move(command)) {
+  if (command_.inputs.size() != 1) {
+    throw Uncacheable(uncached::unsupported, "ptxas is not given exactly one file");
+  }
+  const auto input = stamp_of(source_name());
+  const auto output = stamp_of(command_.output);
+  if (command_.output == "-" ||
+      (output && (!output->is_file() || (input && output->same_file(*input))))) {
+    throw Uncacheable(uncached::unsupported, command_.output + " is no file of its own");
+  }
+  std::string text = read_file(source_name(), max_ptxas_file_bytes);
+  request_.label = {"ptxas", first_kernel_of(text), arch_among(command_.options)};
+  request_.sources = {Source::of(request_.label.name, std::move(text))};
+  // The input keeps its place, as the word before it might be an option that takes a file.
+  for (const std::string& word : command_.words) {
+    const bool is_option = std::count(command_.options.begin(), command_.options.end(), word) > 0;
+    if (word == source_name()) request_.arguments.push_back({"input", "", {}});
+    if (is_option) request_.arguments.push_back({"option", word, {}});
+  }
+}
+
+const Request& PtxasCompilation::request(DigestMemo& memo) {
+  program_stamp_ = stamp_of(command_.program);
+  const auto digest =
+      program_stamp_ ? memo.digest(command_.program, *program_stamp_) : std::nullopt;
+  if (!digest) throw Error(command_.program + " cannot be read, or is being replaced");
+  request_.compiler_digest = *digest;
+  return request_;
+}
+
+Product PtxasCompilation::run() {
+  const auto start = std::chrono::steady_clock::now();
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  const File out = File::in_memory("ptxas's output");
+  const File errors = File::in_memory("ptxas's errors");
+  const File log = File::in_memory("the log of file calls");
+  // By descriptor, as LD_PRELOAD cannot hold a path with a space.
+  const File hooks = File::open(find_helper("libgcache-observe.so"), O_RDONLY);
+  Product product;
+  product.succeeded = run_program(
+      command_.program, command_.words, {&nothing, &out, &errors, &log, &hooks},
+      {"LD_PRELOAD=/proc/self/fd/4", observe_variable + std::string("=3"), "MAKEFLAGS="});
+  product.milliseconds = milliseconds_since(start);
+  observations_ = read_observations(log.contents());
+  const bool wrote =
+      std::any_of(observations_.begin(), observations_.end(), [&](const Observation& seen) {
+        return seen.access == Access::write && seen.name == command_.output;
+      });
+  // With --help, say, it ends well and leaves the output as it was.
+  product.succeeded = product.succeeded && wrote;
+  if (product.succeeded) {
+    product.outputs = {{cubin_role, "", read_file(command_.output, max_ptxas_file_bytes)},
+                       {stdout_role, "", out.contents()},
+                       {stderr_role, "", errors.contents()}};
+  }
+  return product;
+}
+
+std::vector<Input> PtxasCompilation::inputs(const Product& product, DigestMemo& memo) {
+  if (observations_.back().name != observe_end_mark) {
+    throw Uncacheable(uncached::unobserved, "the log of its file calls could not be written");
+  }
+  if (stamp_of(command_.program) != program_stamp_)
+    throw Uncacheable(uncached::input_changed, command_.program);
+  if (read_file(source_name(), max_ptxas_file_bytes) != request_.sources.front().text) {
+    throw Uncacheable(uncached::input_changed, source_name());
+  }
+  // It differs from name to name without showing them.
+  if (contains(product.outputs.front().bytes, ".nv_debug_info")) {
+    throw Uncacheable(uncached::unsupported, "it has debug information");
+  }
+  for (const std::string_view name : {base_name(source_name()), base_name(command_.output)}) {
+    for (const Output& output : product.outputs) {
+      if (!contains(output.bytes, name)) continue;
+      throw Uncacheable(uncached::unsupported,
+                        "its " + output.role + " names " + std::string(name));
+    }
+  }
+  std::erase_if(observations_, [&](const Observation& seen) {
+    if (seen.access != Access::variable)
+      return seen.name == source_name() || seen.name == command_.output;
+    return seen.name == observe_end_mark || seen.name == "MAKEFLAGS" || seen.name == "TERM";
+  });
+  return derive_inputs(observations_, request_, roots_, {[](std::string_view) { return false; }},
+                       memo);
+}
+
+}  // namespace gcache

@@ -1,0 +1,51 @@
+#include "preload/journal.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "cache/outcome.hpp"
+
+namespace gcache {
+namespace {
+constexpr const char* journal_name = "gcache journal";
+}
+
+Journal::Journal() : file_(File::in_memory(journal_name)) {}
+
+std::string Journal::path() const {
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file_.descriptor());
+}
+
+RunTotals Journal::totals() const {
+  RunTotals totals;
+  const std::string text = file_.contents();
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ' ');
+    if (fields.size() != 3) continue;
+    ++(fields[0] == name_of(Outcome::hit)    ? totals.hits
+       : fields[0] == name_of(Outcome::miss) ? totals.misses
+                                             : totals.uncached);
+    totals.milliseconds_saved += parse_number(fields[1]).value_or(0);
+    if (fields[2] != "-") totals.used_ids.emplace(fields[2]);
+  }
+  return totals;
+}
+
+void add_to_journal(const Event& event) {
+  const auto path = setting(journal_variable);
+  if (!path) return;
+  // A daemon can outlive its run, and another process can get that one's number.
+  std::array<char, 64> target{};
+  if (readlink(path->c_str(), target.data(), target.size() - 1) < 0 ||
+      !contains(target.data(), journal_name))
+    return;
+  if (const File file = File::try_open(*path, O_WRONLY | O_APPEND)) {
+    file.write(name_of(event.outcome) + " " + std::to_string(event.milliseconds_saved) + " " +
+               (event.id ? to_hex(view(*event.id)) : "-") + "\n");
+  }
+}
+
+}  // namespace gcache

@@ -1,0 +1,62 @@
+"""Real Python clients under `gcache run`. scripts/test installs them."""
+
+import pytest
+
+from harness import REPOSITORY, SANITIZED, TOOLKIT
+from running import HIT, MISS, cached
+
+CLIENTS = REPOSITORY / "build/clients"
+PYTHON = CLIENTS / "bin/python"
+NVRTC_13 = next(TOOLKIT.glob("lib*/libnvrtc.so.13"), None)
+pytestmark = pytest.mark.skipif(
+    SANITIZED or not NVRTC_13 or not (CLIENTS / "ready").exists(),
+    reason="needs the clients of scripts/test, CUDA 13, and a build without sanitizers",
+)
+
+BINDINGS = """
+from cuda.bindings import nvrtc
+_, program = nvrtc.nvrtcCreateProgram(b"template <int> __global__ void k() {}", b"k.cu", 0, [], [])
+nvrtc.nvrtcAddNameExpression(program, b"k<3>")
+print(nvrtc.nvrtcCompileProgram(program, 1, [b"-arch=sm_90"]))
+cubin = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+nvrtc.nvrtcGetCUBIN(program, cubin)
+print(cubin, nvrtc.nvrtcGetLoweredName(program, b"k<3>"))
+"""
+# CuPy names each program after a new temporary folder. Only its question for the GPU is replaced.
+CUPY = """
+from cupy._core.core import assemble_cupy_compiler_options
+from cupy.cuda import compiler
+compiler._get_arch_for_options_for_nvrtc = lambda arch: ("-arch=sm_90", "cubin")
+source = '#include <cupy/complex.cuh>\\nextern "C" __global__ void k(complex<float>* z) {}'
+print(compiler.compile_using_nvrtc(source, assemble_cupy_compiler_options(()), "90"))
+"""
+TWO_VERSIONS = """
+import ctypes, sys
+libraries = [ctypes.CDLL(path) for path in sys.argv[1:]]
+programs = [ctypes.c_void_p() for _ in libraries]
+for nvrtc, program in zip(libraries, programs):
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"__global__ void k() {}", None, 0, None, None)
+    print(nvrtc.nvrtcCompileProgram(program, 0, None))
+for nvrtc, program in zip(libraries, programs):
+    ptx = ctypes.create_string_buffer(10000)
+    print(nvrtc.nvrtcGetPTX(program, ptx), ptx.value)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _toolkit(here):
+    here.env |= {"CUDA_PATH": TOOLKIT, "LD_LIBRARY_PATH": NVRTC_13.parent}
+
+
+@pytest.mark.parametrize("script", [BINDINGS, CUPY], ids=["cuda-bindings", "CuPy"])
+def test_a_recording_replays_in_another_home(here, there, script):
+    there.env |= {name: here.env[name] for name in ("CUDA_PATH", "LD_LIBRARY_PATH")}
+    options = ["--cache", here.work / "app.jkt"]
+    assert cached(here, [PYTHON, "-c", script], *options) == MISS
+    assert cached(there, [PYTHON, "-c", script], *options) == HIT
+
+
+def test_two_versions_of_nvrtc_in_one_process(here):
+    twelve = next(CLIENTS.glob("lib/*/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))
+    command = [PYTHON, "-c", TWO_VERSIONS, twelve, NVRTC_13]
+    assert [cached(here, command) for _ in range(2)] == [(0, 2, 0), (2, 0, 0)]
