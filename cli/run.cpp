@@ -17,10 +17,14 @@ namespace {
 
 void check_cache_file(const std::string& file) {
   check_file_name(file);
-  if (descriptor_named(file))
-    throw_usage("the program's streams are its own, so '" + file +
-                "' cannot be the cache; name a file");
-  refuse_to_overwrite_source(file);
+  const auto stamp = stamp_of(file);
+  if (descriptor_named(file) || (stamp && !stamp->is_file())) {
+    throw_usage("'" + file + "' cannot be the cache, which is read again and again; name a file");
+  }
+}
+
+void warn_if_absent(const std::string& file) {
+  if (!may_hold_entries(file)) print_warning(file + " is absent or empty, so it gives no hits");
 }
 
 std::set<std::string> ids_in(Cache& cache, const std::string& file) {
@@ -31,12 +35,19 @@ std::set<std::string> ids_in(Cache& cache, const std::string& file) {
 }
 
 // Returns how many entries it gained.
-std::uint64_t add_to_file(Cache& cache, const std::string& file, std::set<std::string> ids) try {
+std::uint64_t add_to_file(Cache& cache, const std::string& file, const RunTotals& totals) try {
   const std::set<std::string> held = ids_in(cache, file);
+  std::set<std::string> ids = totals.used_ids;
   std::erase_if(ids, [&](const std::string& id) { return held.contains(id); });
-  if (ids.empty()) return 0;
-  const std::uint64_t entries = cache.save(file, {.merge = true, .ids = std::move(ids)}).entries;
-  return entries - std::min<std::uint64_t>(entries, held.size());
+  const std::uint64_t entries =
+      ids.empty() ? 0 : cache.save(file, {.merge = true, .ids = ids}).entries;
+  const std::uint64_t added = entries - std::min<std::uint64_t>(entries, held.size());
+  if (const std::uint64_t lacking =
+          totals.unstored + ids.size() - std::min<std::uint64_t>(added, ids.size())) {
+    print_warning(file + " lacks " + counted(lacking, "compile", "compiles") +
+                  " of this run that the store did not keep");
+  }
+  return added;
 } catch (const Error& error) {
   print_warning(std::string(error.what()) + "; nothing was added to it");
   return 0;
@@ -93,8 +104,10 @@ RunResult run_cached(RunOrder order) {
   const Journal journal;
   variables[journal_variable] = journal.path();
   RunResult result{run_child(order.words, variables), journal.totals()};
-  if (order.file && !order.read_only)
-    result.added = add_to_file(cache, *order.file, result.totals.used_ids);
+  journal.pass_on();
+  if (order.file && !order.read_only) {
+    result.added = add_to_file(cache, *order.file, result.totals);
+  }
   return result;
 }
 
@@ -115,19 +128,22 @@ int run_run(CommandLine& line) {
   if (order.file) check_cache_file(*order.file);
   if (order.read_only && !order.file)
     throw_usage("--read-only is about the file that --cache names");
+  if (order.read_only) warn_if_absent(*order.file);
+  if (order.file && !order.read_only) refuse_to_overwrite_source(*order.file);
 
   const auto [status, totals, added] = run_cached(order);
-  if (!quiet) {
+  const std::uint64_t compiled = totals.misses + totals.uncached;
+  // A program that failed may not have got as far as compiling.
+  if (!quiet && (line.json() || status == 0 || totals.hits + compiled > 0)) {
     print_log((line.json() ? json_of(totals, added)
                            : closing_line(totals, added, order.file.value_or(""), order.cold)) +
               "\n");
   }
-  const std::uint64_t compiled = totals.misses + totals.uncached;
   if (status != 0 || !require_hits || (compiled == 0 && totals.hits > 0)) return end_like(status);
   print_error("--require-hits: " + (compiled == 0
                                         ? "nothing was hit"
                                         : counted(compiled, "compile was", "compiles were") +
-                                              " no hit; `gcache why` gives the causes"));
+                                              " no hit, first " + totals.first_cause));
   return check_failed;
 }
 
@@ -136,6 +152,7 @@ int run_env(CommandLine& line) {
   line.option("--cache", "FILE", file, "Also take hits from FILE; it is only read");
   line.parse();
   if (file) check_cache_file(*file);
+  if (file) warn_if_absent(*file);
   // Each user of an image or a login script has a store of their own, unless one is named.
   const Variables variables = caching_variables(setting("GCACHE_DIR").value_or(""), file);
   if (line.json()) {
@@ -170,6 +187,7 @@ int run_shell(CommandLine& line) {
   line.parse();
   if (!file) file = default_file();
   check_cache_file(*file);
+  refuse_to_overwrite_source(*file);
   return end_like(visit_shell(*file, line.json()));
 }
 

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/errors.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "terminal.hpp"
 
@@ -22,7 +23,7 @@ sigset_t passed_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal :
-       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD}) {
+       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT, SIGCHLD}) {
     sigaddset(&signals, signal);
   }
   return signals;
@@ -61,8 +62,11 @@ int run_child(const std::vector<std::string>& words, const Variables& variables)
     if (signal == SIGCHLD) {
       // As the first process of a container, this one also gets the orphans.
       int status = 0;
-      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (ended == child) return status;
+      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        if (ended != child) continue;
+        if (!WIFSTOPPED(status)) return status;
+        // A shell watches only this process. Elsewhere, nobody would continue it.
+        if (File::try_open("/dev/tty", O_RDONLY)) raise(SIGTSTP);
       }
     } else if (signal > 0 &&
                (info.si_code != SI_KERNEL || (signal == SIGHUP && getsid(0) == getpid()))) {

@@ -36,6 +36,9 @@ PtxasCommand::PtxasCommand(std::string path, std::vector<std::string> arguments)
   for (auto word = words.begin(); word != words.end(); ++word) {
     if ((*word == "-o" || *word == "--output-file") && word + 1 != words.end()) {
       output = *++word;
+    } else if ((*word == "-optf" || *word == "--options-file") && word + 1 != words.end()) {
+      options.insert(options.end(), {*word, *(word + 1)});
+      ++word;
     } else if (word->starts_with("-o=") || word->starts_with("--output-file=")) {
       output = word->substr(word->find('=') + 1);
     } else if (const auto stamp = stamp_of(*word);

@@ -18,6 +18,10 @@ struct RunTotals {
   std::uint64_t misses = 0;
   std::uint64_t uncached = 0;
   std::uint64_t milliseconds_saved = 0;
+  // Compiles that left no entry.
+  std::uint64_t unstored = 0;
+  // The source and the reason of the first compile that was no hit.
+  std::string first_cause;
   // In hexadecimal.
   std::set<std::string> used_ids;
 };
@@ -30,6 +34,8 @@ class Journal {
 
   [[nodiscard]] std::string path() const;
   [[nodiscard]] RunTotals totals() const;
+  // To the journal of a run around this one, if there is one.
+  void pass_on() const;
 
  private:
   File file_;

@@ -43,10 +43,12 @@ Event uncached_event() {
 
 std::optional<std::vector<Output>> outputs_through_cache(Compilation& compilation) {
   Answer answer{{}, uncached_event()};
+  answer.event.source = compilation.source_name();
+  answer.event.reason = "the cache is off";
   try {
     if (Engine* engine = process_cache().engine()) answer = engine->get(compilation);
   } catch (const Error& error) {
-    warn_program(error.what());
+    warn_program(answer.event.reason = error.what());
   }
   add_to_journal(answer.event);
   if (!answer.product.succeeded) return std::nullopt;

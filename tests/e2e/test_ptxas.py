@@ -54,12 +54,13 @@ def test_another_ptxas_behind_the_same_path_is_a_miss(here):
     assert assemble(here, "first.ptx", program=copy) == "miss"
 
 
-def test_a_file_of_options_is_an_input(here):
+@pytest.mark.parametrize("words", [["--options-file=options"], ["-optf", "options"]])
+def test_a_file_of_options_is_an_input(here, words):
     put_ptx(here, "first.ptx")
     outcomes = []
     for options in ("-O0", "-O0", "-O3"):
         here.write("options", options)
-        outcomes.append(assemble(here, "first.ptx", "--options-file=options"))
+        outcomes.append(assemble(here, "first.ptx", *words))
     assert outcomes == ["miss", "hit", "miss"]
 
 

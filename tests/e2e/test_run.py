@@ -1,5 +1,7 @@
 """Programs under `gcache run`. Each is also run without it, and has to print the same."""
 
+import os
+import pty
 import re
 import shutil
 import signal
@@ -217,16 +219,43 @@ def test_a_file_that_cannot_be_written_does_not_fail_the_program(here):
     assert "warning: cannot" in done.stderr
 
 
+def test_a_file_that_gets_or_gives_nothing_is_named(here):
+    for words in (
+        ["run", "--read-only", "--cache", "typo.jkt", "--", "true"],
+        ["env", "--cache", "typo.jkt"],
+    ):
+        assert "typo.jkt is absent" in here.run(*words).stderr
+    here.env["GCACHE_DIR"] = "/proc/store"
+    done = here.run("run", "--cache", "app.jkt", "--", *LINKED, *WORDS)
+    assert "app.jkt lacks 1 compile" in done.stderr
+
+
+def test_an_outer_run_sees_an_inner_ones_compiles(here):
+    assert cached(here, [GCACHE, "run", "-q", "--", *LINKED, *WORDS], "--cache", "outer.jkt") == HIT
+    assert here.names("outer.jkt") == ["k.cu"]
+
+
+def test_a_program_that_stops_itself_gives_the_terminal_back(here):
+    ours, theirs = pty.openpty()
+    here.write("program", "kill -STOP $$; echo resumed > state")
+    script = '"$1" run -q -- sh program; echo stopped > state; cp state then; fg'
+    shell = ["setsid", "--ctty", "--wait", "bash", "-mc", script, "bash", GCACHE]
+    here.finish(here.spawn(shell, stdin=theirs, stderr=theirs))
+    os.close(ours)
+    os.close(theirs)
+    assert (here.read("then"), here.read("state")) == (b"stopped\n", b"resumed\n")
+
+
 def test_require_hits(here):
     def refusal(*command, status=4):
         return here.run("run", "-q", "--require-hits", "--", *command, status=status).stderr
 
     assert "nothing was hit" in refusal("true")
-    assert "1 compile was no hit" in refusal(*LINKED, *WORDS)
+    assert "1 compile was no hit, first k.cu: no entry" in refusal(*LINKED, *WORDS)
     assert refusal(*LINKED, *WORDS, status=0) == ""
     assert refusal("sh", "-c", "exit 9", status=9) == ""
     here.run("disable")
-    assert "1 compile was no hit" in refusal(*LINKED, *WORDS)
+    assert "first k.cu: the cache is off" in refusal(*LINKED, *WORDS)
 
 
 def test_cold_gives_the_frameworks_empty_folders_for_the_run(here):
@@ -301,6 +330,7 @@ def test_a_shells_work_is_kept_if_its_file_cannot_be_written(here):
         (["run"], "name a program"),
         (["run", "python", "app.py"], "go after a --"),
         (["run", "--cache", "-", "--", "true"], "name a file"),
+        (["run", "--cache", "/dev/zero", "--", "true"], "name a file"),
         (["run", "--cache", "k.cu", "--", "true"], "overwritten"),
         (["run", "--read-only", "--", "true"], "--cache"),
     ],
