@@ -16,10 +16,6 @@
 namespace gcache::cli {
 namespace {
 
-std::string absolute(const std::string& path) {
-  return path.starts_with('/') ? path : working_folder() + "/" + path;
-}
-
 // Last, so that what the user has put there keeps its turn.
 std::string appended_to(const char* variable, const std::string& item) {
   const auto list = setting(variable);
@@ -47,8 +43,8 @@ Variables caching_variables(const std::string& store_folder,
   // AddressSanitizer ends a program at start-up if its library is not the first. It needs that only
   // to get ahead of another malloc.
   variables["ASAN_OPTIONS"] = appended_to("ASAN_OPTIONS", "verify_asan_link_order=0");
-  if (!store_folder.empty()) variables["GCACHE_DIR"] = absolute(store_folder);
-  if (file) variables[cache_file_variable] = absolute(*file);
+  if (!store_folder.empty()) variables["GCACHE_DIR"] = absolute_path(store_folder);
+  if (file) variables[cache_file_variable] = absolute_path(*file);
   return variables;
 }
 
@@ -77,7 +73,7 @@ std::string as_exports(const Variables& variables) {
 }
 
 TemporaryFolder::TemporaryFolder()
-    : path_(absolute(setting("TMPDIR").value_or("/tmp")) + "/gcache-XXXXXX") {
+    : path_(absolute_path(setting("TMPDIR").value_or("/tmp")) + "/gcache-XXXXXX") {
   const std::string parent(folder_of(path_));
   if (mkdtemp(path_.data()) == nullptr) throw_errno("make a temporary folder in", parent);
 }

@@ -169,10 +169,11 @@ std::optional<std::string> real_path(const std::string& path) {
   return resolved.data();
 }
 
-std::string working_folder() {
-  std::array<char, PATH_MAX> path{};
-  if (getcwd(path.data(), path.size()) == nullptr) throw_errno("find", "the working folder");
-  return path.data();
+std::string absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  std::array<char, PATH_MAX> folder{};
+  if (getcwd(folder.data(), folder.size()) == nullptr) throw_errno("find", "the working folder");
+  return folder.data() + ("/" + path);
 }
 
 void make_folders(const std::string& path) {

@@ -76,7 +76,8 @@ class StampWalker {
 // Refuses a file of more than `limit` bytes.
 std::string read_file(const std::string& path, std::uint64_t limit);
 std::optional<std::string> real_path(const std::string& path);
-std::string working_folder();
+// A relative path gets the working folder before it. Links in `path` stay as they are.
+std::string absolute_path(const std::string& path);
 
 void make_folders(const std::string& path);
 // False if there was no such file.

@@ -72,8 +72,7 @@ std::optional<std::string> root_of_nvcc() {
 
 Toolkit find_toolkit(const std::string& folder) {
   if (!folder.empty()) {
-    const std::string root = folder.starts_with('/') ? folder : working_folder() + "/" + folder;
-    if (auto toolkit = toolkit_in(root)) return std::move(*toolkit);
+    if (auto toolkit = toolkit_in(absolute_path(folder))) return std::move(*toolkit);
     throw Error("there is no NVRTC (libnvrtc.so.13 or .12) in the toolkit " + folder +
                 "; point CUDA_HOME at a CUDA 12 or 13 toolkit, or unset it");
   }
