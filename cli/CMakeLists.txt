@@ -5,7 +5,7 @@ add_executable(gcache_cli
   command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp flush.cpp
   gbench.cpp json.cpp list.cpp load.cpp main.cpp merge.cpp nvcc.cpp prune.cpp save.cpp status.cpp
   terminal.cpp verify.cpp why.cpp
-  ptxas.cpp run.cpp run/child.cpp run/environment.cpp
+  ptxas.cpp run.cpp run/child.cpp run/environment.cpp run/witness.cpp
   gbench/csv.cpp gbench/html.cpp gbench/json.cpp gbench/outputs.cpp gbench/read_report.cpp
   gbench/text.cpp gbench/wording.cpp)
 target_include_directories(gcache_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

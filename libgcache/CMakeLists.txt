@@ -41,8 +41,8 @@ add_library(gcache_core OBJECT
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
-  compilers/nvrtc.cpp compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp
-  compilers/toolkit.cpp
+  compilers/compiler_files.cpp compilers/naming.cpp compilers/nvrtc.cpp compilers/nvrtc_hints.cpp
+  compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/toolkit.cpp
   device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
   device/gpu.cpp device/host_allocator.cpp device/memory_manager.cpp device/memory_report.cpp
   device/native_arch.cpp
@@ -70,23 +70,28 @@ find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
 add_subdirectory(bench)
 
-# The hooks and the worker live beside NVRTC, where a sanitizer's own hooks would be in the way.
+# The hooks and the workers live beside a compiler, where a sanitizer's own hooks would be in the way.
 add_library(gcache_observe SHARED observe/hooks.cpp)
 target_link_libraries(gcache_observe PRIVATE gcache_headers ${CMAKE_DL_LIBS})
 target_compile_options(gcache_observe PRIVATE -fno-exceptions -fno-rtti -U_FORTIFY_SOURCE)
 target_link_options(gcache_observe PRIVATE LINKER:-z,now LINKER:--no-undefined)
 
-# Linked rather than preloaded, as LD_PRELOAD cannot name a path with a space in it.
-add_executable(gcache_nvrtc_worker compilers/nvrtc_worker.cpp base/file.cpp base/text.cpp
-               base/units.cpp)
-target_link_libraries(gcache_nvrtc_worker PRIVATE gcache_headers gcache_observe ${CMAKE_DL_LIBS})
-target_link_options(gcache_nvrtc_worker PRIVATE -static-libstdc++ -static-libgcc
-                    LINKER:--export-dynamic-symbol=dlopen LINKER:--disable-new-dtags)
 set_target_properties(gcache_observe PROPERTIES OUTPUT_NAME gcache-observe
                       LIBRARY_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS})
-set_target_properties(gcache_nvrtc_worker PROPERTIES OUTPUT_NAME nvrtc-worker
-                      RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS}
-                      INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+
+# The hooks are linked rather than preloaded, as LD_PRELOAD cannot name a path with a space in it.
+add_library(gcache_worker OBJECT compilers/worker.cpp base/file.cpp base/text.cpp base/units.cpp)
+target_link_libraries(gcache_worker PUBLIC gcache_headers gcache_observe ${CMAKE_DL_LIBS})
+target_link_options(gcache_worker INTERFACE -static-libstdc++ -static-libgcc
+                    LINKER:--export-dynamic-symbol=dlopen LINKER:--disable-new-dtags)
+add_executable(gcache_nvrtc_worker compilers/nvrtc_worker.cpp)
+add_executable(gcache_jit_worker compilers/jit_worker.cpp compilers/jit_calls.cpp)
+foreach(kind nvrtc jit)
+  target_link_libraries(gcache_${kind}_worker PRIVATE gcache_worker)
+  set_target_properties(gcache_${kind}_worker PROPERTIES OUTPUT_NAME ${kind}-worker
+                        RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS}
+                        INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+endforeach()
 
 add_subdirectory(preload)
 
@@ -106,7 +111,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gcache)
 write_basic_package_version_file(gcacheConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS gcache EXPORT gcache)
-install(TARGETS gcache_observe gcache_nvrtc_worker DESTINATION ${GCACHE_HELPERS_DIR})
+install(TARGETS gcache_observe gcache_nvrtc_worker gcache_jit_worker DESTINATION ${GCACHE_HELPERS_DIR})
 install(DIRECTORY include/gcache TYPE INCLUDE)
 install(EXPORT gcache NAMESPACE gcache:: FILE gcacheConfig.cmake DESTINATION ${package_dir})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gcacheConfigVersion.cmake DESTINATION ${package_dir})

@@ -17,7 +17,8 @@ add_executable(client_linked preload/client.cpp preload/client_main.cpp)
 add_library(client_plugin MODULE preload/client.cpp)
 add_library(client_searching_plugin MODULE preload/client.cpp)
 add_executable(client_loading preload/client.cpp preload/client_main.cpp)
-foreach(client linked plugin searching_plugin loading)
+add_executable(client_versioned preload/client.cpp preload/client_main.cpp)
+foreach(client linked plugin searching_plugin loading versioned)
   target_link_libraries(client_${client} PRIVATE gcache_headers Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 foreach(client linked plugin searching_plugin)
@@ -26,6 +27,8 @@ foreach(client linked plugin searching_plugin)
 endforeach()
 target_compile_definitions(client_linked PRIVATE LINKED)
 target_compile_definitions(client_plugin PRIVATE LINKED)
+cmake_path(GET GCACHE_NVRTC FILENAME nvrtc_version)
+target_compile_definitions(client_versioned PRIVATE VERSION="${nvrtc_version}")
 
 # Built here so that it is linted; the install test builds it as a project of its own.
 add_library(consumer OBJECT consumer/consumer.cpp)
@@ -74,5 +77,5 @@ foreach(suite IN LISTS suites)
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
-set_tests_properties(gpu gpu_gbench PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+set_tests_properties(gpu gpu_gbench gpu_run PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "run/witness.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -56,6 +57,8 @@ int run_child(const std::vector<std::string>& words, const Variables& variables)
     sigprocmask(SIG_SETMASK, &inherited, nullptr);
     become(words, variables);
   }
+  // Younger than the child, so that it gets no signal of the group that the child does not.
+  const Witness witness;
   for (;;) {
     siginfo_t info{};
     const int signal = sigwaitinfo(&signals, &info);
@@ -68,9 +71,7 @@ int run_child(const std::vector<std::string>& words, const Variables& variables)
         // A shell watches only this process. Elsewhere, nobody would continue it.
         if (File::try_open("/dev/tty", O_RDONLY)) raise(SIGTSTP);
       }
-    } else if (signal > 0 &&
-               (info.si_code != SI_KERNEL || (signal == SIGHUP && getsid(0) == getpid()))) {
-      // A terminal sends its signals to the child too, but for the hang-up of a session's leader.
+    } else if (signal > 0 && !(witness.also_got(info) && getpgid(child) == getpgrp())) {
       kill(child, signal);
     }
   }

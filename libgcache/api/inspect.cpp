@@ -5,6 +5,7 @@
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cache/outcome.hpp"
+#include "compilers/jit_calls.hpp"
 #include "compilers/nvrtc.hpp"
 #include "jkt/transfer.hpp"
 
@@ -40,7 +41,7 @@ std::vector<std::pair<std::string, std::string>> parts_of(Entry entry) {
     const std::string& role = output.role;
     if (role == lowered_name_role) {
       names += output.name + "\t" + output.bytes + "\n";
-    } else if (!output.bytes.empty()) {
+    } else if (!output.bytes.empty() && !role.ends_with(refusal_mark)) {
       const bool known = role == "cubin" || role == "ptx" || role == "ltoir" || role == log_role;
       parts.emplace_back(known ? role : plain_name(role) + ".bin", std::move(output.bytes));
     }

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -62,6 +63,12 @@ std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
   pointers.reserve(texts.size());
   for (const std::string& text : texts) pointers.push_back(text.c_str());
   return pointers;
+}
+
+std::optional<std::vector<std::string>> texts_at(const char* const* texts, int count) {
+  if (count < 0 || (count > 0 && texts == nullptr)) return std::nullopt;
+  if (std::find(texts, texts + count, nullptr) != texts + count) return std::nullopt;
+  return std::vector<std::string>(texts, texts + count);
 }
 
 bool contains(std::string_view text, std::string_view part) {

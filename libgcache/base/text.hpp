@@ -17,6 +17,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // Valid for as long as `texts` is.
 std::vector<const char*> c_strings(const std::vector<std::string>& texts);
+// The reverse. Nothing if one is null.
+std::optional<std::vector<std::string>> texts_at(const char* const* texts, int count);
 bool contains(std::string_view text, std::string_view part);
 
 // Spells control characters as \xNN, so that a name from someone else's file stays text on a

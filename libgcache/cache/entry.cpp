@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "cache/limits.hpp"
 
 namespace gcache {
@@ -19,6 +20,19 @@ EntryId make_id(const Digest& key, std::string_view inputs) {
 }
 
 }  // namespace
+
+const std::string* find_output(const std::vector<Output>& outputs, std::string_view role,
+                               std::string_view name) {
+  for (const Output& output : outputs) {
+    if (output.role == role && output.name == name) return &output.bytes;
+  }
+  return nullptr;
+}
+
+bool any_holds(const std::vector<Output>& outputs, std::string_view text) {
+  return std::any_of(outputs.begin(), outputs.end(),
+                     [&](const Output& output) { return contains(output.bytes, text); });
+}
 
 bool comes_before(const Summary& a, const Summary& b) {
   const auto order = [](const Summary& entry) {

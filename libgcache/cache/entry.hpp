@@ -32,6 +32,11 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+// Its bytes; null if there is none.
+const std::string* find_output(const std::vector<Output>& outputs, std::string_view role,
+                               std::string_view name = {});
+bool any_holds(const std::vector<Output>& outputs, std::string_view text);
+
 // Not part of the id. A reader keeps those it does not know. Signatures go here.
 struct Attachment {
   std::string name;

@@ -5,7 +5,8 @@
 namespace gcache {
 
 bool Root::holds(std::string_view other) const {
-  return other.starts_with(path) && (other.size() == path.size() || other[path.size()] == '/');
+  return !is_name && other.starts_with(path) &&
+         (other.size() == path.size() || other[path.size()] == '/');
 }
 
 Place Root::place_of(std::string_view held) const {
@@ -19,10 +20,15 @@ Place Roots::add(std::string name, std::string_view folder, bool vendor) {
   const std::string_view path = folder.substr(0, folder.find_last_not_of('/') + 1);
   if (!path.starts_with('/')) return {"", std::string(folder)};
   for (const Root& root : roots_) {
-    if (root.path == path || (root.vendor && root.holds(path))) return root.place_of(folder);
+    if (root.holds(path) && (root.vendor || root.path == path)) return root.place_of(folder);
   }
   roots_.push_back({std::move(name), std::string(path), vendor});
   return roots_.back().place_of(folder);
+}
+
+Place Roots::add_name(std::string name, std::string_view text) {
+  roots_.push_back({name, std::string(text), false, true});
+  return {std::move(name), ""};
 }
 
 const Root* Roots::find(std::string_view name) const {

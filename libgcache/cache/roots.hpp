@@ -15,6 +15,8 @@ struct Root {
   std::string path;  // as the compiler is given it, without a trailing slash
   // Holds a compiler's own headers, which use __FILE__ only whole, as text for messages.
   bool vendor = false;
+  // `path` is no folder, but what an input in memory is called. It holds nothing.
+  bool is_name = false;
 
   [[nodiscard]] bool holds(std::string_view other) const;
   [[nodiscard]] Place place_of(std::string_view held) const;
@@ -26,6 +28,9 @@ class Roots {
   // The place of `folder`. It becomes a root called `name` unless it is relative, or is a root
   // already, or lies in a vendor's.
   Place add(std::string name, std::string_view folder, bool vendor = false);
+
+  // For a name that the request leaves out, as it does a folder.
+  Place add_name(std::string name, std::string_view text);
 
   // For a compiler that puts the working folder before relative paths: the places under it are
   // those relative paths again.

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/process.hpp"
 #include "base/text.hpp"
+#include "compilers/naming.hpp"
 #include "compilers/nvrtc_hints.hpp"
+#include "compilers/run_worker.hpp"
 #include "observe/derive.hpp"
 
 namespace gcache {
@@ -77,7 +78,10 @@ Label label_of(const NvrtcOrder& call) {
         flag.starts_with("arch") || flag.starts_with("gpu-architecture") || value == option;
     if (may_name_it && (value.starts_with("sm_") || value.starts_with("compute_"))) arch = value;
   }
-  return {"nvrtc", std::string(base_name(call.name)), arch};
+  return {
+      "nvrtc",
+      seems_generated(call.name) ? first_kernel_in(call.text) : std::string(base_name(call.name)),
+      arch};
 }
 
 NvrtcCompilation::NvrtcCompilation(const NvrtcOrder& call) : order_(call) {
@@ -88,6 +92,10 @@ NvrtcCompilation::NvrtcCompilation(const NvrtcOrder& call) : order_(call) {
   }
   request_.arguments = {{"output", "all", {}},
                         {"source folder", "", roots_.add("source", folder_of(call.name))}};
+  if (seems_generated(call.name)) {
+    request_.arguments.push_back(
+        {"source name", "", roots_.add_name("source name", base_name(call.name))});
+  }
   for (const std::string& expression : call.name_expressions) {
     request_.arguments.push_back({"name expression", expression, {}});
   }
@@ -117,7 +125,7 @@ void NvrtcCompilation::add_option(const std::string& text, const Place& place) {
 
 void NvrtcCompilation::add_include_folder(const std::string& flag, const std::string& folder) {
   add_option(flag, roots_.add("include folder " + std::to_string(++include_folders_), folder,
-                              order_.emit.empty() && holds_nvidias_headers(folder)));
+                              order_.is_programs_own() && holds_nvidias_headers(folder)));
 }
 
 // An include folder that is spelled in some other way stays text, which only keeps it from moving.
@@ -136,26 +144,14 @@ void NvrtcCompilation::add_raw_options(const std::vector<std::string>& options) 
 }
 
 const Request& NvrtcCompilation::request(DigestMemo& memo) {
-  Sha256 identity;
-  library_stamps_.clear();
-  for (const std::string& library : order_.libraries) {
-    const auto stamp = stamp_of(library);
-    const auto digest = stamp && stamp->is_file() ? memo.digest(library, *stamp) : std::nullopt;
-    if (!stamp || !digest) throw Error(library + " cannot be read, or is being replaced");
-    library_stamps_.push_back(*stamp);
-    identity.add(view(*digest));
-  }
-  request_.compiler_digest = identity.finish();
+  request_.compiler_digest = libraries_.digest(memo);
   return request_;
 }
 
 Product NvrtcCompilation::run() {
   const auto start = std::chrono::steady_clock::now();
   const File log = File::in_memory("the log of file calls");
-  // A preloaded library would come ahead of the hooks, and could answer calls without them.
-  // MAKEFLAGS names descriptors of Make's that mean something else in the worker.
-  const HelperRun worker =
-      run_helper(find_helper("nvrtc-worker"), order_.encode(), log, {"LD_PRELOAD", "MAKEFLAGS"});
+  const HelperRun worker = run_worker("nvrtc-worker", order_.encode(), log);
   const std::uint64_t milliseconds = milliseconds_since(start);
   try {
     reply_ = NvrtcReply::decode(worker.reply);
@@ -163,7 +159,7 @@ Product NvrtcCompilation::run() {
     reply_ = {};
     reply_.failure = "NVRTC " + worker.ending;
   }
-  if (reply_.failure.empty() && reply_.code.empty() && !order_.emit.empty()) {
+  if (reply_.failure.empty() && reply_.code.empty() && !order_.is_programs_own()) {
     reply_.failure = "NVRTC gives no " + order_.emit + " with these options";
   }
   observations_ = read_observations(log.contents());
@@ -173,13 +169,14 @@ Product NvrtcCompilation::run() {
 
   Product product;
   // What NVRTC prints belongs on the program's own streams.
-  product.succeeded = reply_.failure.empty() && !(printed_ && order_.emit.empty());
+  product.succeeded = reply_.failure.empty() && !(printed_ && order_.is_programs_own());
   product.milliseconds = milliseconds;
   for (const std::string& path : files_read(observations_)) {
     product.files_read.push_back(as_given(path));
   }
   if (product.succeeded) {
-    if (!order_.emit.empty()) product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
+    if (!order_.is_programs_own())
+      product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
     for (std::size_t i = 0; i + 1 < reply_.answers.size(); i += 2) {
       product.outputs.push_back({reply_.answers[i], "", std::move(reply_.answers[i + 1])});
     }
@@ -188,7 +185,7 @@ Product NvrtcCompilation::run() {
           {lowered_name_role, order_.name_expressions.at(i), reply_.lowered_names[i]});
     }
   }
-  if (!order_.emit.empty() && (printed_ || !reply_.log.empty())) {
+  if (!order_.is_programs_own() && (printed_ || !reply_.log.empty())) {
     product.outputs.push_back({log_role, "", reply_.log + worker.printed});
   }
   return product;
@@ -222,17 +219,18 @@ std::string NvrtcCompilation::as_given(const std::string& path) const {
   return holders.empty() ? path : roots_.resolve(holders.front()->place_of(path));
 }
 
+bool NvrtcCompilation::reads_own_source(const Product& product) const {
+  return std::count(product.files_read.begin(), product.files_read.end(), order_.name) > 0;
+}
+
 void NvrtcCompilation::drop_noise(const Product& product, bool dates_matter) {
   const auto working = stamp_of(".");
   const auto beside_source = stamp_of(std::string(folder_of(order_.name)) + ".");
-  const std::vector<std::string>& read = product.files_read;
-  const bool keep_source = dates_matter || std::count(read.begin(), read.end(), order_.name) > 0;
+  const bool keep_source = dates_matter || reads_own_source(product);
   const std::string whole_name = real_path(".").value_or("") + "/" + order_.name;
   std::erase_if(observations_, [&](const Observation& seen) {
     // PWD matters only where the working folder does, and is measured with it.
-    if (seen.access == Access::variable) {
-      return seen.name == "PWD" || seen.name == "CUDA_CACHE_DISABLE" || seen.name == "MAKEFLAGS";
-    }
+    if (seen.access == Access::variable) return seen.name == "PWD" || is_about_worker(seen);
     if (seen.access != Access::probe) return false;
     return base_name(seen.name) == builtin_header || base_name(seen.name) == name_map ||
            (!keep_source && (seen.name == order_.name || seen.name == whole_name)) ||
@@ -245,11 +243,7 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
   if (!reply_.blind_spot.empty()) throw Uncacheable(uncached::unobserved, reply_.blind_spot);
   if (printed_) throw Uncacheable(uncached::side_effect, "the compiler printed outside its log");
   refuse_unmodelled_options();
-  for (std::size_t i = 0; i < library_stamps_.size(); ++i) {
-    if (stamp_of(order_.libraries[i]) != library_stamps_[i]) {
-      throw Uncacheable(uncached::input_changed, order_.libraries[i]);
-    }
-  }
+  libraries_.check_unchanged();
 
   Leaks leaks;
   // Line information holds the absolute path, size and date of each file.
@@ -264,10 +258,11 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
         return (output.role == "ltoir" || output.role == "optixir") && !output.bytes.empty();
       });
   leaks.all_paths = leaks.dates || has_own_name || has_ir || has_option({"G", "device-debug"});
+  // Symbols with internal linkage hold the name, mangled. A file of that name may be an input too.
+  leaks.names = contains(reply_.ptx, "_INTERNAL_") || contains(reply_.ptx, "_GLOBAL__N_") ||
+                contains(reply_.ptx, "__nv_static_") || reads_own_source(product);
   leaks.shows = [&](std::string_view path) {
-    return contains(reply_.ptx, as_byte_list(path)) ||
-           std::any_of(product.outputs.begin(), product.outputs.end(),
-                       [&](const Output& output) { return contains(output.bytes, path); });
+    return contains(reply_.ptx, as_byte_list(path)) || any_holds(product.outputs, path);
   };
   drop_noise(product, leaks.dates);
   return derive_inputs(observations_, request_, seen_roots_, leaks, memo);

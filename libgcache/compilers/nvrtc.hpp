@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cache/compilation.hpp"
+#include "compilers/compiler_files.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/nvrtc_protocol.hpp"
 #include "compilers/toolkit.hpp"
@@ -45,12 +46,13 @@ class NvrtcCompilation : public Compilation {
   void note_relative_folders();
   void note_working_folder();
   [[nodiscard]] std::string as_given(const std::string& path) const;
+  [[nodiscard]] bool reads_own_source(const Product& product) const;
   void drop_noise(const Product& product, bool dates_matter);
 
   NvrtcOrder order_;
   Request request_;
   Roots roots_;
-  std::vector<Stamp> library_stamps_;
+  CompilerFiles libraries_{order_.libraries};
   int include_folders_ = 0;
   bool searches_relative_folders_ = false;
 

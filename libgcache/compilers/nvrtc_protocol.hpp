@@ -34,6 +34,7 @@ struct NvrtcOrder {
   std::vector<std::string> header_names = {};
   std::vector<std::string> header_texts = {};
 
+  [[nodiscard]] bool is_programs_own() const { return emit.empty(); }
   [[nodiscard]] std::string encode() const {
     Encoder out;
     out.number(nvrtc_protocol).texts(libraries).text(name).text(text);

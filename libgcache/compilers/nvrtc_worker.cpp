@@ -1,43 +1,22 @@
-// The process in which NVRTC runs one compile, linked against the hooks. It keeps NVRTC's crashes,
-// memory and load time out of the program that asked.
+// The worker in which NVRTC runs one compile.
 #include <dlfcn.h>
 #include <nvrtc.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
-#include <csignal>
-#include <cstdio>
-
-#include "base/file.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "compilers/nvrtc_protocol.hpp"
+#include "compilers/worker.hpp"
 #include "observe/hooks.hpp"
 
 namespace gcache {
 namespace {
-
-std::string& blind_spot() {
-  static std::string words;
-  return words;
-}
-
-// A profiler that follows child processes runs code of its own before main, and ends the process if
-// that cannot load the driver.
-bool main_has_begun = false;
-
-void* real_dlopen(const char* name, int flags) {
-  static const auto real = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"));
-  return real(name, flags);
-}
 
 class Nvrtc {
  public:
   explicit Nvrtc(const std::vector<std::string>& libraries) {
     // The built-ins first: NVRTC asks for them by name alone, and then gets these.
     for (auto path = libraries.rbegin(); path != libraries.rend(); ++path) {
-      library_ = real_dlopen(path->c_str(), RTLD_LAZY | RTLD_LOCAL);
-      if (library_ == nullptr) throw Error(std::string("cannot load NVRTC: ") + dlerror());
+      library_ = load_compiler(*path);
     }
   }
 
@@ -107,7 +86,7 @@ NvrtcReply compile(const NvrtcOrder& order) {
   };
   const std::vector<const char*> options = c_strings(order.options);
 
-  gcache_observe_begin(helper_side_channel, !order.emit.empty());
+  gcache_observe_begin(helper_side_channel, !order.is_programs_own());
   nvrtcProgram program = nullptr;
   if (!holds(NVRTC(nvrtcCreateProgram)(&program, order.text.c_str(), order.name.c_str(),
                                        static_cast<int>(order.header_names.size()),
@@ -119,8 +98,7 @@ NvrtcReply compile(const NvrtcOrder& order) {
     if (!holds(NVRTC(nvrtcAddNameExpression)(program, expression.c_str()))) return reply;
   }
   holds(NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()));
-  if (!gcache_observe_end()) blind_spot() = "the log of its file calls could not be written";
-  reply.blind_spot = blind_spot();
+  reply.blind_spot = end_observing();
 
   reply.log = fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog));
   std::erase(reply.log, '\0');  // ptxas's part brings a terminator of its own
@@ -129,7 +107,7 @@ NvrtcReply compile(const NvrtcOrder& order) {
     return reply;
   }
   reply.ptx = without_terminator(fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX)));
-  if (order.emit.empty()) {
+  if (order.is_programs_own()) {
     reply.answers = ask_getters(nvrtc, program);
   } else if (order.emit == "cubin") {
     reply.code = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
@@ -148,35 +126,6 @@ NvrtcReply compile(const NvrtcOrder& order) {
 
 }  // namespace
 
-// NVRTC loads the driver only to use its cache, which skips ptxas and so hides its inputs.
-// Any other library that it loads is a part of the compiler that the key does not cover.
-__attribute__((visibility("default"))) void* guarded_dlopen(const char* name,
-                                                            int flags) __asm__("dlopen");
-void* guarded_dlopen(const char* name, int flags) {
-  if (!main_has_begun) return real_dlopen(name, flags);
-  if (name != nullptr && std::string_view(name).starts_with("libcuda.so")) return nullptr;
-  if (void* loaded = real_dlopen(name, flags | RTLD_NOLOAD)) return loaded;
-  void* library = real_dlopen(name, flags);
-  if (library != nullptr && name != nullptr) blind_spot() = std::string("NVRTC loaded ") + name;
-  return library;
-}
+std::string serve(std::string_view order) { return compile(NvrtcOrder::decode(order)).encode(); }
 
 }  // namespace gcache
-
-int main() {
-  using namespace gcache;
-  main_has_begun = true;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    const File socket(helper_socket, "the socket to gcache");
-    std::string order;
-    socket.drain([&](std::string_view piece) { order += piece; });
-    socket.write(compile(NvrtcOrder::decode(order)).encode());
-  } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
-    return 1;
-  }
-  std::fflush(nullptr);
-  _exit(0);  // NVRTC's destructors take time and do nothing that matters now
-}

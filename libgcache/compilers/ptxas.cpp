@@ -5,29 +5,13 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "compilers/naming.hpp"
 #include "observe/derive.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::uint64_t max_ptxas_file_bytes = 1 << 30;
-
-std::string first_kernel_of(std::string_view ptx) {
-  constexpr std::string_view mark = ".entry ";
-  const std::size_t start = ptx.find(mark);
-  if (start == std::string_view::npos) return "module";
-  ptx = ptx.substr(start + mark.size(), 100);
-  return std::string(ptx.substr(0, ptx.find_first_of("( \t\r\n")));
-}
-
-std::string arch_among(const std::vector<std::string>& options) {
-  std::string arch = "default";
-  for (const std::string& option : options) {
-    const std::string value = option.substr(option.find('=') + 1);
-    if (value.starts_with("sm_")) arch = value;
-  }
-  return arch;
-}
 
 }  // namespace
 
@@ -61,7 +45,7 @@ PtxasCompilation::PtxasCompilation(PtxasCommand command) : command_(std::move(co
     throw Uncacheable(uncached::unsupported, command_.output + " is no file of its own");
   }
   std::string text = read_file(source_name(), max_ptxas_file_bytes);
-  request_.label = {"ptxas", first_kernel_of(text), arch_among(command_.options)};
+  request_.label = {"ptxas", first_kernel_in(text), arch_among(command_.options)};
   request_.sources = {Source::of(request_.label.name, std::move(text))};
   // The input keeps its place, as the word before it might be an option that takes a file.
   for (const std::string& word : command_.words) {
@@ -72,11 +56,7 @@ PtxasCompilation::PtxasCompilation(PtxasCommand command) : command_(std::move(co
 }
 
 const Request& PtxasCompilation::request(DigestMemo& memo) {
-  program_stamp_ = stamp_of(command_.program);
-  const auto digest =
-      program_stamp_ ? memo.digest(command_.program, *program_stamp_) : std::nullopt;
-  if (!digest) throw Error(command_.program + " cannot be read, or is being replaced");
-  request_.compiler_digest = *digest;
+  request_.compiler_digest = program_.digest(memo);
   return request_;
 }
 
@@ -112,8 +92,7 @@ std::vector<Input> PtxasCompilation::inputs(const Product& product, DigestMemo& 
   if (observations_.back().name != observe_end_mark) {
     throw Uncacheable(uncached::unobserved, "the log of its file calls could not be written");
   }
-  if (stamp_of(command_.program) != program_stamp_)
-    throw Uncacheable(uncached::input_changed, command_.program);
+  program_.check_unchanged();
   if (read_file(source_name(), max_ptxas_file_bytes) != request_.sources.front().text) {
     throw Uncacheable(uncached::input_changed, source_name());
   }

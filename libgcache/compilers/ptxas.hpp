@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "cache/compilation.hpp"
+#include "compilers/compiler_files.hpp"
 #include "observe/observation.hpp"
 
 namespace gcache {
@@ -44,7 +44,7 @@ class PtxasCompilation : public Compilation {
   PtxasCommand command_;
   Request request_;
   Roots roots_;
-  std::optional<Stamp> program_stamp_;
+  CompilerFiles program_{{command_.program}};
   std::vector<Observation> observations_;
 };
 

@@ -137,6 +137,10 @@ class InputList {
 
  private:
   [[nodiscard]] bool must_pin(const Root& root) const {
+    if (root.is_name) {
+      return leaks_.names || leaks_.all_paths || leaks_.shows(base_name(root.path)) ||
+             mentions_.spells(root) || mentions_.uses_file_names();
+    }
     if (mentions_.spells(root) || leaks_.shows(root.path + "/")) return true;
     if (root.vendor) return leaks_.all_paths && read_from_.contains(&root);
     // A path outside all roots may have been reached from one of them, by rules unknown here.

@@ -17,6 +17,8 @@ struct Leaks {
   std::function<bool(std::string_view)> shows;
   // They depend on the paths of the sources and the working folder in ways that `shows` misses.
   bool all_paths = false;
+  // They depend on the names of inputs in memory in such ways.
+  bool names = false;
   // They hold the dates of the files.
   bool dates = false;
 };

@@ -43,7 +43,8 @@ void Mentions::scan(std::string_view text, const std::string& name, bool from_ve
   for (const Root& root : roots_.all()) {
     if (contains(text, root.path)) spelled_.insert(&root);
   }
-  for (const char* word : {"__FILE__", "__BASE_FILE__", "__builtin_FILE", "source_location"}) {
+  for (const char* word :
+       {"__FILE__", "__BASE_FILE__", "__FILE_NAME__", "__builtin_FILE", "source_location"}) {
     uses_file_names_ = uses_file_names_ || contains(text, word);
   }
 }

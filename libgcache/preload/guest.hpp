@@ -2,26 +2,39 @@
 // the first loads at the program's first compile.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <cstddef>
+#include <string_view>
+
+#include "base/any_function.hpp"
 
 namespace gcache {
 
-// NVRTC's functions take only integers and pointers, and return one. In Linux's calling conventions
-// it does no harm to pass more of them than a function takes, so one type serves for all, also for
-// those of later versions.
-using Word = std::uintptr_t;
-using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word);
+// The libraries whose functions are hooked.
+enum class Family { nvrtc, nvvm, nvjitlink, driver };
 
 struct HookedCall {
+  Family family;
   const char* name;
   AnyFunction real;
-  std::array<Word, 8> words;
+  Words words;
 
-  [[nodiscard]] Word forward() const {
-    return real(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7]);
+  [[nodiscard]] Word forward() const { return call_with(real, words); }
+  template <class T>
+  [[nodiscard]] T argument(std::size_t index) const {
+    return from_word<T>(words[index]);
   }
 };
+
+// The one of each family's results that says "internal error" or comes closest.
+constexpr Word failure_of(Family family) {
+  constexpr std::array<Word, 4> results{11, 1, 6, 999};
+  return results[static_cast<std::size_t>(family)];
+}
+
+// No cubin, fat binary or LTO-IR starts like this.
+inline bool starts_like_ptx(const char* image) {
+  return image != nullptr && std::string_view(" \t\r\n/.").find(*image) != std::string_view::npos;
+}
 
 constexpr const char* guest_library = "libgcache-guest.so";
 constexpr const char* preload_library = "libgcache-preload.so";

@@ -5,70 +5,45 @@
 // the host's own file calls are never hooked. The getters then answer from the entry. Whatever else
 // is asked of a program, and every mistake, goes to the real NVRTC, which first does the compile
 // that it was spared. So an answer is either one that NVRTC gave for this input, or NVRTC's own.
-#include <dlfcn.h>
 #include <nvrtc.h>
-#include <pthread.h>
 
-#include <cstring>
-#include <map>
 #include <mutex>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "compilers/nvrtc.hpp"
-#include "preload/guest.hpp"
+#include "preload/handles.hpp"
+#include "preload/host_library.hpp"
 #include "preload/session.hpp"
+#include "preload/watchers.hpp"
 
 namespace gcache {
 namespace {
 
-template <class T>
-T argument(const HookedCall& call, std::size_t index) {
-  if constexpr (std::is_pointer_v<T>) {
-    return reinterpret_cast<T>(call.words.at(index));  // NOLINT(performance-no-int-to-ptr)
-  } else {
-    return static_cast<T>(call.words.at(index));
-  }
-}
-
-// Only the lower half of the word is an nvrtcResult.
-bool succeeded(Word result) { return static_cast<int>(result) == NVRTC_SUCCESS; }
-
-// Nothing if one is null.
-std::optional<std::vector<std::string>> texts_at(const char* const* texts, int count) {
-  if (count < 0 || (count > 0 && texts == nullptr)) return std::nullopt;
-  if (std::find(texts, texts + count, nullptr) != texts + count) return std::nullopt;
-  return std::vector<std::string>(texts, texts + count);
-}
-
 // The NVRTC that `function` is of.
 std::vector<std::string> libraries_of(AnyFunction function) {
-  Dl_info file{};
-  dladdr(reinterpret_cast<void*>(function), &file);
-  const std::unique_ptr<void, int (*)(void*)> library(
-      dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
-  auto* version = reinterpret_cast<decltype(&nvrtcVersion)>(
-      library ? dlsym(library.get(), "nvrtcVersion") : nullptr);
+  const HostLibrary library(function);
+  auto* version = library.find<decltype(nvrtcVersion)>("nvrtcVersion");
   int major = 0;
   int minor = 0;
   if (version == nullptr || version(&major, &minor) != NVRTC_SUCCESS) {
-    throw Uncacheable(uncached::unsupported, std::string(file.dli_fname) + " tells no version");
+    throw Uncacheable(uncached::unsupported, library.path() + " tells no version");
   }
-  const std::string builtins = std::string(folder_of(file.dli_fname)) + "libnvrtc-builtins.so." +
+  const std::string builtins = std::string(folder_of(library.path())) + "libnvrtc-builtins.so." +
                                std::to_string(major) + "." + std::to_string(minor);
   if (!stamp_of(builtins)) throw Uncacheable(uncached::unobserved, "there is no " + builtins);
-  return {file.dli_fname, builtins};
+  return {library.path(), builtins};
 }
 
 class NvrtcProgram {
  public:
   explicit NvrtcProgram(const HookedCall& create) {
-    const auto* name = argument<const char*>(create, 2);
-    order_.text = argument<const char*>(create, 1);
+    const auto* name = create.argument<const char*>(2);
+    order_.text = create.argument<const char*>(1);
     order_.name = name != nullptr && *name != '\0' ? name : "default_program";
-    const int count = argument<int>(create, 3);
-    auto texts = texts_at(argument<const char* const*>(create, 4), count);
-    auto names = texts_at(argument<const char* const*>(create, 5), count);
+    const int count = create.argument<int>(3);
+    auto texts = texts_at(create.argument<const char* const*>(4), count);
+    auto names = texts_at(create.argument<const char* const*>(5), count);
     if (texts && names) {
       order_.header_texts = std::move(*texts);
       order_.header_names = std::move(*names);
@@ -87,7 +62,7 @@ class NvrtcProgram {
     if (name == "nvrtcCompileProgram") return compile(call);
     const Word result = call.forward();
     if (name == "nvrtcAddNameExpression") {
-      if (succeeded(result)) order_.name_expressions.emplace_back(argument<const char*>(call, 1));
+      if (is_success(result)) order_.name_expressions.emplace_back(call.argument<const char*>(1));
     } else if (!name.starts_with("nvrtcGet")) {
       obstacle_ = "it uses " + std::string(name);
       // This private function compiles.
@@ -98,7 +73,7 @@ class NvrtcProgram {
 
  private:
   Word compile(const HookedCall& call) {
-    auto options = texts_at(argument<const char* const*>(call, 2), argument<int>(call, 1));
+    auto options = texts_at(call.argument<const char* const*>(2), call.argument<int>(1));
     if (!options) return call.forward();
     order_.options = std::move(*options);
     try {
@@ -118,32 +93,27 @@ class NvrtcProgram {
     record_uncached(label_of(order_), order_.name, cause);
   }
 
-  [[nodiscard]] const std::string* output(std::string_view role, std::string_view name = {}) const {
-    for (const Output& held : *outputs_) {
-      if (held.role == role && held.name == name) return &held.bytes;
-    }
-    return nullptr;
-  }
-
   // False if the entry does not say that this call succeeds.
   bool answer(const HookedCall& call) const {
     std::string_view name = call.name;
     if (call.words[1] == 0 || !name.starts_with(getter_prefix)) return false;
     name.remove_prefix(getter_prefix.size());
     if (name == "LoweredName") {
-      const std::string* lowered = output(lowered_name_role, argument<const char*>(call, 1));
+      const std::string* lowered =
+          find_output(*outputs_, lowered_name_role, call.argument<const char*>(1));
       if (lowered == nullptr || call.words[2] == 0) return false;
-      *argument<const char**>(call, 2) = lowered->c_str();
+      *call.argument<const char**>(2) = lowered->c_str();
       return true;
     }
     for (const auto& [getter, role] : nvrtc_getters) {
       const bool wants_size = name == std::string(getter) + "Size";
-      const std::string* bytes = wants_size || name == getter ? output(role) : nullptr;
+      const std::string* bytes =
+          wants_size || name == getter ? find_output(*outputs_, role) : nullptr;
       if (bytes == nullptr) continue;
       if (wants_size) {
-        *argument<std::size_t*>(call, 1) = bytes->size();
+        *call.argument<std::size_t*>(1) = bytes->size();
       } else {
-        bytes->copy(argument<char*>(call, 1), bytes->size());
+        bytes->copy(call.argument<char*>(1), bytes->size());
       }
       return true;
     }
@@ -156,9 +126,7 @@ class NvrtcProgram {
           {uncached::unsupported, "the cache had no answer to " + std::string(asking.name)});
     }
     const std::vector<const char*> options = c_strings(order_.options);
-    static_cast<void>(HookedCall{
-        "", compile_, {asking.words[0], options.size(), reinterpret_cast<Word>(options.data())}}
-                          .forward());
+    call_with(compile_, {asking.words[0], options.size(), to_word(options.data())});
     // The program may still hold pointers to lowered names.
     retired_ = std::move(*outputs_);
     outputs_.reset();
@@ -176,64 +144,23 @@ class NvrtcProgram {
   std::vector<Output> retired_;
 };
 
-// By handle. Never destroyed, as a thread may use NVRTC while another exits.
-class Programs {
- public:
-  static Programs& all() {
-    static Programs& programs = *new Programs;
-    return programs;
-  }
+}  // namespace
 
-  void add(Word handle, std::shared_ptr<NvrtcProgram> program) {
-    const std::lock_guard guard(mutex_);
-    programs_[handle] = std::move(program);
-  }
-  void remove(Word handle) {
-    const std::lock_guard guard(mutex_);
-    programs_.erase(handle);
-  }
-  std::shared_ptr<NvrtcProgram> find(Word handle) {
-    const std::lock_guard guard(mutex_);
-    const auto found = programs_.find(handle);
-    return found == programs_.end() ? nullptr : found->second;
-  }
-
- private:
-  Programs() {
-    const auto unlock = [] { all().mutex_.unlock(); };
-    pthread_atfork([] { all().mutex_.lock(); }, unlock, unlock);
-  }
-
-  std::mutex mutex_;
-  std::map<Word, std::shared_ptr<NvrtcProgram>> programs_;
-};
-
-Word handle(const HookedCall& call) {
+Word watch_nvrtc(const HookedCall& call) {
   const std::string_view name = call.name;
-  Programs& programs = Programs::all();
+  auto& programs = Handles<NvrtcProgram>::all();
   if (name == "nvrtcCreateProgram") {
     const Word result = call.forward();
-    if (succeeded(result))
-      programs.add(*argument<Word*>(call, 0), std::make_shared<NvrtcProgram>(call));
+    if (is_success(result))
+      programs.add(*call.argument<Word*>(0), std::make_shared<NvrtcProgram>(call));
     return result;
   }
   if (name == "nvrtcDestroyProgram") {
-    if (call.words[0] != 0) programs.remove(*argument<Word*>(call, 0));
+    if (call.words[0] != 0) programs.take(*call.argument<Word*>(0));
     return call.forward();
   }
   const auto program = programs.find(call.words[0]);
   return program ? program->handle(call) : call.forward();
 }
 
-}  // namespace
 }  // namespace gcache
-
-gcache::Word gcache_guest_call(const gcache::HookedCall* call) noexcept {
-  try {
-    return gcache::handle(*call);
-  } catch (const std::exception& error) {
-    // What is left is a lack of memory.
-    gcache::warn_program(error.what());
-    return NVRTC_ERROR_OUT_OF_MEMORY;
-  }
-}

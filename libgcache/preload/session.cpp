@@ -70,6 +70,15 @@ void record_uncached(const Label& label, const std::string& source, const Uncach
   }
 }
 
+std::optional<std::string> regular_files_bytes(const std::string& path) try {
+  constexpr std::uint64_t max_bytes = 1 << 30;
+  const auto stamp = stamp_of(path);
+  if (!stamp || !stamp->is_file()) return std::nullopt;
+  return read_file(path, max_bytes);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 void warn_program(const std::string& message) {
   static std::atomic<bool> warned;
   if (warned.exchange(true)) return;

@@ -16,6 +16,10 @@ std::optional<std::vector<Output>> outputs_through_cache(Compilation& compilatio
 // For `status`, `why` and the run's totals.
 void record_uncached(const Label& label, const std::string& source, const Uncacheable& cause);
 
+// Of a file that a program names to its compiler. Nothing if that is left to the compiler: the file
+// cannot be read, or only once, or it is huge.
+std::optional<std::string> regular_files_bytes(const std::string& path);
+
 // Once in the life of a process.
 void warn_program(const std::string& message);
 

@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "running")
 
+from device import Gpu  # noqa: E402
 from harness import Machine  # noqa: E402
 
 
@@ -21,3 +22,11 @@ def here(machines):
 @pytest.fixture
 def there(machines):
     return machines("là bas")
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    try:
+        return Gpu()
+    except OSError as error:
+        pytest.skip(f"no GPU: {error}")

@@ -6,16 +6,15 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GCACHE, SANITIZED, TOOLKIT, kernel, wait_until
-from running import HIT, MISS, UNCACHED, cached
+from harness import BUILD, GCACHE, TOOLKIT, kernel, wait_until
+from running import HIT, MISS, UNCACHED, build_c, cached, needs_preload, twice
 
-pytestmark = pytest.mark.skipif(
-    SANITIZED, reason="a program without sanitizers cannot load this library"
-)
+pytestmark = needs_preload
 
 NVRTC = next(TOOLKIT.glob("lib*/libnvrtc.so.1?"))
 TESTS = BUILD / "tests"
@@ -25,6 +24,8 @@ CLIENTS = {
     "linked": LINKED,
     "dlopen": LOADING,
     "RTLD_DEFAULT": [TESTS / "client_loading", "global", NVRTC],
+    "dlvsym": [TESTS / "client_versioned", "plain", NVRTC],
+    "dlvsym with RTLD_DEFAULT": [TESTS / "client_versioned", "global", NVRTC],
     "linked plugin": [TESTS / "client_loading", "plugin", TESTS / "libclient_plugin.so"],
     "RTLD_DEFAULT in a plugin": [
         TESTS / "client_loading", "plugin", TESTS / "libclient_searching_plugin.so",
@@ -55,7 +56,7 @@ def _sources(here):
 
 @pytest.mark.parametrize("way", CLIENTS)
 def test_each_way_to_reach_nvrtc(here, way):
-    assert [cached(here, [*CLIENTS[way], *WORDS]) for _ in range(2)] == [MISS, HIT]
+    assert twice(here, [*CLIENTS[way], *WORDS]) == [MISS, HIT]
     assert [(entry["name"], entry["archs"]) for entry in here.json("list")] == [("k.cu", ["sm_90"])]
 
 
@@ -71,7 +72,7 @@ def test_each_way_to_reach_nvrtc(here, way):
 )
 def test_every_getter_answers_as_after_a_compile(here, words):
     here.write("k.cu", kernel())
-    assert [cached(here, [*LOADING, "k.cu", *words]) for _ in range(2)] == [MISS, HIT]
+    assert twice(here, [*LOADING, "k.cu", *words]) == [MISS, HIT]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +122,23 @@ def test_a_temporary_folder_counts_only_if_the_output_shows_it(here):
     assert [outcome("three"), outcome("four")] == [MISS, MISS]
 
 
+@pytest.mark.parametrize(
+    ("source", "second"),
+    [
+        (kernel(), HIT),
+        (kernel("__FILE__[0]"), MISS),
+        (kernel("1; int unused"), MISS),
+        (kernel("x", "namespace { __device__ int x; }"), MISS),
+        (kernel("1; assert(out[1])"), MISS),
+    ],
+)
+def test_a_generated_name_counts_only_if_the_output_depends_on_it(here, source, second):
+    here.write("k.cu", source)
+    assert cached(here, [*LINKED, "k.cu", "-arch=sm_90", "name=a1234f.cu"]) == MISS
+    assert cached(here, [*LINKED, "k.cu", "-arch=sm_90", "name=tmpxyz.cu"]) == second
+    assert set(here.names()) == {"k"}
+
+
 @pytest.mark.parametrize("client", [LINKED, LOADING])
 def test_dlsym_tells_what_it_would_without_gcache(here, client):
     assert cached(here, [client[0], "look", "printf"]) == (0, 0, 0)
@@ -135,21 +153,18 @@ def test_rtld_next_still_starts_after_its_caller(here):
           return next == puts ? -1 : next("wrapped");
         }"""
     program = '#include <stdio.h>\nint main(void) { return puts("plain") < 0; }'
-    build = ["cc", "-D_GNU_SOURCE", "-fno-builtin"]
-    here.write("wrap.c", source)
-    here.write("main.c", program)
-    here.finish(here.spawn([*build, "-shared", "-fPIC", "wrap.c", "-o", "libwrap.so"]))
-    here.finish(here.spawn([*build, "main.c", "-o", "linked", "./libwrap.so"]))
-    here.finish(here.spawn([*build, "main.c", "-o", "bare"]))
+    wrapper = build_c(here, "libwrap.so", source, "-shared")
+    build_c(here, "linked", program, "-fno-builtin", libraries=[wrapper])
+    build_c(here, "bare", program, "-fno-builtin")
     assert here.run("run", "--", "./linked").stdout == b"wrapped\n"
     here.env["LD_PRELOAD"] = "./libwrap.so"
     assert here.run("run", "--", "./bare").stdout == b"wrapped\n"
     assert here.run("run", "--json", "--", *LINKED, *WORDS).stderr.count('"misses":1') == 1
 
 
-def test_a_program_with_address_sanitizer_starts(here):
-    here.write("main.c", "int main(void) { return 0; }")
-    here.finish(here.spawn(["cc", "-fsanitize=address", "main.c", "-o", "checked"]))
+@pytest.mark.parametrize("sanitizer", ["address", "leak"])
+def test_a_program_with_a_sanitizer_starts(here, sanitizer):
+    build_c(here, "checked", "int main(void) { return 0; }", f"-fsanitize={sanitizer}")
     assert cached(here, ["./checked"]) == (0, 0, 0)
 
 
@@ -158,7 +173,7 @@ def test_the_libraries_export_only_their_hooks_and_need_only_libc():
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     for name, allowed in [
-        ("preload", r"dlsym|(__)?nvrtc\w+@libnvrtc\.so\.1[23]"),
+        ("preload", r"dlv?sym|_*(nvrtc|nvJitLink)\w+@lib\1\.so\.1[23]|(nvvm|cu)\w+@GCACHE_NONE"),
         ("guest", "gcache_guest_call"),
     ]:
         library = next(BUILD.glob(f"lib*/gcache/libgcache-{name}.so"))
@@ -274,6 +289,32 @@ def test_the_program_keeps_its_streams_status_and_signals(here):
     assert "cannot run missing" in here.run("run", "--", "missing", status=127).stderr
     assert cached(here, ["grep", "^Sig[BI]", "/proc/self/status"]) == (0, 0, 0)
     assert cached(here, ["ls", "/proc/self/fd"]) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("own_group", [False, True])
+def test_a_signal_reaches_the_program_once(here, own_group):
+    # A second delivery would come before the SIGUSR2 that gcache passes on after it.
+    program = f"""if True:
+        import os, signal
+        wanted = signal.SIGUSR1, signal.SIGUSR2
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+        {"os.setpgid(0, 0)" * own_group}
+        print("ready", flush=True)
+        while True:
+            print(signal.sigwait(wanted).name, flush=True)"""
+    run = here.start("run", "--", sys.executable, "-c", program, start_new_session=True)
+    assert run.stdout.readline() == b"ready\n"
+    for send in [os.killpg, os.kill] * 5:
+        # Stopped, it passes nothing on until the program has taken its own copy.
+        if send is os.killpg and not own_group:
+            run.send_signal(signal.SIGSTOP)
+        send(run.pid, signal.SIGUSR1)
+        assert run.stdout.readline() == b"SIGUSR1\n"
+        run.send_signal(signal.SIGCONT)
+        run.send_signal(signal.SIGUSR2)
+        assert run.stdout.readline() == b"SIGUSR2\n"
+    run.terminate()
+    here.finish(run, -signal.SIGTERM)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])

@@ -1,9 +1,11 @@
 """Real Python clients under `gcache run`. scripts/test installs them."""
 
+import shutil
+
 import pytest
 
 from harness import REPOSITORY, SANITIZED, TOOLKIT
-from running import HIT, MISS, cached
+from running import HIT, MISS, cached, twice
 
 CLIENTS = REPOSITORY / "build/clients"
 PYTHON = CLIENTS / "bin/python"
@@ -22,13 +24,26 @@ cubin = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
 nvrtc.nvrtcGetCUBIN(program, cubin)
 print(cubin, nvrtc.nvrtcGetLoweredName(program, b"k<3>"))
 """
-# CuPy names each program after a new temporary folder. Only its question for the GPU is replaced.
+# CuPy names a program after the hash of its options, which hold its own path, in a new temporary
+# folder. Only its question for the GPU is replaced.
 CUPY = """
+import hashlib
 from cupy._core.core import assemble_cupy_compiler_options
 from cupy.cuda import compiler
 compiler._get_arch_for_options_for_nvrtc = lambda arch: ("-arch=sm_90", "cubin")
 source = '#include <cupy/complex.cuh>\\nextern "C" __global__ void k(complex<float>* z) {}'
-print(compiler.compile_using_nvrtc(source, assemble_cupy_compiler_options(()), "90"))
+options = assemble_cupy_compiler_options(())
+name = hashlib.sha1(repr(options).encode()).hexdigest() + ".cubin.cu"
+print(compiler.compile_using_nvrtc(source, options, "90", name))
+"""
+TRITON = """
+import hashlib, triton, triton.language as tl
+from triton.backends.compiler import GPUTarget
+@triton.jit
+def double(x):
+    tl.store(x, tl.load(x) * 2)
+source = triton.compiler.ASTSource(double, {"x": "*fp32"})
+print(hashlib.sha256(triton.compile(source, GPUTarget("cuda", 90, 32)).asm["cubin"]).hexdigest())
 """
 TWO_VERSIONS = """
 import ctypes, sys
@@ -56,7 +71,21 @@ def test_a_recording_replays_in_another_home(here, there, script):
     assert cached(there, [PYTHON, "-c", script], *options) == HIT
 
 
+def test_cupy_replays_from_an_environment_at_another_path(here, there):
+    shutil.copytree(next(CLIENTS.glob("lib/*/site-packages/cupy")), there.root / "site/cupy")
+    there.env |= {name: here.env[name] for name in ("CUDA_PATH", "LD_LIBRARY_PATH")}
+    there.env["PYTHONPATH"] = there.root / "site"
+    assert cached(here, [PYTHON, "-c", CUPY], "--cache", "app.jkt") == MISS
+    assert cached(there, [PYTHON, "-c", CUPY], "--cache", here.work / "app.jkt") == HIT
+
+
+def test_triton_records_when_its_own_cache_is_set_aside(here):
+    command = [PYTHON, here.write("app.py", TRITON)]
+    assert cached(here, command) == (0, 0, 0)
+    assert [cached(here, command, "--cold") for _ in range(2)] == [MISS, HIT]
+
+
 def test_two_versions_of_nvrtc_in_one_process(here):
     twelve = next(CLIENTS.glob("lib/*/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))
     command = [PYTHON, "-c", TWO_VERSIONS, twelve, NVRTC_13]
-    assert [cached(here, command) for _ in range(2)] == [(0, 2, 0), (2, 0, 0)]
+    assert twice(here, command) == [(0, 2, 0), (2, 0, 0)]

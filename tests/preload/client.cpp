@@ -19,6 +19,8 @@ __attribute__((weak)) nvrtcResult nvrtcSetFlowCallback(nvrtcProgram, int (*)(voi
 
 #ifdef LINKED
 #define NVRTC(function) (static_cast<void>(library), &(function))
+#elif defined VERSION
+#define NVRTC(function) reinterpret_cast<decltype(&(function))>(dlvsym(library, #function, VERSION))
 #else
 #define NVRTC(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
 #endif

@@ -1,0 +1,28 @@
+#include "compilers/compiler_files.hpp"
+
+#include "base/file.hpp"
+#include "cache/compilation.hpp"
+
+namespace gcache {
+
+Digest CompilerFiles::digest(DigestMemo& memo) {
+  Sha256 all;
+  stamps_.clear();
+  for (const std::string& path : paths_) {
+    const auto stamp = stamp_of(path);
+    const auto digest = stamp && stamp->is_file() ? memo.digest(path, *stamp) : std::nullopt;
+    if (!stamp || !digest) throw Error(path + " cannot be read, or is being replaced");
+    stamps_.push_back(*stamp);
+    if (paths_.size() == 1) return *digest;
+    all.add(view(*digest));
+  }
+  return all.finish();
+}
+
+void CompilerFiles::check_unchanged() const {
+  for (std::size_t i = 0; i < stamps_.size(); ++i) {
+    if (stamp_of(paths_[i]) != stamps_[i]) throw Uncacheable(uncached::input_changed, paths_[i]);
+  }
+}
+
+}  // namespace gcache

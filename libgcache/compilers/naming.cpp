@@ -1,0 +1,57 @@
+#include "compilers/naming.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+
+namespace gcache {
+namespace {
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool is_word_letter(char letter) {
+  return is_digit(letter) || letter == '_' || letter == '$' || (letter >= 'a' && letter <= 'z') ||
+         (letter >= 'A' && letter <= 'Z');
+}
+
+std::string word_at_start_of(std::string_view text) {
+  constexpr std::size_t longest = 100;
+  text = text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n\"")), longest);
+  return {text.begin(), std::find_if_not(text.begin(), text.end(), is_word_letter)};
+}
+
+}  // namespace
+
+bool seems_generated(std::string_view path) {
+  const std::string_view name = base_name(path);
+  const std::string_view folder = folder_of(path);
+  return name.starts_with("tmp") || name.starts_with("temp") ||
+         std::count_if(name.begin(), name.end(), is_digit) >= 4 || folder == "/tmp/" ||
+         folder == setting("TMPDIR").value_or("/tmp") + "/";
+}
+
+std::string first_kernel_in(std::string_view text) {
+  // The name follows the second of each pair, which follows the first.
+  using Marks = std::pair<std::string_view, std::string_view>;
+  for (const auto& [start, before] :
+       {Marks{".entry ", " "}, Marks{"__global__", "void "}, Marks{"\ndefine ", "@"}}) {
+    const std::size_t at = text.find(before, text.find(start));
+    if (at == std::string_view::npos) continue;
+    if (std::string name = word_at_start_of(text.substr(at + before.size())); !name.empty()) {
+      return name;
+    }
+  }
+  return nameless_module;
+}
+
+std::string arch_among(const std::vector<std::string>& options) {
+  std::string arch = "default";
+  for (const std::string& option : options) {
+    const std::string value = option.substr(option.find('=') + 1);
+    if (value.starts_with("sm_") || value.starts_with("compute_")) arch = value;
+  }
+  return arch;
+}
+
+}  // namespace gcache

@@ -1,0 +1,81 @@
+#include "preload/driver_options.hpp"
+
+#include <algorithm>
+
+namespace gcache {
+namespace {
+
+// By number, as older headers lack the later ones: from CU_JIT_POSITION_INDEPENDENT_CODE to
+// CU_JIT_SPLIT_COMPILE.
+bool is_recent_setting(int option) { return option >= 30 && option <= 34; }
+
+// Each of these shows in the flags that the driver gives its compiler. Others, such as
+// CU_JIT_FAST_COMPILE, change the code and do not.
+bool is_setting(CUjit_option option) {
+  return option == CU_JIT_MAX_REGISTERS || option == CU_JIT_OPTIMIZATION_LEVEL ||
+         option == CU_JIT_TARGET_FROM_CUCONTEXT || option == CU_JIT_TARGET ||
+         option == CU_JIT_GENERATE_DEBUG_INFO || option == CU_JIT_GENERATE_LINE_INFO ||
+         option == CU_JIT_CACHE_MODE || is_recent_setting(option);
+}
+
+bool leaves_code_alone(CUjit_option option) {
+  return option == CU_JIT_WALL_TIME || option == CU_JIT_ERROR_LOG_BUFFER ||
+         option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES || option == CU_JIT_FALLBACK_STRATEGY;
+}
+
+}  // namespace
+
+DriverOptions::DriverOptions(Word count, Word names, Word values) {
+  const auto size = from_word<unsigned>(count);
+  if (size > 0 && (names == 0 || values == 0)) {
+    obstacle_ = "its options are null";
+    return;
+  }
+  for (unsigned i = 0; i < size; ++i) {
+    const CUjit_option option = from_word<const CUjit_option*>(names)[i];
+    Word& value = from_word<Word*>(values)[i];
+    if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES ||
+        option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) {
+      sizes_.emplace_back(&value, value);
+    }
+    if (option == CU_JIT_INFO_LOG_BUFFER) {
+      log_address_ = &value;
+      log_ = from_word<char*>(value);
+    } else if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES) {
+      log_size_ = &value;
+    } else if (option == CU_JIT_LOG_VERBOSE) {
+      is_verbose_ = from_word<int>(value) != 0;
+    } else if (is_setting(option)) {
+      // This one has no value, so its word may be anything.
+      settings_.emplace_back(
+          option, option == CU_JIT_TARGET_FROM_CUCONTEXT ? 0 : from_word<unsigned>(value));
+    } else if (!leaves_code_alone(option)) {
+      obstacle_ = "it has the CUjit_option " + std::to_string(option);
+    }
+  }
+  if (log_ != nullptr && log_size_ != nullptr) log_room_ = from_word<unsigned>(*log_size_);
+}
+
+void DriverOptions::redirect_log(char* buffer) const {
+  if (log_room_ > 0) *log_address_ = to_word(buffer != nullptr ? buffer : log_);
+}
+
+void DriverOptions::write_log(std::string_view log) const {
+  if (log_room_ == 0) return;
+  log_[log.copy(log_, log_room_ - 1)] = '\0';
+  *log_size_ = std::min(log.size(), log_room_);
+}
+
+void DriverOptions::restore_sizes() const {
+  for (const auto& [place, size] : sizes_) *place = size;
+}
+
+void append_to_log(std::string& log, std::string_view messages) {
+  messages = messages.substr(0, messages.find('\0'));
+  if (messages.starts_with('\n')) messages.remove_prefix(1);
+  if (messages.ends_with('\n')) messages.remove_suffix(1);
+  if (!log.empty() && !messages.empty()) log += '\n';
+  log += messages;
+}
+
+}  // namespace gcache
