@@ -56,7 +56,7 @@ std::uint64_t add_to_file(Cache& cache, const std::string& file, const RunTotals
 std::string closing_line(const RunTotals& totals, std::uint64_t added, const std::string& file,
                          bool cold) {
   if (totals.hits + totals.misses + totals.uncached == 0) {
-    return std::string("gcache: saw no compile by NVRTC or ptxas") +
+    return std::string("gcache: saw no compile") +
            (cold ? "" : "; if a framework's own cache is warm, try --cold");
   }
   return "gcache: " + counted(totals.hits, "hit", "hits") + ", " +
@@ -194,7 +194,7 @@ int run_shell(CommandLine& line) {
 }  // namespace
 
 const Command run_command{
-    "run", "Run a program, and cache what it compiles with NVRTC or ptxas",
+    "run", "Run a program, and cache the GPU code that it compiles",
     "  gcache run -- python app.py\n"
     "  gcache run --cold --cache app.jkt -- python app.py    records, or replays\n"
     "  gcache run --cache app.jkt --read-only --require-hits -- python app.py",

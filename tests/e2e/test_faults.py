@@ -5,36 +5,15 @@ import random
 import shlex
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
 
 import craft
 from harness import SORT_KERNEL, kernel, wait_until, worker_of
+from mounts import after, needs_mounts
 
 ARCH = ("--arch", "sm_90")
-
-
-def can_mount():
-    command = ["unshare", "-Urm", "mount", "-t", "tmpfs", "none", "/mnt"]
-    return subprocess.run(command, capture_output=True).returncode == 0
-
-
-needs_mounts = pytest.mark.skipif(not can_mount(), reason="mount namespaces are not allowed here")
-
-
-def after(machine, script):
-    """Has each gcache run in a mount namespace of its own, which `script` prepares."""
-    machine.program = [
-        "unshare",
-        "-Urm",
-        "sh",
-        "-ec",
-        script + '; exec "$@"',
-        "sh",
-        *machine.program,
-    ]
 
 
 def small_disk(folder, free_kib):

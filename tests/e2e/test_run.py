@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, GCACHE, TOOLKIT, kernel, wait_until
+from mounts import after, needs_mounts
 from running import HIT, MISS, UNCACHED, build_c, cached, needs_preload, twice
 
 pytestmark = needs_preload
@@ -219,6 +220,19 @@ def test_replay_needs_nowhere_to_write(here, store):
     del here.env["HOME"], here.env["GCACHE_DIR"]
     here.env |= {"TMPDIR": "/dev/null/tmp"} | ({"GCACHE_DIR": store} if store else {})
     done = here.run("run", "--cache", "app.jkt", "--require-hits", "--", *LINKED, *WORDS)
+    assert re.fullmatch(r"gcache: 1 hit, 0 misses, \d+.* saved\n", done.stderr)
+
+
+@needs_mounts
+def test_replay_on_a_read_only_file_system(here, there):
+    put_sources(there)
+    here.run("run", "--cache", "app.jkt", "--", *LINKED, *WORDS)
+    folders = f"/ /tmp '{there.root.parent}'"
+    after(
+        there, f"for f in {folders}; do mount -o remount,bind,ro `findmnt -no TARGET -T $f`; done"
+    )
+    assert "Read-only" in there.run("run", "--", "touch", "file", status=1).stderr
+    done = there.run("run", "--cache", here.work / "app.jkt", "--", *LINKED, *WORDS)
     assert re.fullmatch(r"gcache: 1 hit, 0 misses, \d+.* saved\n", done.stderr)
 
 

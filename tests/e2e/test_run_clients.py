@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness import REPOSITORY, SANITIZED, TOOLKIT
-from running import HIT, MISS, cached, twice
+from running import HIT, MISS, build_c, cached, twice
 
 CLIENTS = REPOSITORY / "build/clients"
 PYTHON = CLIENTS / "bin/python"
@@ -58,6 +58,10 @@ for nvrtc, program in zip(libraries, programs):
 """
 
 
+def nvrtc_12():
+    return next(CLIENTS.glob("lib/*/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))
+
+
 @pytest.fixture(autouse=True)
 def _toolkit(here):
     here.env |= {"CUDA_PATH": TOOLKIT, "LD_LIBRARY_PATH": NVRTC_13.parent}
@@ -86,6 +90,23 @@ def test_triton_records_when_its_own_cache_is_set_aside(here):
 
 
 def test_two_versions_of_nvrtc_in_one_process(here):
-    twelve = next(CLIENTS.glob("lib/*/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))
-    command = [PYTHON, "-c", TWO_VERSIONS, twelve, NVRTC_13]
+    command = [PYTHON, "-c", TWO_VERSIONS, nvrtc_12(), NVRTC_13]
     assert twice(here, command) == [(0, 2, 0), (2, 0, 0)]
+
+
+def test_two_linked_versions_of_nvrtc_in_one_process(here):
+    source = """
+        #include <nvrtc.h>
+        #include <stdio.h>
+        int use(void) {
+          static char ptx[10000];
+          nvrtcProgram program;
+          return nvrtcCreateProgram(&program, "__global__ void k() {}", 0, 0, 0, 0) ||
+                 nvrtcCompileProgram(program, 0, 0) || nvrtcGetPTX(program, ptx) || puts(ptx) < 0;
+        }"""
+    plugins = [
+        build_c(here, nvrtc.suffix, source, "-shared", f"-I{TOOLKIT}/include", libraries=[nvrtc])
+        for nvrtc in (nvrtc_12(), NVRTC_13)
+    ]
+    script = "import ctypes, sys; exit(sum(ctypes.CDLL(path).use() for path in sys.argv[1:]))"
+    assert twice(here, [PYTHON, "-c", script, *plugins]) == [(0, 2, 0), (2, 0, 0)]
