@@ -36,8 +36,8 @@ target_include_directories(gcache_headers SYSTEM INTERFACE ${GCACHE_CUDA_INCLUDE
 add_library(gcache_core OBJECT
   api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/prune.cpp api/settings.cpp
   api/state.cpp
-  base/atomic_file.cpp base/file.cpp base/lease.cpp base/parallel.cpp base/process.cpp
-  base/sha256.cpp base/stream.cpp base/table.cpp base/text.cpp base/units.cpp base/zstd.cpp
+  base/atomic_file.cpp base/file.cpp base/child.cpp base/lease.cpp base/parallel.cpp
+  base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp

@@ -20,14 +20,22 @@ namespace {
 constexpr int cannot_run = 126;
 constexpr int not_found = 127;
 
+// All but those that this process's own writes raise.
 sigset_t passed_signals() {
   sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal :
-       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT, SIGCHLD}) {
-    sigaddset(&signals, signal);
-  }
+  sigfillset(&signals);
+  for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU}) sigdelset(&signals, signal);
   return signals;
+}
+
+void raise_unblocked(int signal) {
+  sigset_t own;
+  sigset_t before;
+  sigemptyset(&own);
+  sigaddset(&own, signal);
+  raise(signal);
+  sigprocmask(SIG_UNBLOCK, &own, &before);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
 }
 
 [[noreturn]] void become(const std::vector<std::string>& words, const Variables& variables) {
@@ -69,10 +77,14 @@ int run_child(const std::vector<std::string>& words, const Variables& variables)
         if (ended != child) continue;
         if (!WIFSTOPPED(status)) return status;
         // A shell watches only this process. Elsewhere, nobody would continue it.
-        if (File::try_open("/dev/tty", O_RDONLY)) raise(SIGTSTP);
+        if (File::try_open("/dev/tty", O_RDONLY)) raise_unblocked(SIGTSTP);
       }
     } else if (signal > 0 && !(witness.also_got(info) && getpgid(child) == getpgrp())) {
-      kill(child, signal);
+      if (info.si_code == SI_QUEUE) {
+        sigqueue(child, signal, info.si_value);
+      } else {
+        kill(child, signal);
+      }
     }
   }
 }
@@ -83,12 +95,8 @@ int end_like(int status) {
   // A core of this process would overwrite the child's.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  sigset_t own;
-  sigemptyset(&own);
-  sigaddset(&own, signal);
   std::signal(signal, SIG_DFL);
-  sigprocmask(SIG_UNBLOCK, &own, nullptr);
-  raise(signal);
+  raise_unblocked(signal);
   return 128 + signal;  // the first process of a container cannot end itself that way
 }
 

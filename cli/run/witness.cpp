@@ -27,7 +27,7 @@ void drop_name() {
   sigfillset(&signals);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   dup2(socket, 0);
-  close_range(1, ~0U, 0);
+  closefrom(1);
   drop_name();
   siginfo_t asked{};
   while (recv(0, &asked, sizeof asked, 0) > 0) {

@@ -99,11 +99,13 @@ std::string File::read_at(std::uint64_t offset, std::size_t size) const {
 }
 
 void File::drain(const Sink& sink) const {
-  std::array<char, 64 << 10> buffer;  // NOLINT(*-member-init): only what was read is used
-  std::size_t size = buffer.size();
-  while (size == buffer.size()) {
-    size = read(buffer.data(), buffer.size());
-    sink({buffer.data(), size});
+  // Not on the stack, which in a host program's thread may be small.
+  using Buffer = std::array<char, 64 << 10>;
+  const std::unique_ptr<Buffer> buffer(new Buffer);
+  std::size_t size = buffer->size();
+  while (size == buffer->size()) {
+    size = read(buffer->data(), buffer->size());
+    sink({buffer->data(), size});
   }
 }
 

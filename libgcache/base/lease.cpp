@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/signals.hpp"
+
 namespace gcache {
 namespace {
 
@@ -36,7 +38,10 @@ Lease::Lease(const std::string& lock_file, std::uint64_t topic)
       start_(static_cast<std::int64_t>((topic & topic_mask) << beat_bits)),
       held_(lock(1)),
       busy_(!held_ && means_busy(errno)) {
-  if (held_) heartbeat_ = std::thread([this] { beat(); });
+  if (!held_) return;
+  // Signals are the business of the program's own threads.
+  const SignalsHeld held;
+  heartbeat_ = std::thread([this] { beat(); });
 }
 
 Lease::~Lease() {

@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
 
+#include "base/child.hpp"
 #include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -28,8 +30,9 @@ std::vector<char*> environment_without(const std::vector<std::string>& names) {
 }
 
 // `files[i]` becomes the child's descriptor i.
-pid_t spawn(const std::string& program, const std::vector<std::string>& words,
-            const std::vector<const File*>& files, const std::vector<char*>& environment) {
+std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::string>& words,
+                             const std::vector<const File*>& files,
+                             const std::vector<char*>& environment) {
   // Copies above the targets, so that no dup2 overwrites the source of a later one.
   std::vector<File> copies;
   for (const File* file : files) {
@@ -47,13 +50,22 @@ pid_t spawn(const std::string& program, const std::vector<std::string>& words,
   for (const File& copy : copies) {
     posix_spawn_file_actions_adddup2(&actions, copy.descriptor(), target++);
   }
-  pid_t process = 0;
-  const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr,
-                                  const_cast<char**>(arguments.data()), environment.data());
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  posix_spawnattr_t traits;
+  posix_spawnattr_init(&traits);
+  posix_spawnattr_setsigmask(&traits, &blocked);
+  posix_spawnattr_setflags(&traits, POSIX_SPAWN_SETSIGMASK);
+  auto child = std::make_unique<Child>([&] {
+    pid_t process = 0;
+    const int failure = posix_spawn(&process, program.c_str(), &actions, &traits,
+                                    const_cast<char**>(arguments.data()), environment.data());
+    return failure == 0 ? process : -failure;
+  });
   posix_spawn_file_actions_destroy(&actions);
-  errno = failure;
-  if (failure != 0) throw_errno("start", program);
-  return process;
+  errno = -child->id();
+  if (child->id() < 0) throw_errno("start", program);
+  return child;
 }
 
 // A helper that dies breaks the socket. How it ended is the news then, so that is no error here.
@@ -73,11 +85,9 @@ std::string exchange(const File& socket, std::string_view message) {
   return reply;
 }
 
-std::string wait_for(pid_t process) {
-  int status = 0;
-  while (waitpid(process, &status, 0) < 0) {
-    if (errno != EINTR) return "ended";  // the host program reaps its children itself
-  }
+std::string ending_of(std::optional<int> known) {
+  if (!known) return "ended";  // the host program reaps its children itself
+  const int status = *known;
   if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
   return "was ended by signal " + std::to_string(WTERMSIG(status)) + " (" +
          strsignal(WTERMSIG(status)) + ")";
@@ -93,14 +103,14 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
     throw_errno("start", program);
   }
   const File ours(ends[0], program);
+  File theirs(ends[1], program);
+  const auto child =
+      spawn(program, {}, {&theirs, &printed, &printed, &side_channel}, environment_without(unset));
+  theirs = File();
   HelperRun run;
-  {
-    const File theirs(ends[1], program);
-    run.process = spawn(program, {}, {&theirs, &printed, &printed, &side_channel},
-                        environment_without(unset));
-  }
+  run.process = child->id();
   run.reply = exchange(ours, message);
-  run.ending = wait_for(run.process);
+  run.ending = ending_of(child->wait());
   run.printed = printed.contents();
   return run;
 }
@@ -113,7 +123,7 @@ bool run_program(const std::string& program, const std::vector<std::string>& wor
     names.push_back(variable.substr(0, variable.find('=')));
   std::vector<char*> environment = environment_without(names);
   for (std::string& variable : variables) environment.insert(environment.begin(), variable.data());
-  return wait_for(spawn(program, words, files, environment)) == "exited with status 0";
+  return spawn(program, words, files, environment)->wait() == 0;
 }
 
 std::string find_helper(const std::string& name) {

@@ -42,9 +42,16 @@ struct Streaming {
   Buffer output{new char[capacity]};
 };
 
+// A program can compile in an exit handler, after its thread's own objects have gone. One that is
+// made then stays.
 Streaming& streaming() {
-  thread_local Streaming state;
-  return state;
+  thread_local Streaming* state = nullptr;
+  struct Owner {
+    ~Owner() { delete std::exchange(state, nullptr); }
+  };
+  thread_local const Owner owner;
+  if (state == nullptr) state = new Streaming;
+  return *state;
 }
 
 class FrameReader : public Reader {

@@ -95,7 +95,7 @@ std::string explain_unknown_request(const Request& request, Store& store,
   for (const auto& [collection, id] : relatives) {
     try {
       const auto relative = collection->open(id);
-      if (!relative) continue;
+      if (!relative || relative->summary().label.compiler != request.label.compiler) continue;
       auto found = differences(relative->head().request, request);
       if (fewest.empty() || (!found.empty() && found.size() < fewest.size())) {
         fewest = std::move(found);

@@ -16,7 +16,7 @@ bool is_word_letter(char letter) {
 }
 
 std::string word_at_start_of(std::string_view text) {
-  constexpr std::size_t longest = 100;
+  constexpr std::size_t longest = 64;
   text = text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n\"")), longest);
   return {text.begin(), std::find_if_not(text.begin(), text.end(), is_word_letter)};
 }

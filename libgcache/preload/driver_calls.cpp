@@ -20,6 +20,7 @@ std::optional<std::string> ptx_in_file(Word path) {
 // `call` has the image as its second word. `loader` takes a cubin there, and the same other words.
 Word load(const HookedCall& call, const HostLibrary& driver, AnyFunction loader,
           std::string_view ptx, PtxUse use, const DriverOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
   auto code = compile_as_driver(driver, ptx, use, options);
   if (!code || loader == nullptr) return call.forward();
   // A library's options can promise that its image stays.
@@ -36,6 +37,7 @@ Word load(const HookedCall& call, const HostLibrary& driver, AnyFunction loader,
   std::string log;
   append_to_log(log, code->log);
   options.write_log(log);
+  options.write_wall_time(static_cast<float>(milliseconds_since(start)));
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "preload/driver_options.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace gcache {
 namespace {
@@ -19,8 +20,8 @@ bool is_setting(CUjit_option option) {
 }
 
 bool leaves_code_alone(CUjit_option option) {
-  return option == CU_JIT_WALL_TIME || option == CU_JIT_ERROR_LOG_BUFFER ||
-         option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES || option == CU_JIT_FALLBACK_STRATEGY;
+  return option == CU_JIT_ERROR_LOG_BUFFER || option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES ||
+         option == CU_JIT_FALLBACK_STRATEGY;
 }
 
 }  // namespace
@@ -43,6 +44,8 @@ DriverOptions::DriverOptions(Word count, Word names, Word values) {
       log_ = from_word<char*>(value);
     } else if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES) {
       log_size_ = &value;
+    } else if (option == CU_JIT_WALL_TIME) {
+      wall_time_ = &value;
     } else if (option == CU_JIT_LOG_VERBOSE) {
       is_verbose_ = from_word<int>(value) != 0;
     } else if (is_setting(option)) {
@@ -64,6 +67,10 @@ void DriverOptions::write_log(std::string_view log) const {
   if (log_room_ == 0) return;
   log_[log.copy(log_, log_room_ - 1)] = '\0';
   *log_size_ = std::min(log.size(), log_room_);
+}
+
+void DriverOptions::write_wall_time(float milliseconds) const {
+  if (wall_time_ != nullptr) std::memcpy(wall_time_, &milliseconds, sizeof milliseconds);
 }
 
 void DriverOptions::restore_sizes() const {

@@ -33,6 +33,7 @@ class DriverOptions {
   void redirect_log(char* buffer) const;
   // As the driver does: cut to fit, with the size beside it.
   void write_log(std::string_view log) const;
+  void write_wall_time(float milliseconds) const;
   // A call overwrites the sizes of the buffers. This readies the options for another.
   void restore_sizes() const;
 
@@ -43,6 +44,7 @@ class DriverOptions {
   bool is_verbose_ = false;
   Word* log_address_ = nullptr;
   Word* log_size_ = nullptr;
+  Word* wall_time_ = nullptr;
   char* log_ = nullptr;
   std::size_t log_room_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "base/child.hpp"
 #include "preload/session.hpp"
 #include "preload/watchers.hpp"
 
@@ -11,6 +12,7 @@ gcache::Word gcache_guest_call(const gcache::HookedCall* call) noexcept {
   thread_local bool is_inside = false;
   if (is_inside) return call->forward();
   is_inside = true;
+  hide_children();
   Word result = failure_of(call->family);
   try {
     result = call->family == Family::nvrtc    ? watch_nvrtc(*call)

@@ -61,8 +61,10 @@ class JitProgram {
     if (!call) {
       // A question changes nothing. If the library is up to date, the cache can still be of use.
       if (!name.starts_with("Get") || is_compiled_ || held_back_ > 0) {
-        hand_back("the cache had no answer to " + std::string(hooked.name));
+        hand_back("the program called " + std::string(hooked.name));
       }
+      const JitFunction* function = order_.compiler->function(name);
+      if (function != nullptr && function->stage == JitStage::compile) count_as_uncached();
       return forward(hooked);
     }
     if (call->function->stage == JitStage::compile) return compile(std::move(*call), hooked);
@@ -157,10 +159,12 @@ class JitProgram {
     return 0;
   }
 
-  // From here on, the real library gets every call. `cause` is for one that has not been counted.
+  // From here on, the real library gets every call. `cause` is for a compile that has not been
+  // counted. It counts once there is one: a program may only be trying out an option.
   void hand_back(const std::string& cause = {}) {
     if (!std::exchange(is_followed_, false)) return;
-    if (!cause.empty()) note_uncached({uncached::unsupported, cause});
+    uncounted_cause_ = cause;
+    if (held_back_ > 0 || is_compiled_) count_as_uncached();
     // The order of the inputs counts, and the program's handle may have those that came later.
     if (held_back_ > 0) {
       has_second_handle_ = true;
@@ -169,6 +173,11 @@ class JitProgram {
       make(order_.calls.back());
     }
     is_compiled_ = false;
+  }
+
+  void count_as_uncached() {
+    if (!uncounted_cause_.empty()) note_uncached({uncached::unsupported, uncounted_cause_});
+    uncounted_cause_.clear();
   }
 
   void make(const JitCall& call) {
@@ -191,6 +200,7 @@ class JitProgram {
   Word handle_;
   bool has_second_handle_ = false;
   bool is_followed_ = true;
+  std::string uncounted_cause_;
   // How many inputs the real library has been spared, and whether the compile too.
   int held_back_ = 0;
   bool is_compiled_ = false;

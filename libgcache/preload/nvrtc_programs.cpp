@@ -122,8 +122,7 @@ class NvrtcProgram {
 
   void catch_up(const HookedCall& asking) {
     if (asking.name != std::string_view("nvrtcCompileProgram")) {
-      note_uncached(
-          {uncached::unsupported, "the cache had no answer to " + std::string(asking.name)});
+      note_uncached({uncached::unsupported, "the program called " + std::string(asking.name)});
     }
     const std::vector<const char*> options = c_strings(order_.options);
     call_with(compile_, {asking.words[0], options.size(), to_word(options.data())});

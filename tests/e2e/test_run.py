@@ -99,7 +99,7 @@ def test_a_byte_order_mark_fails_as_it_does_in_nvrtc(here):
     [
         ("callback", UNCACHED, "it uses nvrtcSetFlowCallback"),
         ("-pch", UNCACHED, "precompiled headers"),
-        ("stray", (1, 0, 1), "no answer to nvrtcGetLoweredName"),
+        ("stray", (1, 0, 1), "called nvrtcGetLoweredName"),
         ("again", (1, 0, 1), "compiled before"),
     ],
 )
@@ -190,6 +190,42 @@ def test_the_libraries_export_only_their_hooks_and_need_only_libc():
 @pytest.mark.parametrize(("how", "totals"), [("threads", (3, 1, 0)), ("fork", (2, 1, 0))])
 def test_threads_and_forks(here, how, totals):
     assert cached(here, [LOADING[0], how, NVRTC, *WORDS]) == totals
+
+
+HOST = r"""
+#include <nvrtc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+static void* compile(void* source) {
+  nvrtcProgram program;
+  nvrtcCreateProgram(&program, source, 0, 0, 0, 0);
+  printf("%d\n", nvrtcCompileProgram(program, 0, 0));
+  return 0;
+}
+static void at_exit(void) { compile("__global__ void late() {}"); }
+static void on_child(int number) { exit(number); }
+int main(void) {
+  pthread_attr_t small;
+  pthread_t thread;
+  signal(SIGCHLD, on_child);
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 32 << 10);
+  pthread_create(&thread, &small, compile, "__global__ void in_thread() {}");
+  pthread_join(thread, 0);
+  compile("__global__ void early() {}");
+  return atexit(at_exit);
+}
+"""
+
+
+def test_a_host_with_a_small_stack_an_exit_handler_and_no_children(here):
+    flags = [f"-I{TOOLKIT}/include", "-fsanitize=address"]
+    host = build_c(here, "host", HOST, *flags, libraries=[NVRTC])
+    here.env["ASAN_OPTIONS"] = "detect_leaks=0"
+    assert here.run("run", "-q", "--", host).stdout == b"0\n" * 3
+    assert here.status()["misses"] == 3
 
 
 def test_eight_ranks_compile_once(here):
@@ -307,10 +343,10 @@ def test_the_program_keeps_its_streams_status_and_signals(here):
 
 @pytest.mark.parametrize("own_group", [False, True])
 def test_a_signal_reaches_the_program_once(here, own_group):
-    # A second delivery would come before the SIGUSR2 that gcache passes on after it.
+    # A second delivery would come before the SIGRTMIN that gcache passes on after it.
     program = f"""if True:
         import os, signal
-        wanted = signal.SIGUSR1, signal.SIGUSR2
+        wanted = signal.SIGUSR1, signal.SIGRTMIN
         signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
         {"os.setpgid(0, 0)" * own_group}
         print("ready", flush=True)
@@ -325,8 +361,8 @@ def test_a_signal_reaches_the_program_once(here, own_group):
         send(run.pid, signal.SIGUSR1)
         assert run.stdout.readline() == b"SIGUSR1\n"
         run.send_signal(signal.SIGCONT)
-        run.send_signal(signal.SIGUSR2)
-        assert run.stdout.readline() == b"SIGUSR2\n"
+        run.send_signal(signal.SIGRTMIN)
+        assert run.stdout.readline() == b"SIGRTMIN\n"
     run.terminate()
     here.finish(run, -signal.SIGTERM)
 

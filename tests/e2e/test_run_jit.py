@@ -85,6 +85,7 @@ def test_nvvm_gives_its_own_errors(here):
     here.write("bad.ll", "junk")
     assert cached(here, [*NVVM, "bad.ll", "compile"]) == UNCACHED
     assert cached(here, [*NVVM, "bad.ll", "verify", "log", "compile"]) == UNCACHED
+    assert cached(here, [*NVVM, "bad.ll", "verify"]) == (0, 0, 0)
     assert cached(here, [*NVVM, "wave.ll", "compile", "compile"]) == (0, 1, 1)
 
 

@@ -18,7 +18,7 @@ how, function, *words = sys.argv[1:]
 driver = CDLL("libcuda.so.1")
 files = [text for text in words if "=" not in text]
 info, errors = create_string_buffer(4000), create_string_buffer(4000)
-settings = {3: addressof(info), 4: len(info), 5: addressof(errors), 6: len(errors)}
+settings = {3: addressof(info), 4: len(info), 5: addressof(errors), 6: len(errors), 2: 0}
 settings |= dict(map(int, text.split("=")) for text in words if "=" in text)
 count = len(settings)
 names, values = (integer * count)(*settings), (word * count)(*settings.values())
@@ -71,6 +71,7 @@ elif function.startswith("cuLibrary"):
 else:
     call(function, byref(module), image, *[count, names, values] * function.endswith("Ex"))
 
+print("timed", values[4] != 0)
 call("cuModuleGetFunction", byref(kernel), module, b"k")
 for attribute in range(8):
     value = integer()
