@@ -27,14 +27,11 @@ extern const Command env_command;
 extern const Command shell_command;
 extern const Command gbench_command;
 
-// Whether `word` names nvcc, with or without a folder.
-bool is_nvcc(const std::string& word);
-// Becomes that compiler; returns only by throwing.
-[[noreturn]] void launch_nvcc(char** words);
-
-// Likewise; Triton ships a "ptxas-blackwell" too.
-bool is_ptxas(const std::string& word);
-// Returns the exit status, or becomes that compiler.
-int launch_ptxas(char** words);
+// Whether `word` is the name of a known compiler, with or without a folder.
+bool names_compiler(const std::string& word);
+// Runs the compiler that `words` start with, through the cache. Returns only with its exit status.
+int launch(char** words);
+// For a ptxas inside nvcc. Returns 0 if its work is done.
+int run_stage(char** words);
 
 }  // namespace gcache::cli

@@ -44,6 +44,8 @@ void print_json(const Status& status) {
                 {"misses", status.misses},
                 {"uncached", status.uncached},
                 {"errors", status.errors},
+                {"stage_hits", status.stage_hits},
+                {"stage_misses", status.stage_misses},
                 {"seconds_saved", status.seconds_saved},
                 {"uncached_reasons", status.uncached_reasons}});
 }

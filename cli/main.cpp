@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "commands.hpp"
+#include "observe/hooks.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -21,7 +23,7 @@ void print_help() {
   rows.reserve(commands.size() + 2);
   for (const Command* command : commands) rows.push_back({"", command->name, command->summary});
   rows.push_back({"", "ptxas", "Run ptxas through the cache"});
-  rows.push_back({"", "nvcc", "Run nvcc, for files with host code; its results are not cached"});
+  rows.push_back({"", "nvcc", "Run nvcc through the cache; see `man gcache-nvcc`"});
   print(
       "gcache compiles GPU code once, keeps it, and moves it between machines as one file.\n\n"
       "Usage: gcache [COMMAND] [OPTIONS]\n\nCommands:\n" +
@@ -31,7 +33,7 @@ void print_help() {
       "  gcache save kernels.jkt                  the whole cache as one file\n"
       "  gcache load kernels.jkt                  on another machine\n"
       "  gcache                                   the same as `gcache status`\n\n"
-      "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, CUDA_HOME\n"
+      "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, GCACHE_BASE_DIR, CUDA_HOME\n"
       "More: `gcache COMMAND --help`, `gcache --version`, `man gcache`\n");
 }
 
@@ -87,11 +89,16 @@ int run(std::vector<std::string> words) {
 int main(int count, char** words) {
   using namespace gcache;
   try {
-    if (count > 1 && cli::is_nvcc(words[1])) cli::launch_nvcc(words + 1);
-    if (count > 1 && cli::is_ptxas(words[1])) return cli::launch_ptxas(words + 1);
     // A limit on file size is then an error like a full disk. Unlike SIG_IGN, a handler does not
     // pass on to a program that gcache starts.
     if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+    if (count > 1 && std::string_view(words[0]) == stage_server_name)
+      return cli::run_stage(words + 1);
+    if (count > 0 && !contains(base_name(words[0]), "gcache") && cli::names_compiler(words[0]))
+      return cli::launch(words);
+    const bool is_launcher = count > 1 && words[1][0] != '-' &&
+                             (contains(words[1], "/") || cli::names_compiler(words[1]));
+    if (is_launcher) return cli::launch(words + 1);
     return cli::run({words + std::min(count, 1), words + count});
   } catch (const cli::HelpShown&) {
     return 0;

@@ -3,6 +3,7 @@
 #include "base/atomic_file.hpp"
 #include "base/environment.hpp"
 #include "base/errors.hpp"
+#include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"

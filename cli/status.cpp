@@ -22,6 +22,10 @@ void print_status(const Status& status, bool off_by_setting) {
   for (const auto& [reason, count] : status.uncached_reasons) {
     rows.push_back({"", std::to_string(count) + ": " + reason});
   }
+  if (status.stage_hits + status.stage_misses > 0) {
+    rows.push_back({"ptxas in nvcc", std::to_string(status.stage_hits) + " reused, " +
+                                         std::to_string(status.stage_misses) + " run"});
+  }
   rows.push_back({"errors", std::to_string(status.errors)});
   rows.push_back({"time saved", format_seconds(status.seconds_saved)});
   print(table(rows));

@@ -37,7 +37,8 @@ add_library(gcache_core OBJECT
   api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/prune.cpp api/settings.cpp
   api/state.cpp
   base/atomic_file.cpp base/file.cpp base/child.cpp base/lease.cpp base/parallel.cpp
-  base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/text.cpp base/units.cpp base/zstd.cpp
+  base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/temporary_folder.cpp
+  base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
@@ -47,7 +48,7 @@ add_library(gcache_core OBJECT
   device/gpu.cpp device/host_allocator.cpp device/memory_manager.cpp device/memory_report.cpp
   device/native_arch.cpp
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
-  observe/derive.cpp observe/mentions.cpp observe/observation.cpp
+  observe/derive.cpp observe/mentions.cpp observe/observation.cpp observe/tree.cpp
   preload/journal.cpp preload/session.cpp)
 target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads
                       ${CMAKE_DL_LIBS})
@@ -69,9 +70,10 @@ find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
 find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
 add_subdirectory(bench)
+add_subdirectory(compilers/nvcc)
 
 # The hooks and the workers live beside a compiler, where a sanitizer's own hooks would be in the way.
-add_library(gcache_observe SHARED observe/hooks.cpp)
+add_library(gcache_observe SHARED observe/file_hooks.cpp observe/log.cpp observe/process_hooks.cpp)
 target_link_libraries(gcache_observe PRIVATE gcache_headers ${CMAKE_DL_LIBS})
 target_compile_options(gcache_observe PRIVATE -fno-exceptions -fno-rtti -U_FORTIFY_SOURCE)
 target_link_options(gcache_observe PRIVATE LINKER:-z,now LINKER:--no-undefined)

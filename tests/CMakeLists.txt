@@ -77,5 +77,5 @@ foreach(suite IN LISTS suites)
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
-set_tests_properties(gpu gpu_gbench gpu_run PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+set_tests_properties(gpu gpu_gbench gpu_nvcc gpu_run PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

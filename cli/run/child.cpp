@@ -52,7 +52,8 @@ void raise_unblocked(int signal) {
 
 }  // namespace
 
-int run_child(const std::vector<std::string>& words, const Variables& variables) {
+int run_child(const std::vector<std::string>& words, const Variables& variables, const File* out,
+              const File* errors) {
   const sigset_t signals = passed_signals();
   sigset_t inherited;
   sigprocmask(SIG_BLOCK, &signals, &inherited);
@@ -63,6 +64,8 @@ int run_child(const std::vector<std::string>& words, const Variables& variables)
   if (child == 0) {
     std::signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &inherited, nullptr);
+    if (out != nullptr) dup2(out->descriptor(), STDOUT_FILENO);
+    if (errors != nullptr) dup2(errors->descriptor(), STDERR_FILENO);
     become(words, variables);
   }
   // Younger than the child, so that it gets no signal of the group that the child does not.

@@ -1,9 +1,6 @@
 #include "run/environment.hpp"
 
-#include <ftw.h>
-
 #include <algorithm>
-#include <cstdio>
 
 #include "base/environment.hpp"
 #include "base/errors.hpp"
@@ -70,19 +67,6 @@ std::string as_exports(const Variables& variables) {
     text += "'\n";
   }
   return text;
-}
-
-TemporaryFolder::TemporaryFolder()
-    : path_(absolute_path(setting("TMPDIR").value_or("/tmp")) + "/gcache-XXXXXX") {
-  const std::string parent(folder_of(path_));
-  if (mkdtemp(path_.data()) == nullptr) throw_errno("make a temporary folder in", parent);
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
-    return std::remove(path), 0;
-  };
-  if (!path_.empty()) nftw(path_.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 }  // namespace gcache::cli

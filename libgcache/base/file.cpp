@@ -98,6 +98,10 @@ std::string File::read_at(std::uint64_t offset, std::size_t size) const {
   return bytes;
 }
 
+std::string File::path_for_others() const {
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(descriptor_);
+}
+
 void File::drain(const Sink& sink) const {
   // Not on the stack, which in a host program's thread may be small.
   using Buffer = std::array<char, 64 << 10>;
@@ -141,16 +145,28 @@ std::optional<Stamp> stamp_of(const std::string& path) {
 }
 
 std::optional<Stamp> StampWalker::stamp_of(const std::string& path) {
+  constexpr std::size_t most_open = 16;
+  while (!open_.empty() && !path.starts_with(open_.back().name())) open_.pop_back();
+  const auto reach = [&](const std::string& whole) {
+    const std::size_t known = open_.empty() ? 0 : open_.back().name().size();
+    // What follows a doubled slash would pass for an absolute path.
+    const bool is_below = known > 0 && whole.size() > known && whole[known] != '/';
+    return is_below ? std::pair(open_.back().descriptor(), &whole[known])
+                    : std::pair(AT_FDCWD, whole.c_str());
+  };
   const std::string_view folder = folder_of(path);
-  if (folder != folder_name_) {
-    folder_name_ = folder;
-    folder_ = File();
-  } else if (!folder_ && !folder.empty()) {
-    folder_ = File::try_open(folder_name_, O_PATH | O_DIRECTORY);
+  if (folder != last_folder_) {
+    last_folder_ = folder;
+    neighbours_ = 0;
+  } else if (++neighbours_ == 1 && !folder.empty() && open_.size() < most_open &&
+             (open_.empty() || open_.back().name() != folder)) {
+    const auto [at, rest] = reach(last_folder_);
+    const int descriptor = openat(at, rest, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) open_.emplace_back(descriptor, last_folder_);
   }
-  if (!folder_ || folder.size() == path.size()) return gcache::stamp_of(path);
   struct stat status = {};
-  if (fstatat(folder_.descriptor(), &path[folder.size()], &status, 0) != 0) return std::nullopt;
+  const auto [at, rest] = reach(path);
+  if (fstatat(at, rest, &status, 0) != 0) return std::nullopt;
   return Stamp::of(status);
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/stamp.hpp"
 #include "base/stream.hpp"
@@ -37,6 +38,8 @@ class File {
   [[nodiscard]] const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
   [[nodiscard]] Stamp stamp() const;
+  // By which another process can open it, for as long as it is open here.
+  [[nodiscard]] std::string path_for_others() const;
 
   // Fills the buffer unless the file ends first.
   std::size_t read(char* buffer, std::size_t size) const;
@@ -69,8 +72,10 @@ class StampWalker {
   std::optional<Stamp> stamp_of(const std::string& path);
 
  private:
-  std::string folder_name_;
-  File folder_;
+  // Each lies in the one before it.
+  std::vector<File> open_;
+  std::string last_folder_;
+  std::size_t neighbours_ = 0;
 };
 
 // Refuses a file of more than `limit` bytes.

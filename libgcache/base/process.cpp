@@ -116,13 +116,16 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
 }
 
 bool run_program(const std::string& program, const std::vector<std::string>& words,
-                 const std::vector<const File*>& files, std::vector<std::string> variables) {
+                 const std::vector<const File*>& files,
+                 const std::map<std::string, std::string>& variables) {
   std::vector<std::string> names;
-  names.reserve(variables.size());
-  for (const std::string& variable : variables)
-    names.push_back(variable.substr(0, variable.find('=')));
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : variables) {
+    names.push_back(name);
+    settings.push_back(std::string(name).append("=").append(value));
+  }
   std::vector<char*> environment = environment_without(names);
-  for (std::string& variable : variables) environment.insert(environment.begin(), variable.data());
+  for (std::string& text : settings) environment.insert(environment.begin(), text.data());
   return spawn(program, words, files, environment)->wait() == 0;
 }
 
@@ -140,13 +143,20 @@ std::string find_helper(const std::string& name) {
   return std::string(folder_of(*command)) + GCACHE_HELPERS_FROM_BIN "/" + name;
 }
 
-std::optional<std::string> find_on_path(const std::string& name) {
-  const std::string folders = setting("PATH").value_or("");
-  for (const std::string_view folder : split(folders, ':')) {
+std::optional<std::string> find_in_list(const char* variable, const std::string& name,
+                                        const std::function<bool(const std::string&)>& fits) {
+  const auto folders = setting(variable);
+  if (!folders) return std::nullopt;
+  for (const std::string_view folder : split(*folders, ':')) {
     std::string path = std::string(folder.empty() ? "." : folder) + "/" + name;
-    if (access(path.c_str(), X_OK) == 0) return path;
+    if (fits(path)) return path;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> find_on_path(const std::string& name) {
+  return find_in_list("PATH", name,
+                      [](const std::string& path) { return access(path.c_str(), X_OK) == 0; });
 }
 
 std::optional<std::string> boot_id() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,14 +29,18 @@ struct HelperRun {
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
                      const std::vector<std::string>& unset);
 
-// Runs `program` with `files` as its descriptors from 0 on, and with `variables` ("NAME=VALUE")
-// set. Returns whether it is known to have exited with 0.
+// Runs `program` with `files` as its descriptors from 0 on, and with `variables` set.
+// Returns whether it is known to have exited with 0.
 bool run_program(const std::string& program, const std::vector<std::string>& words,
-                 const std::vector<const File*>& files, std::vector<std::string> variables);
+                 const std::vector<const File*>& files,
+                 const std::map<std::string, std::string>& variables);
 
 // The path of a program installed with gcache, wherever that tree has been moved.
 std::string find_helper(const std::string& name);
 
+// The first path that `fits`, of `name` in each of the folders that `variable` lists.
+std::optional<std::string> find_in_list(const char* variable, const std::string& name,
+                                        const std::function<bool(const std::string&)>& fits);
 // Where `name` is on PATH.
 std::optional<std::string> find_on_path(const std::string& name);
 

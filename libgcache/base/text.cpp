@@ -77,6 +77,28 @@ bool contains(std::string_view text, std::string_view part) {
          (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr);
 }
 
+bool is_any_of(std::string_view text, Choices choices) {
+  return std::find(choices.begin(), choices.end(), text) != choices.end();
+}
+
+bool starts_with_any(std::string_view text, Choices starts) {
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](std::string_view start) { return text.starts_with(start); });
+}
+
+bool ends_with_any(std::string_view text, Choices endings) {
+  return std::any_of(endings.begin(), endings.end(),
+                     [&](std::string_view ending) { return text.ends_with(ending); });
+}
+
+std::string_view identifier_at_start_of(std::string_view text) {
+  const auto ends_it = [](char letter) {
+    return letter != '_' && (letter < '0' || letter > '9') &&
+           ((letter | ' ') < 'a' || (letter | ' ') > 'z');
+  };
+  return {text.begin(), std::find_if(text.begin(), text.end(), ends_it)};
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   for (const char& character : text) {

@@ -21,6 +21,14 @@ std::vector<const char*> c_strings(const std::vector<std::string>& texts);
 std::optional<std::vector<std::string>> texts_at(const char* const* texts, int count);
 bool contains(std::string_view text, std::string_view part);
 
+using Choices = std::initializer_list<std::string_view>;
+bool is_any_of(std::string_view text, Choices choices);
+bool starts_with_any(std::string_view text, Choices starts);
+bool ends_with_any(std::string_view text, Choices endings);
+
+// Its letters, digits and underscores up to the first other character.
+std::string_view identifier_at_start_of(std::string_view text);
+
 // Spells control characters as \xNN, so that a name from someone else's file stays text on a
 // terminal and in a line-based log.
 std::string printable(std::string_view text);

@@ -75,11 +75,11 @@ void Batch::count(std::uint64_t bytes) {
   }
 }
 
-void Batch::add(EntryReader& entry) {
+void Batch::add(EntryReader& entry, Packing packing) {
   const EntryId id = entry.summary().id;
   File file = File::open(staged_path(id), O_WRONLY | O_CREAT | O_EXCL);
   file.set_name("to " + store_.name());
-  const std::uint64_t bytes = write_entry_file(file, entry);
+  const std::uint64_t bytes = write_entry_file(file, entry, packing);
   file.close();
   const std::lock_guard guard(mutex_);
   staged_.push_back(id);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/lease.hpp"
+#include "cache/entry_file.hpp"
 #include "cache/store.hpp"
 
 namespace gcache {
@@ -28,7 +29,7 @@ class Batch {
 
   // Both are safe to call from many threads, and throw OverLimit as soon as the batch alone is
   // larger than the store may be.
-  void add(EntryReader& entry);
+  void add(EntryReader& entry, Packing packing = Packing::fast);
   // The store has this entry of the batch already.
   void keep(const EntryId& id);
 

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -33,12 +35,19 @@ class Uncacheable : public Error {
   const char* reason_;
 };
 
+// Steps inside a compile that are cached on their own.
+struct StageCounts {
+  std::uint64_t reused = 0;
+  std::uint64_t run = 0;
+};
+
 // What a compile gave, whether now or earlier.
 struct Product {
   bool succeeded = false;
   std::vector<Output> outputs;
   std::vector<std::string> files_read;  // as paths on this machine
   std::uint64_t milliseconds = 0;
+  StageCounts stages = {};
 };
 
 inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point start) {
@@ -58,6 +67,14 @@ class Compilation {
   [[nodiscard]] virtual const std::string& source_name() const = 0;
   [[nodiscard]] virtual const Roots& roots() const = 0;
   virtual const Request& request(DigestMemo& memo) = 0;
+  // Whether Product::files_read is filled in.
+  [[nodiscard]] virtual bool tells_files_read() const { return false; }
+  // The state of an input of the kind `fact`. Nothing if it cannot be told.
+  [[nodiscard]] virtual std::optional<std::string> fact(const std::string& /*name*/) const {
+    return std::nullopt;
+  }
+  // Before a run. `relatives` reads the latest entries of the same name, of which parts may serve.
+  virtual void prepare(const std::function<std::vector<Entry>()>& /*relatives*/) {}
   // Runs the compiler and watches it.
   virtual Product run() = 0;
   // After a run that succeeded: all that it depended on beside the request. Throws Uncacheable.

@@ -33,7 +33,7 @@ Answer Engine::get(Compilation& compilation) {
   answer.event.label = request.label;
   answer.event.source = compilation.source_name();
 
-  look_up(request, compilation.roots(), answer);
+  look_up(request, compilation, answer);
   if (!is_hit(answer)) compile_once(compilation, request, answer);
 
   if (answer.event.id) store_.touch(*answer.event.id);
@@ -47,7 +47,7 @@ Answer Engine::get(Compilation& compilation) {
   return answer;
 }
 
-void Engine::look_up(const Request& request, const Roots& roots, Answer& answer) {
+void Engine::look_up(const Request& request, const Compilation& compilation, Answer& answer) {
   const Digest key = request.key();
   std::vector<Collection*> collections{&store_};
   collections.insert(collections.end(), files_.begin(), files_.end());
@@ -55,26 +55,28 @@ void Engine::look_up(const Request& request, const Roots& roots, Answer& answer)
     std::vector<EntryId> candidates;
     tolerate(answer.event, [&] { candidates = collection->find(key); });
     for (const EntryId& id : candidates) {
-      tolerate(answer.event, [&] { try_entry(*collection, id, key, roots, answer); });
+      tolerate(answer.event, [&] { try_entry(*collection, id, key, compilation, answer); });
       if (is_hit(answer)) return;
     }
   }
 }
 
 void Engine::try_entry(Collection& collection, const EntryId& id, const Digest& key,
-                       const Roots& roots, Answer& answer) try {
+                       const Compilation& compilation, Answer& answer) try {
   std::optional<EntryReader> entry = collection.open(id);
   if (!entry || entry->key() != key) return;
 
   Product product{true, {}, {}, entry->head().compile_milliseconds};
-  Inspector inspector(roots, store_.memo());
+  Inspector inspector(compilation.roots(), store_.memo(),
+                      [&](const std::string& name) { return compilation.fact(name); });
   InputCursor inputs(entry->head().inputs);
   while (const Input* input = inputs.next()) {
     if (auto change = inspector.change_in(*input)) {
       if (answer.event.reason.empty()) answer.event.reason = std::move(*change);
       return;
     }
-    if (input->kind == InputKind::file) product.files_read.push_back(inspector.path());
+    if (input->kind == InputKind::file && compilation.tells_files_read())
+      product.files_read.push_back(inspector.path());
   }
   product.outputs = entry->read_all().outputs;
 
@@ -100,7 +102,7 @@ void Engine::compile_once(Compilation& compilation, const Request& request, Answ
   });
   if (lease) {
     if (lease->busy()) lease->wait();
-    look_up(request, compilation.roots(), answer);
+    look_up(request, compilation, answer);
     if (is_hit(answer)) return;
   }
   if (answer.event.reason.empty()) {
@@ -108,7 +110,11 @@ void Engine::compile_once(Compilation& compilation, const Request& request, Answ
              [&] { answer.event.reason = explain_unknown_request(request, store_, files_); });
   }
 
+  tolerate(answer.event,
+           [&] { compilation.prepare([&] { return read_relatives(request, store_, files_); }); });
   answer.product = compilation.run();
+  answer.event.stage_hits = answer.product.stages.reused;
+  answer.event.stage_misses = answer.product.stages.run;
   tolerate(answer.event, [&] {
     try {
       keep(compilation, request, answer);
@@ -130,7 +136,9 @@ void Engine::keep(Compilation& compilation, const Request& request, Answer& answ
   EntryReader entry(std::make_unique<MemoryReader>(
       encode_entry({request, inputs, product.milliseconds, product.outputs, {}})));
   Batch batch(store_);
-  batch.add(entry);
+  // For about a fiftieth at most of the compile's time.
+  const bool is_affordable = entry.summary().size / 30 <= product.milliseconds;
+  batch.add(entry, is_affordable ? Packing::tight : Packing::fast);
   batch.commit();
   answer.event.id = entry.summary().id;
 }

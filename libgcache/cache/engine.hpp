@@ -30,9 +30,9 @@ class Engine {
   Answer get(Compilation& compilation);
 
  private:
-  void look_up(const Request& request, const Roots& roots, Answer& answer);
-  void try_entry(Collection& collection, const EntryId& id, const Digest& key, const Roots& roots,
-                 Answer& answer);
+  void look_up(const Request& request, const Compilation& compilation, Answer& answer);
+  void try_entry(Collection& collection, const EntryId& id, const Digest& key,
+                 const Compilation& compilation, Answer& answer);
   void compile_once(Compilation& compilation, const Request& request, Answer& answer);
   void keep(Compilation& compilation, const Request& request, Answer& answer);
   void tolerate(Event& event, const std::function<void()>& step);

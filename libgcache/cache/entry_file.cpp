@@ -6,7 +6,6 @@
 namespace gcache {
 namespace {
 
-constexpr int level = 1;
 constexpr std::size_t check_bytes = 8;
 constexpr std::size_t max_summary_bytes = 4096;
 constexpr std::size_t write_bytes = 64 << 10;
@@ -40,7 +39,7 @@ Stamp regular_file_stamp(const File& file) {
 
 }  // namespace
 
-std::uint64_t write_entry_file(const File& file, EntryReader& entry) {
+std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing packing) {
   Encoder summary;
   encode(summary, entry.summary());
   std::string pending =
@@ -54,7 +53,7 @@ std::uint64_t write_entry_file(const File& file, EntryReader& entry) {
   const auto collect = [&](std::string_view piece) {
     if (pending.append(piece).size() >= write_bytes) flush();
   };
-  FrameWriter frame(collect, entry.summary().size, level);
+  FrameWriter frame(collect, entry.summary().size, packing == Packing::tight ? 19 : 1);
   entry.copy_encoded([&](std::string_view piece) { frame.write(piece); });
   flush();
   return written;

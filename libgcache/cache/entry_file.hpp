@@ -8,8 +8,12 @@
 
 namespace gcache {
 
+// A tight entry is a tenth to a quarter smaller, and takes about a millisecond for each 2 KB.
+enum class Packing { fast, tight };
+
 // Returns the size of the file.
-std::uint64_t write_entry_file(const File& file, EntryReader& entry);
+std::uint64_t write_entry_file(const File& file, EntryReader& entry,
+                               Packing packing = Packing::fast);
 
 // Both throw Damage, also if the file holds another entry than `id`.
 Summary read_entry_summary(const File& file, const EntryId& id);

@@ -52,6 +52,31 @@ void add_argument_differences(const Request& before, const Request& now,
   if (found.size() == known) found.emplace_back("the order of the options changed");
 }
 
+void for_each_relative(const Request& request, Store& store, const std::vector<Collection*>& files,
+                       const std::function<void(EntryReader&)>& visit) {
+  std::vector<std::pair<Collection*, EntryId>> relatives;
+  for (const EntryId& id : store.ledger().latest_named(request.label.name, relatives_compared)) {
+    relatives.emplace_back(&store, id);
+  }
+  for (Collection* file : files) {
+    const auto entries = file->list();
+    for (const Summary& entry : *entries) {
+      if (entry.label.name == request.label.name && relatives.size() < 2 * relatives_compared) {
+        relatives.emplace_back(file, entry.id);
+      }
+    }
+  }
+  for (const auto& [collection, id] : relatives) {
+    try {
+      auto relative = collection->open(id);
+      if (relative && relative->summary().label.compiler == request.label.compiler)
+        visit(*relative);
+    } catch (const Damage&) {
+      continue;  // it is dealt with when a compile needs it
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> differences(const Request& before, const Request& now) {
@@ -77,34 +102,25 @@ std::vector<std::string> differences(const Request& before, const Request& now) 
 
 std::string explain_unknown_request(const Request& request, Store& store,
                                     const std::vector<Collection*>& files) {
-  std::vector<std::pair<Collection*, EntryId>> relatives;
   const Digest key = request.key();
   for (const EntryId& id : store.ledger().latest_named(request.label.name, relatives_compared)) {
     if (has_key(id, key)) return "its entry has been flushed, pruned or evicted";
-    relatives.emplace_back(&store, id);
-  }
-  for (Collection* file : files) {
-    const auto entries = file->list();
-    for (const Summary& entry : *entries) {
-      if (entry.label.name == request.label.name && relatives.size() < 2 * relatives_compared) {
-        relatives.emplace_back(file, entry.id);
-      }
-    }
   }
   std::vector<std::string> fewest;
-  for (const auto& [collection, id] : relatives) {
-    try {
-      const auto relative = collection->open(id);
-      if (!relative || relative->summary().label.compiler != request.label.compiler) continue;
-      auto found = differences(relative->head().request, request);
-      if (fewest.empty() || (!found.empty() && found.size() < fewest.size())) {
-        fewest = std::move(found);
-      }
-    } catch (const Damage&) {
-      continue;  // it is dealt with when a compile needs it
-    }
-  }
+  for_each_relative(request, store, files, [&](EntryReader& relative) {
+    auto found = differences(relative.head().request, request);
+    if (fewest.empty() || (!found.empty() && found.size() < fewest.size()))
+      fewest = std::move(found);
+  });
   return fewest.empty() ? "no entry for " + request.label.name + " yet" : join(fewest, "; ");
+}
+
+std::vector<Entry> read_relatives(const Request& request, Store& store,
+                                  const std::vector<Collection*>& files) {
+  std::vector<Entry> entries;
+  for_each_relative(request, store, files,
+                    [&](EntryReader& relative) { entries.push_back(relative.read_all()); });
+  return entries;
 }
 
 }  // namespace gcache

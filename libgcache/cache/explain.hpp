@@ -14,4 +14,8 @@ std::vector<std::string> differences(const Request& before, const Request& now);
 std::string explain_unknown_request(const Request& request, Store& store,
                                     const std::vector<Collection*>& files);
 
+// The latest few entries of the request's name and compiler.
+std::vector<Entry> read_relatives(const Request& request, Store& store,
+                                  const std::vector<Collection*>& files);
+
 }  // namespace gcache

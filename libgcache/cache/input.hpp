@@ -23,6 +23,8 @@ enum class InputKind : std::uint8_t {
   link = 7,            // the target of a symbolic link
   real_path = 8,       // the path with every link resolved
   listing = 9,         // the names in a folder
+  shared_date = 10,    // which earlier input of this kind has the same size and date
+  fact = 11,           // something that the adapter measures; the path is its name
 };
 
 // One fact about the machine that a compile turned out to depend on.

@@ -17,8 +17,7 @@ using State = std::optional<std::string>;
 // For a call that failed with its cause in errno.
 State absent_or_unknown() { return means_absent(errno) ? State(absent_state) : std::nullopt; }
 
-State presence_of(const std::string& path) {
-  const auto stamp = stamp_of(path);
+State presence_of(const std::optional<Stamp>& stamp) {
   if (!stamp) return absent_or_unknown();
   if (stamp->is_file()) return "f";
   return stamp->is_folder() ? "d" : "o";
@@ -35,11 +34,11 @@ State link_of(const std::string& path) {
   std::array<char, PATH_MAX> target{};
   const ssize_t size = readlink(path.c_str(), target.data(), target.size());
   if (size >= 0) return "l" + std::string(target.data(), static_cast<std::size_t>(size));
-  return errno == EINVAL ? presence_of(path) : absent_or_unknown();
+  return errno == EINVAL ? presence_of(stamp_of(path)) : absent_or_unknown();
 }
 
 State listing_of(const std::string& path) {
-  if (State presence = presence_of(path); presence != "d") return presence;
+  if (State presence = presence_of(stamp_of(path)); presence != "d") return presence;
   std::vector<std::string> names;
   try {
     for_each_name(path, [&](std::string_view name) { names.emplace_back(name); });
@@ -83,14 +82,14 @@ State Inspector::measure(const Input& input) {
     case InputKind::file:
       return measure_file(path, input.state);
     case InputKind::presence:
-      return presence_of(path);
+      return presence_of(walker_.stamp_of(path));
     case InputKind::date:
       return date_of(path);
     case InputKind::link:
       return link_of(path);
     case InputKind::real_path: {
       State resolved = real_path(path);
-      return resolved ? resolved : absent_or_unknown();
+      return resolved ? roots_.with_name_for_path(*resolved) : absent_or_unknown();
     }
     case InputKind::listing:
       return listing_of(path);
@@ -100,8 +99,20 @@ State Inspector::measure(const Input& input) {
       return path;
     case InputKind::working_folder:
       return working_folder_state();
+    case InputKind::shared_date:
+      return measure_shared_date(path);
+    case InputKind::fact:
+      return facts_ ? facts_(path) : std::nullopt;
   }
   return std::nullopt;
+}
+
+State Inspector::measure_shared_date(const std::string& path) {
+  const State date = date_of(path);
+  if (!date) return std::nullopt;
+  dates_seen_.push_back(*date);
+  const auto first = std::find(dates_seen_.begin(), dates_seen_.end(), *date);
+  return Encoder().number(static_cast<std::uint64_t>(first - dates_seen_.begin())).take();
 }
 
 State Inspector::measure_file(const std::string& path, std::string_view expected) {
@@ -135,6 +146,10 @@ std::string Inspector::describe(const Input& input, const State& now) const {
       return "the result depends on the path " + input.state + ", which is now " + *now;
     case InputKind::working_folder:
       return "the result depends on the working folder " + input.state + ", which is now " + *now;
+    case InputKind::shared_date:
+      return "whether " + path + " has the date of its twin changed, which #pragma once heeds";
+    case InputKind::fact:
+      return path + " changed";
     default:
       break;
   }

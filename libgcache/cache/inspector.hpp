@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,7 +22,10 @@ constexpr std::string_view absent_state;
 // the two cannot disagree. Use one for one list of inputs, in the list's order.
 class Inspector {
  public:
-  Inspector(const Roots& roots, DigestMemo& memo) : roots_(roots), memo_(memo) {}
+  using Facts = std::function<std::optional<std::string>(const std::string&)>;
+
+  Inspector(const Roots& roots, DigestMemo& memo, Facts facts = {})
+      : roots_(roots), memo_(memo), facts_(std::move(facts)) {}
 
   // Nothing if the state cannot be told. A file whose size differs from the one in `input.state`,
   // if that is set, is not opened.
@@ -35,6 +39,7 @@ class Inspector {
 
  private:
   std::optional<std::string> measure_file(const std::string& path, std::string_view expected);
+  std::optional<std::string> measure_shared_date(const std::string& path);
   [[nodiscard]] std::string describe(const Input& input,
                                      const std::optional<std::string>& now) const;
 
@@ -45,10 +50,13 @@ class Inspector {
 
   const Roots& roots_;
   DigestMemo& memo_;
+  Facts facts_;
   std::string path_;
   StampWalker walker_;
+  std::vector<std::string> dates_seen_;
   std::uint64_t files_seen_ = 0;
-  std::unordered_map<Stamp, std::uint64_t, SameFile, SameFile> first_seen_at_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Stamp, std::uint64_t, SameFile, SameFile> first_seen_at_{&arena_};
 };
 
 }  // namespace gcache

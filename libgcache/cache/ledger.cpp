@@ -92,6 +92,8 @@ void Ledger::record(const Event& event) {
         ++counters[std::string(reason_prefix) + event.uncached_reason];
         break;
     }
+    if (event.stage_hits > 0) counters["stage hits"] += event.stage_hits;
+    if (event.stage_misses > 0) counters["stage misses"] += event.stage_misses;
     if (event.met_fault) ++counters["errors"];
     if (event.id) {
       append_uses(counters, std::string(Use::of(*event.id, event.label.name, true).bytes()));
@@ -148,6 +150,8 @@ Status Ledger::counters() const {
   status.misses = counters["misses"];
   status.uncached = counters["uncached"];
   status.errors = counters["errors"];
+  status.stage_hits = counters["stage hits"];
+  status.stage_misses = counters["stage misses"];
   status.seconds_saved = static_cast<double>(counters["milliseconds saved"]) / 1000;
   for (const auto& [name, value] : counters) {
     if (name.starts_with(reason_prefix)) {

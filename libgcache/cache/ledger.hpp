@@ -22,6 +22,8 @@ struct Event {
   std::string reason;
   std::string uncached_reason;  // the counter that goes up, from a fixed set
   std::uint64_t milliseconds_saved = 0;
+  std::uint64_t stage_hits = 0;
+  std::uint64_t stage_misses = 0;
   bool met_fault = false;
 };
 

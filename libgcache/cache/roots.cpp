@@ -48,6 +48,13 @@ std::vector<const Root*> Roots::holding(std::string_view path) const {
   return holders;
 }
 
+std::string Roots::with_name_for_path(std::string_view path) const {
+  for (const Root* root : holding(path)) {
+    if (!root->name.empty()) return "<" + root->name + ">" + root->place_of(path).path;
+  }
+  return std::string(path);
+}
+
 std::string Roots::resolve(const Place& place) const {
   std::string path;
   resolve(place, path);

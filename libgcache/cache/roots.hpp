@@ -39,6 +39,8 @@ class Roots {
   [[nodiscard]] const Root* find(std::string_view name) const;
   // The roots that hold `path`, innermost first.
   [[nodiscard]] std::vector<const Root*> holding(std::string_view path) const;
+  // As in "<toolkit>/include": the same wherever the root that holds `path` is.
+  [[nodiscard]] std::string with_name_for_path(std::string_view path) const;
   // Throws Damage for a root that this compile does not have.
   [[nodiscard]] std::string resolve(const Place& place) const;
   // The same into a string that is used again and again.

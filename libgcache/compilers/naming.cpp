@@ -10,15 +10,10 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-bool is_word_letter(char letter) {
-  return is_digit(letter) || letter == '_' || letter == '$' || (letter >= 'a' && letter <= 'z') ||
-         (letter >= 'A' && letter <= 'Z');
-}
-
 std::string word_at_start_of(std::string_view text) {
   constexpr std::size_t longest = 64;
   text = text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n\"")), longest);
-  return {text.begin(), std::find_if_not(text.begin(), text.end(), is_word_letter)};
+  return std::string(identifier_at_start_of(text));
 }
 
 }  // namespace

@@ -34,13 +34,6 @@ bool holds_nvidias_headers(const std::string& folder) {
                      [&](const char* mark) { return stamp_of(folder + mark).has_value(); });
 }
 
-// A string constant, as PTX writes it.
-std::string as_byte_list(std::string_view text) {
-  std::vector<std::string> numbers;
-  for (const char byte : text) numbers.push_back(std::to_string(static_cast<unsigned char>(byte)));
-  return join(numbers, ", ");
-}
-
 }  // namespace
 
 NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit)

@@ -30,6 +30,7 @@ class NvrtcCompilation : public Compilation {
 
   [[nodiscard]] const std::string& source_name() const override { return order_.name; }
   [[nodiscard]] const Roots& roots() const override { return roots_; }
+  [[nodiscard]] bool tells_files_read() const override { return true; }
   const Request& request(DigestMemo& memo) override;
   Product run() override;
   std::vector<Input> inputs(const Product& product, DigestMemo& memo) override;

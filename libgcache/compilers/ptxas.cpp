@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "compilers/naming.hpp"
 #include "observe/derive.hpp"
+#include "observe/tree.hpp"
 
 namespace gcache {
 namespace {
@@ -34,6 +35,25 @@ PtxasCommand::PtxasCommand(std::string path, std::vector<std::string> arguments)
   }
 }
 
+void print_streams(const std::vector<Output>& outputs) {
+  for (const Output& output : outputs) {
+    if (output.role != stdout_role && output.role != stderr_role) continue;
+    std::FILE* stream = output.role == stdout_role ? stdout : stderr;
+    std::fwrite(output.bytes.data(), 1, output.bytes.size(), stream);
+    std::fflush(stream);
+  }
+}
+
+void deliver(const PtxasCommand& command, const std::vector<Output>& outputs) {
+  const std::string* bytes = find_output(outputs, cubin_role);
+  if (bytes == nullptr) throw Error("an entry of ptxas's has no cubin");
+  // In place, as ptxas does: the caller may hold the file open.
+  File cubin = File::open(command.output, O_WRONLY | O_CREAT | O_TRUNC);
+  cubin.write(*bytes);
+  cubin.close();
+  print_streams(outputs);
+}
+
 PtxasCompilation::PtxasCompilation(PtxasCommand command) : command_(std::move(command)) {
   if (command_.inputs.size() != 1) {
     throw Uncacheable(uncached::unsupported, "ptxas is not given exactly one file");
@@ -46,6 +66,8 @@ PtxasCompilation::PtxasCompilation(PtxasCommand command) : command_(std::move(co
   }
   std::string text = read_file(source_name(), max_ptxas_file_bytes);
   request_.label = {"ptxas", first_kernel_in(text), arch_among(command_.options)};
+  // Entries from before dates were inputs must not be met.
+  if (contains(text, ".file")) request_.arguments.push_back({"setting", "heed dates", {}});
   request_.sources = {Source::of(request_.label.name, std::move(text))};
   // The input keeps its place, as the word before it might be an option that takes a file.
   for (const std::string& word : command_.words) {
@@ -65,15 +87,20 @@ Product PtxasCompilation::run() {
   const File nothing = File::open("/dev/null", O_RDONLY);
   const File out = File::in_memory("ptxas's output");
   const File errors = File::in_memory("ptxas's errors");
-  const File log = File::in_memory("the log of file calls");
-  // By descriptor, as LD_PRELOAD cannot hold a path with a space.
-  const File hooks = File::open(find_helper("libgcache-observe.so"), O_RDONLY);
+  const TreeLog log;
+  std::map<std::string, std::string> variables = log.variables();
+  variables["MAKEFLAGS"] = variables[stage_server_variable] = "";
   Product product;
-  product.succeeded = run_program(
-      command_.program, command_.words, {&nothing, &out, &errors, &log, &hooks},
-      {"LD_PRELOAD=/proc/self/fd/4", observe_variable + std::string("=3"), "MAKEFLAGS="});
+  product.succeeded =
+      run_program(command_.program, command_.words, {&nothing, &out, &errors}, variables);
   product.milliseconds = milliseconds_since(start);
-  observations_ = read_observations(log.contents());
+  Tree tree = log.read(command_.program);
+  blind_spot_ = tree.programs.size() > 1 ? "it starts other programs" : tree.blind_spot;
+  for (Program& program : tree.programs) {
+    for (Observation& seen : program.observations) {
+      if (seen.access != Access::library) observations_.push_back(std::move(seen));
+    }
+  }
   const bool wrote =
       std::any_of(observations_.begin(), observations_.end(), [&](const Observation& seen) {
         return seen.access == Access::write && seen.name == command_.output;
@@ -89,9 +116,7 @@ Product PtxasCompilation::run() {
 }
 
 std::vector<Input> PtxasCompilation::inputs(const Product& product, DigestMemo& memo) {
-  if (observations_.back().name != observe_end_mark) {
-    throw Uncacheable(uncached::unobserved, "the log of its file calls could not be written");
-  }
+  if (!blind_spot_.empty()) throw Uncacheable(uncached::unobserved, blind_spot_);
   program_.check_unchanged();
   if (read_file(source_name(), max_ptxas_file_bytes) != request_.sources.front().text) {
     throw Uncacheable(uncached::input_changed, source_name());
@@ -110,10 +135,13 @@ std::vector<Input> PtxasCompilation::inputs(const Product& product, DigestMemo& 
   std::erase_if(observations_, [&](const Observation& seen) {
     if (seen.access != Access::variable)
       return seen.name == source_name() || seen.name == command_.output;
-    return seen.name == observe_end_mark || seen.name == "MAKEFLAGS" || seen.name == "TERM";
+    return seen.name == "MAKEFLAGS" || seen.name == "TERM";
   });
-  return derive_inputs(observations_, request_, roots_, {[](std::string_view) { return false; }},
-                       memo);
+  Leaks leaks;
+  leaks.shows = [](std::string_view) { return false; };
+  // It looks at a file that it does not read only for its date, which goes into the table of lines.
+  leaks.dates = true;
+  return derive_inputs(observations_, request_, roots_, leaks, memo);
 }
 
 }  // namespace gcache

@@ -27,6 +27,11 @@ struct PtxasCommand {
   std::string output = "elf.o";
 };
 
+// Writes those of `outputs` that are streams.
+void print_streams(const std::vector<Output>& outputs);
+// Leaves things as a run with these outputs would.
+void deliver(const PtxasCommand& command, const std::vector<Output>& outputs);
+
 // One run of ptxas on one file. Callers use fresh temporary names, so the request has the input's
 // text and the names of neither file; a result that shows one is not stored.
 class PtxasCompilation : public Compilation {
@@ -45,6 +50,7 @@ class PtxasCompilation : public Compilation {
   Request request_;
   Roots roots_;
   CompilerFiles program_{{command_.program}};
+  std::string blind_spot_;
   std::vector<Observation> observations_;
 };
 

@@ -22,11 +22,6 @@ namespace {
 
 constexpr std::uint64_t max_scanned_bytes = 1 << 30;
 
-bool is_vendors(const Roots& roots, std::string_view path) {
-  const auto holders = roots.holding(path);
-  return !holders.empty() && holders.front()->vendor;
-}
-
 void check_observable(const Observation& seen) {
   if (seen.access == Access::write) {
     throw Uncacheable(uncached::side_effect, "the compiler wrote " + seen.name);
@@ -66,8 +61,8 @@ bool still_stands(const Observation& seen) {
 }
 
 Mentions scan_inputs(const std::vector<Observation>& observations, const Request& request,
-                     const Roots& roots) {
-  Mentions mentions(roots);
+                     const Roots& roots, const Leaks& leaks) {
+  Mentions mentions(roots, !leaks.shows_file_macro);
   for (const Source& source : request.sources) {
     mentions.scan(source.text ? std::string_view(*source.text) : "", source.name, false);
   }
@@ -83,11 +78,17 @@ Mentions scan_inputs(const std::vector<Observation>& observations, const Request
   for (const std::string& path : files_read(observations)) {
     std::string text;
     try {
+      // A compiler's own code knows all the words that are looked for.
+      if (starts_with_any(File::open(path, O_RDONLY | O_NONBLOCK).read_at(0, 8),
+                          {"\177ELF", "!<arch>"}))
+        continue;
       text = read_file(path, max_scanned_bytes);
     } catch (const Error& error) {
       throw Uncacheable(uncached::unobserved, error.what());
     }
-    mentions.scan(text, path, is_vendors(roots, path));
+    const bool is_systems =
+        leaks.follows_only_given_paths && path.starts_with('/') && roots.holding(path).empty();
+    mentions.scan(text, path, is_vendors(roots, path), is_systems);
   }
   return mentions;
 }
@@ -159,7 +160,7 @@ class InputList {
     };
     const std::vector<const Root*> holders = roots_.holding(seen.name);
     if (holders.empty()) {
-      strayed_ = strayed_ || seen.name.starts_with('/');
+      strayed_ = strayed_ || (seen.name.starts_with('/') && !leaks_.follows_only_given_paths);
       add_place({"", seen.name});
     }
     // Of nested roots the innermost, and each around it that may have led here: on another machine
@@ -209,12 +210,23 @@ class InputList {
 
 }  // namespace
 
+bool is_vendors(const Roots& roots, std::string_view path) {
+  const auto holders = roots.holding(path);
+  return !holders.empty() && holders.front()->vendor;
+}
+
+std::string as_byte_list(std::string_view text) {
+  std::vector<std::string> numbers;
+  for (const char byte : text) numbers.push_back(std::to_string(static_cast<unsigned char>(byte)));
+  return join(numbers, ", ");
+}
+
 std::vector<Input> derive_inputs(const std::vector<Observation>& observations,
                                  const Request& request, const Roots& roots, const Leaks& leaks,
                                  DigestMemo& memo) {
   for (const Observation& seen : observations) check_observable(seen);
 
-  const Mentions mentions = scan_inputs(observations, request, roots);
+  const Mentions mentions = scan_inputs(observations, request, roots, leaks);
   const std::vector<std::string> read = files_read(observations);
   InputList list(roots, mentions, leaks);
   for (const Observation& seen : observations) {

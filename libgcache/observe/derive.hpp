@@ -21,7 +21,15 @@ struct Leaks {
   bool names = false;
   // They hold the dates of the files.
   bool dates = false;
+  // It reaches a path outside the roots only by being told of it, and never from one of them.
+  bool follows_only_given_paths = false;
+  // `shows` also knows of every path that __FILE__ stood for.
+  bool shows_file_macro = false;
 };
+
+bool is_vendors(const Roots& roots, std::string_view path);
+// A string constant, as PTX writes it.
+std::string as_byte_list(std::string_view text);
 
 // Turns what a compile was seen to do, less its noise, into the inputs of its entry.
 // Throws Uncacheable if that list would not be the whole truth.

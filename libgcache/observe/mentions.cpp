@@ -20,7 +20,8 @@ std::vector<std::string> steps_between(const Root& outer, const Root& inner) {
 
 }  // namespace
 
-Mentions::Mentions(const Roots& roots) : roots_(roots) {
+Mentions::Mentions(const Roots& roots, bool minds_file_macro)
+    : roots_(roots), minds_file_macro_(minds_file_macro) {
   for (const Root& inner : roots.all()) {
     for (const Root* outer : roots.holding(inner.path)) {
       for (std::string& step : steps_between(*outer, inner)) unnamed_steps_.insert(std::move(step));
@@ -34,7 +35,8 @@ bool Mentions::leads(const Root& outer, const Root& inner) const {
                       [&](const std::string& step) { return unnamed_steps_.contains(step); });
 }
 
-void Mentions::scan(std::string_view text, const std::string& name, bool from_vendor) {
+void Mentions::scan(std::string_view text, const std::string& name, bool from_vendor,
+                    bool from_system) {
   for (const char* macro : {"__TIME__", "__DATE__", "__TIMESTAMP__"}) {
     if (contains(text, macro)) throw Uncacheable(uncached::clock, name + " has " + macro);
   }
@@ -43,9 +45,11 @@ void Mentions::scan(std::string_view text, const std::string& name, bool from_ve
   for (const Root& root : roots_.all()) {
     if (contains(text, root.path)) spelled_.insert(&root);
   }
-  for (const char* word :
+  if (from_system) return;
+  for (const std::string_view word :
        {"__FILE__", "__BASE_FILE__", "__FILE_NAME__", "__builtin_FILE", "source_location"}) {
-    uses_file_names_ = uses_file_names_ || contains(text, word);
+    const bool is_minded = minds_file_macro_ || !word.ends_with("__");
+    uses_file_names_ = uses_file_names_ || (is_minded && contains(text, word));
   }
 }
 

@@ -11,10 +11,12 @@ namespace gcache {
 // What the text of a compile's inputs gives away that no file call does.
 class Mentions {
  public:
-  explicit Mentions(const Roots& roots);
+  Mentions(const Roots& roots, bool minds_file_macro);
 
   // `name` is for the message. Throws Uncacheable if the text can ask for the time.
-  void scan(std::string_view text, const std::string& name, bool from_vendor);
+  // The system's headers are like a vendor's, but may spell a root.
+  void scan(std::string_view text, const std::string& name, bool from_vendor,
+            bool from_system = false);
 
   // The text spells the root's path, so it reaches that folder wherever the root is.
   [[nodiscard]] bool spells(const Root& root) const { return spelled_.contains(&root); }
@@ -25,6 +27,7 @@ class Mentions {
 
  private:
   const Roots& roots_;
+  bool minds_file_macro_;
 
   std::set<const Root*> spelled_;
   std::set<std::string> unnamed_steps_;

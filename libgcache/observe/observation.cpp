@@ -7,30 +7,40 @@
 
 namespace gcache {
 
-std::vector<Observation> read_observations(std::string_view log) {
-  std::vector<Observation> observations;
-  std::unordered_multimap<std::string_view, AccessRecord> seen;
+void for_each_record(std::string_view log, const std::function<void(Observation)>& visit) {
   while (!log.empty()) {
     AccessRecord record;
     if (log.size() >= sizeof record) std::memcpy(&record, log.data(), sizeof record);
     if (log.size() < sizeof record || log.size() - sizeof record < record.name_size) {
-      observations.push_back({{}, "a call that was not logged whole"});
-      break;
+      return visit({{}, "a call that was not logged whole"});
     }
-    const std::string_view name = log.substr(sizeof record, record.name_size);
-    log.remove_prefix(sizeof record + name.size());
+    visit({record, std::string(log.substr(sizeof record, record.name_size))});
+    log.remove_prefix(sizeof record + record.name_size);
+  }
+}
 
+std::vector<Observation> without_repeats(std::vector<Observation> observations) {
+  std::vector<Observation> kept;
+  std::unordered_multimap<std::string, std::size_t> places;
+  for (Observation& seen : observations) {
     bool repeat = false;
-    for (auto [earlier, end] = seen.equal_range(name); earlier != end && !repeat; ++earlier) {
-      const AccessRecord& other = earlier->second;
-      repeat = other.access == record.access && other.error == record.error &&
-               other.stamp == record.stamp;
+    for (auto [earlier, end] = places.equal_range(seen.name); earlier != end && !repeat;
+         ++earlier) {
+      const Observation& other = kept[earlier->second];
+      repeat =
+          other.access == seen.access && other.error == seen.error && other.stamp == seen.stamp;
     }
     if (repeat) continue;
-    seen.emplace(name, record);
-    observations.push_back({record, std::string(name)});
+    places.emplace(seen.name, kept.size());
+    kept.push_back(std::move(seen));
   }
-  return observations;
+  return kept;
+}
+
+std::vector<Observation> read_observations(std::string_view log) {
+  std::vector<Observation> observations;
+  for_each_record(log, [&](Observation seen) { observations.push_back(std::move(seen)); });
+  return without_repeats(std::move(observations));
 }
 
 std::vector<std::string> files_read(const std::vector<Observation>& observations) {

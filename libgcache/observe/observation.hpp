@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,11 @@ struct Observation : AccessRecord {
   }
 };
 
-// In the order of their first occurrence, without repeats that saw the same. A log that ends
-// within a record ends in an escape.
+// A log that ends within a record ends in an escape.
+void for_each_record(std::string_view log, const std::function<void(Observation)>& visit);
+// In the order of their first occurrence, without repeats that saw the same.
+std::vector<Observation> without_repeats(std::vector<Observation> observations);
+// Both of those.
 std::vector<Observation> read_observations(std::string_view log);
 
 // The files whose bytes mattered, each once, sorted. That includes the other names of a file: under

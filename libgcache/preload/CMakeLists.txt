@@ -1,6 +1,6 @@
 # Always optimised, as its dlsym has to end in a jump.
 add_library(gcache_preload SHARED dispatch.cpp dlsym_hooks.cpp linked_hooks.cpp loader.cpp
-            ptxas_hook.cpp)
+            launcher_hook.cpp)
 target_link_libraries(gcache_preload PRIVATE gcache_headers ${CMAKE_DL_LIBS})
 target_compile_options(gcache_preload PRIVATE -O2 -foptimize-sibling-calls -fno-exceptions -fno-rtti
                        -fno-lto -U_GLIBCXX_ASSERTIONS)

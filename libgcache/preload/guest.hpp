@@ -38,8 +38,8 @@ inline bool starts_like_ptx(const char* image) {
 
 constexpr const char* guest_library = "libgcache-guest.so";
 constexpr const char* preload_library = "libgcache-preload.so";
-// Set for a ptxas that gcache itself starts, so that it is not handed back.
-constexpr const char* real_ptxas_variable = "GCACHE_REAL_PTXAS";
+// Set for a compiler that gcache itself starts, so that it is not handed back.
+constexpr const char* real_compiler_variable = "GCACHE_REAL_COMPILER";
 
 }  // namespace gcache
 

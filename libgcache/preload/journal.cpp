@@ -28,9 +28,7 @@ void append_to_journal(std::string_view lines) {
 
 Journal::Journal() : file_(File::in_memory(journal_name)) {}
 
-std::string Journal::path() const {
-  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file_.descriptor());
-}
+std::string Journal::path() const { return file_.path_for_others(); }
 
 RunTotals Journal::totals() const {
   RunTotals totals;

@@ -1,12 +1,10 @@
 """The measurements of gcache-performance(7). scripts/bench runs this."""
 
 import itertools
-import json
 import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +13,8 @@ from pathlib import Path
 import corpus
 import program
 from gpu import gbench
-from measure import BUILD, REPOSITORY, Command, Word, gcache, medians, ms, row
+from launcher import launcher
+from measure import BUILD, REPOSITORY, Command, expect_hits, gcache, medians, ms, row
 
 import craft
 
@@ -29,13 +28,6 @@ def remove_output() -> None:
 
 def flush(store: str = "store") -> None:
     Command(gcache("flush"), store).seconds()
-
-
-def expect_hits(store: Word, hits: int) -> None:
-    environment = {**os.environ, "GCACHE_DIR": str(store)}
-    status = json.loads(subprocess.check_output(gcache("status", "--json"), env=environment))
-    if status["hits"] != hits:
-        raise SystemExit(f"{store} had {status['hits']} hits where {hits} were to be timed")
 
 
 def hit() -> None:
@@ -143,7 +135,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
             program.measure_program(command, Path(folder))
         return
-    parts = {part.__name__: part for part in (files, hit, scale, memory, gbench)}
+    parts = {part.__name__: part for part in (files, hit, scale, memory, launcher, gbench)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     for name in ("GCACHE_DISABLE", "GCACHE_MAX_SIZE"):

@@ -1,7 +1,9 @@
 """Timing whole processes against each other, and the table of results."""
 
+import json
 import os
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,6 +37,13 @@ class Command:
 
 def gcache(*words: Word) -> list[Word]:
     return [BUILD / "bin/gcache", *words]
+
+
+def expect_hits(store: Word, hits: int) -> None:
+    environment = {**os.environ, "GCACHE_DIR": str(store)}
+    status = json.loads(subprocess.check_output(gcache("status", "--json"), env=environment))
+    if status["hits"] != hits:
+        raise SystemExit(f"{store} had {status['hits']} hits where {hits} were to be timed")
 
 
 def medians(rounds: int, *commands: Command) -> list[float]:

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import time
 
 import pytest
@@ -140,7 +139,8 @@ def test_every_command_has_examples_and_a_place_in_the_manual(here, command):
     assert f"gcache {command}" in text.split("Examples:")[1]
     assert command in here.run("--help").stdout.decode()
     manual = "".join(
-        (REPOSITORY / f"man/{page}.1.md").read_text() for page in ("gcache", "gcache-run")
+        (REPOSITORY / f"man/{page}.1.md").read_text()
+        for page in ("gcache", "gcache-run", "gcache-nvcc")
     )
     for word in [f"gcache {command}", *re.findall(r"--[a-z-]+", text.split("Examples:")[0])]:
         assert word in manual
@@ -211,10 +211,3 @@ def test_colour_and_progress_only_on_a_terminal(here):
     shown = on_terminal(here, *words)
     assert b"compiling [###############...............] 50%\r\x1b[K" in shown
     assert here.run(*words).stderr == ""
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
-def test_nvcc_passes_through_and_says_so(here):
-    assert b"Cuda compilation tools" in here.run("nvcc", "--version").stdout
-    assert "nvcc is passed through" in here.why()
-    assert "nvcc fatal" in here.run("nvcc", "--nonsense", status=1).stderr

@@ -1,5 +1,6 @@
 """`gcache ptxas`, and ptxas under `gcache run`."""
 
+import os
 import shutil
 import sys
 
@@ -40,6 +41,13 @@ def test_only_the_text_the_options_and_the_environment_count(here):
     here.env["CAN_FINALIZE_DEBUG"] = "0"  # one that ptxas 13 asks for
     assert assemble(here, "first.ptx") == "miss"
     assert set(here.names()) == {"k"}
+
+
+def test_the_date_of_a_source_counts_with_line_information(here):
+    put_ptx(here, "first.ptx", "1", "-lineinfo")
+    assert [assemble(here, "first.ptx", "-lineinfo") for _ in range(2)] == ["miss", "hit"]
+    os.utime(here.work / "k.cu", (1, 1))
+    assert assemble(here, "first.ptx", "-lineinfo") == "miss"
 
 
 def test_another_ptxas_behind_the_same_path_is_a_miss(here):

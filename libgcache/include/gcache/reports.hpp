@@ -33,6 +33,9 @@ struct Status {
   std::uint64_t errors = 0;  ///< compiles that met a damaged or unwritable cache
   double seconds_saved = 0;  ///< what the hits took to compile, when they were misses
   std::map<std::string, std::uint64_t> uncached_reasons;
+  /// The runs of ptxas within nvcc's misses: those that were spared, and those that were not.
+  std::uint64_t stage_hits = 0;
+  std::uint64_t stage_misses = 0;
 };
 
 struct EntryInfo {

@@ -1,66 +1,21 @@
-// Stands between a compiler and libc, and logs what the compiler asks of the file system and the
-// environment.
-//
-// A hook can run inside the host's allocator or after a fork, so nothing here allocates, locks or
-// needs the C++ runtime, and errno is left as the real call set it. The hooks get their libc names
-// from assembler labels: libc's headers declare those names differently from version to version,
-// and some of them (the __xstat family) not at all any more.
-#include "observe/hooks.hpp"
-
-#include <dlfcn.h>
+// Logs what a compiler asks of the file system and the environment.
 #include <fcntl.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
-#include <cerrno>
-#include <climits>
 #include <cstdarg>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
+
+#include "observe/log.hpp"
 
 static_assert(sizeof(struct stat) == sizeof(struct stat64), "one hook serves both layouts");
 
 namespace gcache {
 namespace {
 
-std::atomic<int> log_descriptor = -1;
-std::atomic<bool> skip_marks = false;
-std::atomic<bool> complete = true;
-
-void append(const AccessRecord& record, const char* name) {
-  const std::array<iovec, 2> parts{{{const_cast<AccessRecord*>(&record), sizeof record},
-                                    {const_cast<char*>(name), record.name_size}}};
-  const auto size = static_cast<ssize_t>(sizeof record + record.name_size);
-  if (writev(log_descriptor, parts.data(), parts.size()) != size) complete = false;
-}
-
-void note(Access access, int folder, const char* name, bool failed, const Stamp& stamp = {}) {
-  if (log_descriptor < 0 || name == nullptr || *name == '\0') return;
-  const int error = errno;
-  AccessRecord record{access, failed ? error : 0, 0, now_nanoseconds(CLOCK_REALTIME_COARSE), stamp};
-  std::array<char, 2 * std::size_t{PATH_MAX}> whole;  // NOLINT(*-member-init): seldom needed
-  if (folder != AT_FDCWD && *name != '/') {
-    std::array<char, 32> link{};
-    snprintf(link.data(), link.size(), "/proc/self/fd/%d", folder);
-    const long size = syscall(SYS_readlinkat, AT_FDCWD, link.data(), whole.data(), PATH_MAX);
-    if (size > 0) {
-      snprintf(whole.data() + size, PATH_MAX, "/%s", name);
-      name = whole.data();
-    } else {
-      complete = false;
-    }
-  }
-  record.name_size = std::strlen(name);
-  append(record, name);
-  errno = error;
-}
-
 int note_open(int folder, const char* path, bool writes, int descriptor) {
-  if (log_descriptor < 0) return descriptor;
+  if (!is_logging()) return descriptor;
   struct stat status = {};
   if (descriptor >= 0) fstat(descriptor, &status);
   note(writes ? Access::write : Access::read, folder, path, descriptor < 0, Stamp::of(status));
@@ -76,7 +31,7 @@ FILE* note_stream(const char* path, const char* mode, FILE* stream) {
   const bool writes = *mode != 'r' || std::strchr(mode, '+') != nullptr;
   const int descriptor = note_open(AT_FDCWD, path, writes, stream != nullptr ? fileno(stream) : -1);
   std::array<char, 3> start{};
-  if (descriptor >= 0 && !writes && skip_marks &&
+  if (descriptor >= 0 && !writes && skips_byte_order_marks() &&
       pread(descriptor, start.data(), start.size(), 0) == 3 &&
       std::memcmp(start.data(), "\xef\xbb\xbf", 3) == 0) {
     lseek(descriptor, 3, SEEK_SET);
@@ -110,27 +65,21 @@ mode_t mode_argument(int flags, va_list rest) {
   return has_mode ? va_arg(rest, mode_t) : 0;
 }
 
-// The function that `Hook` stands in for. Looking it up allocates only if it fails.
-template <auto Hook>
-decltype(Hook) next(const char* symbol) {
-  static std::atomic<void*> found;
-  if (found == nullptr) found = dlsym(RTLD_NEXT, symbol);
-  return reinterpret_cast<decltype(Hook)>(found.load());
+// nvcc removes its temporary files, and gcache wants a look at them.
+bool is_spared(const char* path) {
+  const char* ending = path != nullptr && is_logging_tree() ? std::strrchr(path, '.') : nullptr;
+  const auto is = [&](const char* kind) { return std::strcmp(ending, kind) == 0; };
+  if (ending == nullptr || !(is(".ii") || is(".ptx") || is(".module_id")) ||
+      quiet_getenv(stage_folder_variable) == nullptr || !quiet_stamp_of(path).is_file()) {
+    return false;
+  }
+  note(Access::spared, AT_FDCWD, path, false);
+  return true;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
-
-// Defines the hook of `symbol`; its body can call `real`.
-#define HOOK(Result, name, symbol, parameters, ...)                                     \
-  __attribute__((visibility("default"))) Result hook_##name parameters __asm__(symbol); \
-  Result hook_##name parameters {                                                       \
-    [[maybe_unused]] const auto real = [](auto... arguments) {                          \
-      return next<&hook_##name>(symbol)(arguments...);                                  \
-    };                                                                                  \
-    __VA_ARGS__;                                                                        \
-  }
 
 #define READ_MODE                                 \
   va_list rest;                                   \
@@ -175,14 +124,7 @@ decltype(Hook) next(const char* symbol) {
 #define PATH_HOOK(name, access, at, parameters, arguments) \
   HOOK(int, name, #name, parameters, return note_number(access, at, path, real arguments))
 
-#define ESCAPE_HOOK(Result, name, parameters, arguments)                              \
-  HOOK(Result, name, #name, parameters, note(Access::escape, AT_FDCWD, #name, false); \
-       return real arguments)
-
 // NOLINTEND(bugprone-macro-parentheses)
-
-using Path = const char*;
-using Words = char* const*;
 
 OPEN_HOOKS()
 OPEN_HOOKS(64)
@@ -220,49 +162,22 @@ HOOK(char*, secure_getenv, "secure_getenv", (const char* name),
 PATH_HOOK(mkdir, Access::write, AT_FDCWD, (Path path, mode_t mode), (path, mode))
 PATH_HOOK(mkdirat, Access::write, at, (int at, Path path, mode_t mode), (at, path, mode))
 PATH_HOOK(rmdir, Access::write, AT_FDCWD, (Path path), (path))
-PATH_HOOK(remove, Access::write, AT_FDCWD, (Path path), (path))
-PATH_HOOK(unlink, Access::write, AT_FDCWD, (Path path), (path))
+HOOK(int, remove, "remove", (Path path),
+     return is_spared(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
+HOOK(int, unlink, "unlink", (Path path),
+     return is_spared(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
 PATH_HOOK(unlinkat, Access::write, at, (int at, Path path, int flags), (at, path, flags))
 PATH_HOOK(rename, Access::write, AT_FDCWD, (Path from, Path path), (from, path))
+PATH_HOOK(renameat, Access::write, at, (int from_at, Path from, int at, Path path),
+          (from_at, from, at, path))
+PATH_HOOK(renameat2, Access::write, at, (int from_at, Path from, int at, Path path, unsigned flags),
+          (from_at, from, at, path, flags))
+PATH_HOOK(link, Access::write, AT_FDCWD, (Path from, Path path), (from, path))
+PATH_HOOK(symlink, Access::write, AT_FDCWD, (Path from, Path path), (from, path))
 
-ESCAPE_HOOK(int, chdir, (Path path), (path))
-ESCAPE_HOOK(int, fchdir, (int folder), (folder))
-ESCAPE_HOOK(void*, fdopendir, (int folder), (folder))
-ESCAPE_HOOK(pid_t, fork, (), ())
-ESCAPE_HOOK(int, system, (const char* command), (command))
-ESCAPE_HOOK(FILE*, popen, (const char* command, const char* mode), (command, mode))
-ESCAPE_HOOK(int, execv, (Path path, Words words), (path, words))
-ESCAPE_HOOK(int, execvp, (Path path, Words words), (path, words))
-ESCAPE_HOOK(int, execve, (Path path, Words words, Words variables), (path, words, variables))
-ESCAPE_HOOK(int, posix_spawn,
-            (pid_t * child, Path path, void* actions, void* traits, Words words, Words variables),
-            (child, path, actions, traits, words, variables))
-ESCAPE_HOOK(int, posix_spawnp,
-            (pid_t * child, Path path, void* actions, void* traits, Words words, Words variables),
-            (child, path, actions, traits, words, variables))
+HOOK(int, chdir, "chdir", (Path path), note_change_of_folder(); return real(path))
+HOOK(int, fchdir, "fchdir", (int folder), note_change_of_folder(); return real(folder))
+HOOK(void*, fdopendir, "fdopendir", (int folder), note(Access::listing, folder, ".", false);
+     return real(folder))
 
-namespace {
-
-__attribute__((constructor)) void begin_if_asked() {
-  const char* descriptor = hook_getenv(observe_variable);
-  if (descriptor != nullptr) gcache_observe_begin(std::atoi(descriptor), false);
-}
-
-__attribute__((destructor)) void mark_the_end() {
-  if (complete) note(Access::variable, AT_FDCWD, observe_end_mark, false);
-}
-
-}  // namespace
 }  // namespace gcache
-
-void gcache_observe_begin(int log, bool skip_byte_order_marks) {
-  gcache::complete = true;
-  gcache::skip_marks = skip_byte_order_marks;
-  gcache::log_descriptor = log;
-}
-
-bool gcache_observe_end() {
-  gcache::log_descriptor = -1;
-  gcache::skip_marks = false;
-  return gcache::complete;
-}

@@ -1,0 +1,26 @@
+// What a compile depends on because of the programs that it ran.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "observe/tree.hpp"
+
+namespace gcache {
+
+struct TreeNeeds {
+  // All that its programs did, less what is the system's business. Their own files count as read.
+  std::vector<Observation> observations;
+  // Facts that `searched_file` can measure.
+  std::set<std::string> searches;
+};
+
+// Throws Uncacheable.
+TreeNeeds needs_of(const std::vector<Program>& programs);
+
+// For a fact such as "the gcc on PATH": the real path of what that is now, or empty if there is
+// none. Nothing for any other fact.
+std::optional<std::string> searched_file(std::string_view fact);
+
+}  // namespace gcache

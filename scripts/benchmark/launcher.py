@@ -1,0 +1,154 @@
+"""The nvcc launcher, beside plain nvcc and ccache."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from measure import Command, Word, expect_hits, gcache, medians, ms, row
+
+SOURCES = {
+    "saxpy": """
+        __global__ void saxpy(int n, float a, const float* x, float* y) {
+          int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) y[i] = a * x[i] + y[i];
+        }
+        void run(int n, const float* x, float* y) { saxpy<<<(n + 255) / 256, 256>>>(n, 2, x, y); }
+        """,
+    "thrust": """
+        #include <thrust/device_vector.h>
+        #include <thrust/sort.h>
+        void sort(thrust::device_vector<int>& values) { thrust::sort(values.begin(), values.end()); }
+        """,
+}
+# The least that any cache has to do: look at each header, and copy the object.
+FLOOR = """
+    #include <fcntl.h>
+    #include <sys/sendfile.h>
+    #include <sys/stat.h>
+    #include <unistd.h>
+    static const char* const headers[] = {HEADERS};
+    int main(void) {
+      struct stat status;
+      for (unsigned i = 0; i < sizeof headers / sizeof *headers; ++i) stat(headers[i], &status);
+      return sendfile(creat("k.o", 0666), open("floor.o", O_RDONLY), 0, 1 << 30) <= 0;
+    }
+    """
+
+
+def nvcc(name: str, *flags: str) -> list[Word]:
+    return ["nvcc", "-c", f"{name}.cu", "-arch=sm_90", "-o", "k.o", *flags]
+
+
+def remove_object() -> None:
+    Path("k.o").unlink(missing_ok=True)
+
+
+def empty_store() -> None:
+    Command(gcache("flush")).seconds()
+
+
+def build_floor(name: str) -> int:
+    """Returns the number of headers."""
+    subprocess.run(nvcc(name, "-MD"), check=True)
+    os.rename("k.o", "floor.o")
+    headers = [word for word in Path("k.d").read_text().split()[2:] if word != "\\"]
+    Path("floor.c").write_text(FLOOR.replace("HEADERS", ",".join(map(json.dumps, headers))))
+    subprocess.run(["cc", "-O2", "-static", "floor.c", "-o", "floor"], check=True)
+    return len(headers)
+
+
+def hits(name: str) -> None:
+    headers = build_floor(name)
+    commands = [gcache(*nvcc(name)), ["ccache", *nvcc(name)], ["./floor"]]
+    for words in commands:
+        Command(words).seconds()
+    Command(gcache("status", "--zero")).seconds()
+    ours, theirs, floor = medians(200, *(Command(w, before=remove_object) for w in commands))
+    expect_hits("store", 201)
+    what = f"{name}, {headers:,} headers: hit"
+    row(f"{what}, times faster than ccache's", ms(ours), ms(theirs), theirs / ours, at_least=2)
+    row(f"{what} against the floor", ms(ours), ms(floor), ours / floor)
+
+
+def misses() -> None:
+    ours, plain = medians(
+        15, Command(gcache(*nvcc("saxpy")), before=empty_store), Command(nvcc("saxpy"))
+    )
+    row("saxpy: miss against plain nvcc", ms(ours), ms(plain), ours / plain, at_most=1.05)
+    Command(gcache("save", "ci.jkt")).seconds()
+
+    def new_machine() -> None:
+        shutil.rmtree("new", ignore_errors=True)
+        Command(gcache("load", "ci.jkt"), "new").seconds()
+
+    (first,) = medians(9, Command(gcache(*nvcc("saxpy")), "new", new_machine))
+    expect_hits("new", 1)
+    what = "saxpy: first hit after load, times faster than nvcc"
+    row(what, ms(first), ms(plain), plain / first, at_least=8)
+
+
+def sizes() -> None:
+    def bytes_in(folder: str) -> int:
+        files = [path for path in Path(folder).rglob("*") if path.is_file()]
+        # ccache's tmp holds its memo of digests, a file of 6 MB. Both memos are left out.
+        return sum(f.stat().st_size for f in files if f.parent.name not in ("tmp", "memo"))
+
+    os.environ["CCACHE_DIR"] = os.path.abspath("their-build")
+    names = [f"part{number}" for number in range(50)]
+    for number, name in enumerate(names):
+        text = SOURCES["saxpy"].replace("saxpy", name).replace("a * x[i]", f"a * x[i + {number}]")
+        Path(f"{name}.cu").write_text(text)
+    time.sleep(2)
+    for name in names:
+        Command(gcache(*nvcc(name, "-MD")), "our-build").seconds()
+        Command(["ccache", *nvcc(name, "-MD")]).seconds()
+    ours, theirs = bytes_in("our-build"), bytes_in("their-build")
+    row("store of 50 files against ccache's", f"{ours:,} B", f"{theirs:,} B", ours / theirs, 1.25)
+
+
+def stages(name: str) -> None:
+    """How much there is to gain from cicc and ptxas, and when their input stays as it was."""
+
+    def inputs(*flags: str) -> dict[str, bytes]:
+        shutil.rmtree("kept", ignore_errors=True)
+        os.mkdir("kept")
+        arch = "-gencode=arch=compute_90,code=sm_90"
+        subprocess.run(
+            ["nvcc", "-c", f"{name}.cu", arch, "--keep", "--keep-dir=kept", *flags], check=True
+        )
+        endings = {"cicc": "cpp1.ii", "ptxas": "ptx"}
+        return {
+            tool: next(p for p in Path("kept").glob(f"*.{end}") if "_80" not in p.name).read_bytes()
+            for tool, end in endings.items()
+        }
+
+    first = inputs(f"--time={name}.csv")
+    with open(f"{name}.csv") as table:
+        steps = [(line[1].strip(), float(line[-2])) for line in list(csv.reader(table))[1:]]
+    later = {"an added architecture": inputs("-gencode=arch=compute_80,code=sm_80")}
+    Path(f"{name}.cu").write_text(SOURCES[name] + "int on_the_host;\n")
+    later["a host edit"] = inputs()
+    total = sum(spent for _, spent in steps) / 1000
+    for tool, given in first.items():
+        own = sum(spent for step, spent in steps if step == tool) / 1000
+        same = " and ".join(change for change in later if later[change][tool] == given)
+        what = f"{name}: share of {tool}, whose input outlasts {same or 'neither change'}"
+        row(what, ms(own), ms(total), own / total)
+
+
+def launcher() -> None:
+    os.environ["CCACHE_DIR"] = os.path.abspath("theirs")
+    for name, text in SOURCES.items():
+        Path(f"{name}.cu").write_text(text)
+    # Neither cache trusts a file that has only just been written.
+    time.sleep(2)
+    for name in SOURCES:
+        hits(name)
+    misses()
+    sizes()
+    for name in SOURCES:
+        stages(name)

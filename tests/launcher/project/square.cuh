@@ -1,0 +1,3 @@
+#pragma once
+
+__device__ int square(int x);
