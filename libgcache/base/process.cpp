@@ -19,20 +19,21 @@
 namespace gcache {
 namespace {
 
-std::vector<char*> environment_without(const std::vector<std::string>& names) {
-  std::vector<char*> variables;
+std::vector<std::string> environment_with(const Changes& changes) {
+  std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view name(*variable, std::strcspn(*variable, "="));
-    if (std::find(names.begin(), names.end(), name) == names.end()) variables.push_back(*variable);
+    if (!changes.contains({*variable, std::strcspn(*variable, "=")}))
+      variables.emplace_back(*variable);
   }
-  variables.push_back(nullptr);
+  for (const auto& [name, value] : changes) {
+    if (!value.empty()) variables.push_back(std::string(name).append("=").append(value));
+  }
   return variables;
 }
 
 // `files[i]` becomes the child's descriptor i.
 std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::string>& words,
-                             const std::vector<const File*>& files,
-                             const std::vector<char*>& environment) {
+                             const std::vector<const File*>& files, const Changes& changes) {
   // Copies above the targets, so that no dup2 overwrites the source of a later one.
   std::vector<File> copies;
   for (const File* file : files) {
@@ -43,6 +44,10 @@ std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::
   std::vector<const char*> arguments = c_strings(words);
   arguments.insert(arguments.begin(), program.c_str());
   arguments.push_back(nullptr);
+
+  const std::vector<std::string> variables = environment_with(changes);
+  std::vector<const char*> environment = c_strings(variables);
+  environment.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -58,8 +63,9 @@ std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::
   posix_spawnattr_setflags(&traits, POSIX_SPAWN_SETSIGMASK);
   auto child = std::make_unique<Child>([&] {
     pid_t process = 0;
-    const int failure = posix_spawn(&process, program.c_str(), &actions, &traits,
-                                    const_cast<char**>(arguments.data()), environment.data());
+    const int failure =
+        posix_spawn(&process, program.c_str(), &actions, &traits,
+                    const_cast<char**>(arguments.data()), const_cast<char**>(environment.data()));
     return failure == 0 ? process : -failure;
   });
   posix_spawn_file_actions_destroy(&actions);
@@ -96,7 +102,7 @@ std::string ending_of(std::optional<int> known) {
 }  // namespace
 
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
-                     const std::vector<std::string>& unset) {
+                     const Changes& changes) {
   const File printed = File::in_memory("a helper's output");
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -104,8 +110,7 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
   }
   const File ours(ends[0], program);
   File theirs(ends[1], program);
-  const auto child =
-      spawn(program, {}, {&theirs, &printed, &printed, &side_channel}, environment_without(unset));
+  const auto child = spawn(program, {}, {&theirs, &printed, &printed, &side_channel}, changes);
   theirs = File();
   HelperRun run;
   run.process = child->id();
@@ -116,17 +121,8 @@ HelperRun run_helper(const std::string& program, std::string_view message, const
 }
 
 bool run_program(const std::string& program, const std::vector<std::string>& words,
-                 const std::vector<const File*>& files,
-                 const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> names;
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : variables) {
-    names.push_back(name);
-    settings.push_back(std::string(name).append("=").append(value));
-  }
-  std::vector<char*> environment = environment_without(names);
-  for (std::string& text : settings) environment.insert(environment.begin(), text.data());
-  return spawn(program, words, files, environment)->wait() == 0;
+                 const std::vector<const File*>& files, const Changes& changes) {
+  return spawn(program, words, files, changes)->wait() == 0;
 }
 
 std::string find_helper(const std::string& name) {

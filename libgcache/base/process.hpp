@@ -17,6 +17,9 @@ namespace gcache {
 constexpr int helper_socket = 0;
 constexpr int helper_side_channel = 3;
 
+// To the environment of a program. An empty value removes the variable.
+using Changes = std::map<std::string, std::string>;
+
 struct HelperRun {
   pid_t process = 0;
   std::string reply;    // what it wrote to its socket
@@ -24,16 +27,15 @@ struct HelperRun {
   std::string ending;   // "exited with status 1", "was ended by signal 9 (Killed)"
 };
 
-// Starts `program` without the variables in `unset`, sends it `message` and waits for its end.
+// Starts `program`, sends it `message` and waits for its end.
 // Needs no disk.
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
-                     const std::vector<std::string>& unset);
+                     const Changes& changes);
 
-// Runs `program` with `files` as its descriptors from 0 on, and with `variables` set.
+// Runs `program` with `files` as its descriptors from 0 on.
 // Returns whether it is known to have exited with 0.
 bool run_program(const std::string& program, const std::vector<std::string>& words,
-                 const std::vector<const File*>& files,
-                 const std::map<std::string, std::string>& variables);
+                 const std::vector<const File*>& files, const Changes& changes);
 
 // The path of a program installed with gcache, wherever that tree has been moved.
 std::string find_helper(const std::string& name);

@@ -93,7 +93,7 @@ bool is_stage(const char* path) {
 void offer_to_gcache(const char* program, int count, char** words) {
   constexpr int max_words = 1000;
   const char* gcache = quiet_getenv(stage_server_variable);
-  if (gcache == nullptr || *gcache == 0 || count > max_words || !is_stage(program)) return;
+  if (gcache == nullptr || count > max_words || !is_stage(program)) return;
   const pid_t child = fork();
   if (child == 0) {
     stop_logging();
