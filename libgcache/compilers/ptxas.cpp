@@ -39,8 +39,10 @@ void print_streams(const std::vector<Output>& outputs) {
   for (const Output& output : outputs) {
     if (output.role != stdout_role && output.role != stderr_role) continue;
     std::FILE* stream = output.role == stdout_role ? stdout : stderr;
-    std::fwrite(output.bytes.data(), 1, output.bytes.size(), stream);
-    std::fflush(stream);
+    const bool is_written =
+        std::fwrite(output.bytes.data(), 1, output.bytes.size(), stream) == output.bytes.size() &&
+        std::fflush(stream) == 0;
+    if (!is_written && stream == stdout) throw_errno("write", "to standard output");
   }
 }
 

@@ -27,7 +27,7 @@ struct PtxasCommand {
   std::string output = "elf.o";
 };
 
-// Writes those of `outputs` that are streams.
+// Writes those of `outputs` that are streams. Throws if standard output cannot be written.
 void print_streams(const std::vector<Output>& outputs);
 // Leaves things as a run with these outputs would.
 void deliver(const PtxasCommand& command, const std::vector<Output>& outputs);

@@ -79,6 +79,11 @@ class NeedsFinder {
       } else if (!is_noise(seen)) {
         needs_.observations.push_back(seen);
         if (runs_in_shell && seen.read_a_file()) add_words_of_script(seen.name);
+        // It also tests programs, when it searches PATH.
+        if (runs_in_shell && seen.access == Access::probe && seen.stamp.is_file() &&
+            (seen.stamp.mode & S_IXUSR) == 0) {
+          needs_.examined_files.insert(seen.name);
+        }
       }
     }
     for (const std::string& word : program.words) {
@@ -111,6 +116,9 @@ class NeedsFinder {
   static void check_interpreter(const Program& program, bool runs_in_shell) {
     const std::string_view name = base_name(program.file.name);
     if (name == "date") throw Uncacheable(uncached::clock, "it ran " + program.file.name);
+    if (is_any_of(name, {"stat", "ls", "find", "nproc", "hostname", "id", "whoami"})) {
+      throw Uncacheable(uncached::unobserved, "it ran " + program.file.name);
+    }
     // env starts the real interpreter, which is then looked at in its turn.
     const bool is_script = !program.interpreter.empty() && base_name(program.interpreter) != "env";
     if (!runs_in_shell &&
@@ -161,9 +169,14 @@ class NeedsFinder {
   // Any word may be a variable: think of `printenv NAME` and `eval`.
   void add_words_of_script(const std::string& path) try {
     const std::string text = read_file(path, max_script_bytes);
+    needs_.has_script = true;
+    for (const char* trick : {"${!", ")T", "RANDOM", "SECONDS", "EPOCHREALTIME"}) {
+      if (contains(text, trick)) throw Error(path + " has " + trick);
+    }
     for (std::size_t at = 0; at < text.size(); ++at) {
       const std::string_view word = identifier_at_start_of(std::string_view(text).substr(at));
       add_variable(word);
+      needs_.asks_for_working_folder = needs_.asks_for_working_folder || word == "pwd";
       at += word.size();
     }
   } catch (const Error& error) {

@@ -14,6 +14,11 @@ struct TreeNeeds {
   std::vector<Observation> observations;
   // Facts that `searched_file` can measure.
   std::set<std::string> searches;
+
+  // A script can make anything of its arguments, and of the size and date of a file that it tests.
+  bool has_script = false;
+  bool asks_for_working_folder = false;
+  std::set<std::string> examined_files;
 };
 
 // Throws Uncacheable.

@@ -21,7 +21,7 @@ SOURCES = {
     "thrust": """
         #include <thrust/device_vector.h>
         #include <thrust/sort.h>
-        void sort(thrust::device_vector<int>& values) { thrust::sort(values.begin(), values.end()); }
+        void sort(thrust::device_vector<int>& keys) { thrust::sort(keys.begin(), keys.end()); }
         """,
 }
 # The least that any cache has to do: look at each header, and copy the object.
@@ -63,7 +63,7 @@ def build_floor(name: str) -> int:
 
 def hits(name: str) -> None:
     headers = build_floor(name)
-    commands = [gcache(*nvcc(name)), ["ccache", *nvcc(name)], ["./floor"]]
+    commands: list[list[Word]] = [gcache(*nvcc(name)), ["ccache", *nvcc(name)], ["./floor"]]
     for words in commands:
         Command(words).seconds()
     Command(gcache("status", "--zero")).seconds()

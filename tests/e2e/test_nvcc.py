@@ -161,7 +161,8 @@ def compile_in_checkout(machine, source, *flags, check=launched):
     set_up(machine)
     machine.env["GCACHE_BASE_DIR"] = machine.work
     machine.write("src/k.cu", source)
-    machine.write("flags.rsp", f'-I"{machine.work}"')
+    quote = '"' * (not str(machine.work).isascii())
+    machine.write("flags.rsp", f"-I{quote}{machine.work}{quote}")
     words = ["-c", machine.work / "src/k.cu", "--options-file", "flags.rsp", "-MD", "-MP"]
     flags = [flag.format(machine.work) for flag in flags]
     return check(machine, *words, "-o", machine.work / "k.o", *flags)
@@ -191,6 +192,14 @@ def test_a_dependency_file_is_right_for_a_checkout_with_a_space(here, there):
         assert launched(machine, "-c", machine.work / "h.cpp", "-MD", "-MP") == expected
 
 
+@pytest.mark.skipif(not shutil.which("clang++"), reason="there is no clang")
+def test_a_path_that_clang_escapes_is_not_taken_to_another_checkout(here, machines):
+    for machine in (machines("é1"), machines("é2")):
+        set_up(machine)
+        machine.env |= {"GCACHE_DIR": here.store, "GCACHE_BASE_DIR": machine.work}
+        assert launched(machine, "-ccbin=clang++", "-c", machine.work / "h.cpp", "-MD") == "miss"
+
+
 def test_equal_files_still_link_together(here):
     source = "namespace { __global__ void k() {} int x = (k<<<1, 1>>>(), 0); }"
     here.env["GCACHE_BASE_DIR"] = here.work
@@ -216,6 +225,13 @@ def test_a_stopped_compile_ends_and_leaves_nothing(here):
     assert process.returncode != 0
     assert not list(here.home.iterdir())
     assert here.status()["entries"] == 0
+
+
+def test_a_full_standard_output_fails_as_with_nvcc(here):
+    for _ in ("miss", "hit"):
+        with open("/dev/full", "wb") as full:
+            assert "No space" in here.run("nvcc", "-E", "h.cpp", stdout=full, status=1).stderr
+        here.run("nvcc", "-E", "h.cpp")
 
 
 def test_trouble_with_the_cache_costs_a_warning(here):

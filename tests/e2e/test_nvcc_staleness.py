@@ -176,12 +176,35 @@ def test_the_date_in_a_table_of_lines(here, flags):
     misses_after(here, words, lambda: os.utime(here.work / "k.cu", (1, 1)), "date of")
 
 
-def test_the_working_folder_in_debug_information(here, there):
-    set_up(there)
-    there.env["GCACHE_DIR"] = here.store
-    for flags, expected in [([], "hit"), (["-g"], "miss"), (["-g", "-Xcompiler=-gz"], "miss")]:
-        outcome(here, *COMPILE, *flags)
-        assert launched(there, *COMPILE, *flags) == expected
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("-c h.cpp", "hit"),
+        ("-c h.cpp -g", "miss"),
+        ("-c h.cpp -g -Xcompiler=-gz", "miss"),
+        ("-c h.cpp -g -Xcompiler=-fdebug-prefix-map={}=/mapped", "miss"),
+        ("-ptx k.cu -lineinfo", "miss"),
+        ("-c h.cpp -ccbin ./asks", "miss"),
+    ],
+)
+def test_the_working_folder(here, words, expected):
+    words = words.format(here.root).split()
+    for folder, wanted in [("é1", "miss"), ("é2", expected)]:
+        here.work = here.root / folder
+        set_up(here)
+        script(here, "asks", 'case $(pwd) in *1) exec g++ -O2 "$@";; esac; exec g++ "$@"')
+        assert launched(here, *words) == wanted
+
+
+def test_what_else_a_wrapper_can_heed(here):
+    words = [*COMPILE, "-ccbin", "./cxx"]
+    script(here, "cxx", 'test -s switch && set -- -O2 "$@"; exec g++ "$@"')
+    here.write("switch", "")
+    misses_after(here, words, lambda: here.write("switch", "on"), "switch")
+    script(here, "cxx", 'case "$*" in *fast.o*) set -- -O2 "$@";; esac; exec g++ "$@"')
+    assert [launched(here, *words, "-o", name) for name in ("slow.o", "fast.o")] == ["miss"] * 2
+    script(here, "cxx", 'exec g++ -DCORES=$(nproc) "$@"')
+    assert launched(here, *words) == "uncached"
 
 
 def test_the_language_counts_if_there_is_a_message(here):

@@ -67,14 +67,13 @@ Product NvccCompilation::run() {
   words.insert(words.end(), command_.words.begin(), command_.words.end());
   const File out = File::in_memory("nvcc's output");
   const File errors = File::in_memory("nvcc's errors");
-  status_ = runner_(words, variables, out, errors);
+  const int status = runner_(words, variables, out, errors);
 
   Product product;
   product.milliseconds = milliseconds_since(start);
-  product.succeeded = status_ == 0;
+  product.succeeded = status == 0;
   const std::vector<Output> streams{{stdout_role, "", out.contents()},
                                     {stderr_role, "", errors.contents()}};
-  print_streams(streams);
   Tree tree = log.read(command_.program);
   const std::set<std::string> spared = tree.spared;
   try {
@@ -87,6 +86,9 @@ Product NvccCompilation::run() {
   }
   for (const std::string& path : spared) unlink(path.c_str());
   scratch_.reset();
+  // If this throws, nvcc runs again and tells of the trouble in its own words.
+  print_streams(streams);
+  status_ = status;
   return product;
 }
 

@@ -30,6 +30,16 @@ bool code_contains(std::string_view preprocessed, std::string_view part) {
   return false;
 }
 
+// Each tool has its own way to escape other characters, so only this much of a path can be searched
+// for.
+std::string_view plain_start_of(std::string_view path) {
+  std::size_t size = 0;
+  do {
+    size += identifier_at_start_of(path.substr(size)).size();
+  } while (size < path.size() && contains("/.-+", path.substr(size, 1)) && ++size > 0);
+  return path.substr(0, size);
+}
+
 bool has_compressed_section(std::string_view object) {
   Elf64_Ehdr head{};
   if (!object.starts_with(ELFMAG) || object.size() < sizeof head) return false;
@@ -80,6 +90,13 @@ class InputFinder {
 
     std::vector<Input> more = shared_dates(inputs);
     add_dates_in_line_tables(more);
+    for (const std::string& path : run_.needs.examined_files) {
+      const auto holders = roots_.holding(path);
+      if (is_still_seen(path))
+        more.push_back({InputKind::date,
+                        holders.empty() ? Place{"", path} : holders.front()->place_of(path),
+                        {}});
+    }
     add_facts_of_programs();
     add_facts_of_places(leaks);
     for (const std::string& name : facts_) more.push_back({InputKind::fact, {"", name}, {}});
@@ -194,14 +211,37 @@ class InputFinder {
       return start != ptx.npos && ptx[ptx.find('\n', start) - 1] != '"';
     });
     leaks.shows = [this](std::string_view folder) {
-      const std::string_view path = folder.substr(0, folder.size() - 1);
-      const bool is_vendors = roots_.holding(path).front()->vendor;
-      return code_shows(path) || reports_show(path) ||
+      folder.remove_suffix(1);
+      const std::string_view path = plain_start_of(folder);
+      const bool is_vendors = roots_.holding(folder).front()->vendor;
+      return code_shows(path) || reports_show(path) || is_partly_mapped(folder) ||
              (!is_vendors &&
               std::any_of(run_.preprocessed.begin(), run_.preprocessed.end(),
                           [&](const std::string& text) { return code_contains(text, path); }));
     };
     return leaks;
+  }
+
+  // The starts of paths that -ffile-prefix-map and its kin replace.
+  [[nodiscard]] std::vector<std::string_view> mapped_prefixes() const {
+    constexpr std::string_view flag = "prefix-map=";
+    std::vector<std::string_view> prefixes;
+    for (const Program& program : run_.programs) {
+      for (std::string_view word : program.words) {
+        if (!word.starts_with('-') || !contains(word, flag)) continue;
+        word.remove_prefix(word.find(flag) + flag.size());
+        prefixes.push_back(word.substr(0, word.find('=')));
+      }
+    }
+    return prefixes;
+  }
+
+  // The rest of it may then be in the outputs.
+  [[nodiscard]] bool is_partly_mapped(std::string_view path) const {
+    const std::vector<std::string_view> prefixes = mapped_prefixes();
+    return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
+      return path.size() > prefix.size() && path.starts_with(prefix);
+    });
   }
 
   // The outputs may hold paths where no search finds them.
@@ -245,11 +285,15 @@ class InputFinder {
         if (seen.access != Access::probe || !seen.stamp.is_file() ||
             std::binary_search(read.begin(), read.end(), seen.name))
           continue;
-        const auto is_it = [&](const Observation& kept) { return kept.name == seen.name; };
-        if (std::any_of(seen_.begin(), seen_.end(), is_it))
-          inputs.push_back({InputKind::date, {"", seen.name}, {}});
+        if (is_still_seen(seen.name)) inputs.push_back({InputKind::date, {"", seen.name}, {}});
       }
     }
+  }
+
+  // False for what the compile made itself.
+  [[nodiscard]] bool is_still_seen(const std::string& path) const {
+    return std::any_of(seen_.begin(), seen_.end(),
+                       [&](const Observation& seen) { return seen.name == path; });
   }
 
   void add_facts_of_programs() {
@@ -261,7 +305,8 @@ class InputFinder {
   }
 
   void add_facts_of_places(const Leaks& leaks) {
-    bool needs_output_name = leaks.all_paths || command_.mentions({"profile", "coverage"});
+    bool needs_output_name =
+        leaks.all_paths || run_.needs.has_script || command_.mentions({"profile", "coverage"});
     for (const std::string& id : run_.module_ids) {
       if (!code_shows(id) && !reports_show(id) && !leaks.all_paths) continue;
       facts_.insert(fact::sources_place);
@@ -270,7 +315,8 @@ class InputFinder {
     }
     const std::string_view output = base_name(command_.output);
     if (needs_output_name || command_.keeps ||
-        (!output.empty() && (code_shows(output) || reports_show(output)))) {
+        (!output.empty() &&
+         (code_shows(plain_start_of(output)) || reports_show(plain_start_of(output))))) {
       facts_.insert(fact::output_name);
     }
     for (const std::string& folder : {real_path(".").value_or("/"), setting("PWD").value_or("")}) {
@@ -280,13 +326,15 @@ class InputFinder {
 
   // Under a folder that the command names, a path need not have come from the working folder.
   [[nodiscard]] bool depends_on_working_folder(const std::string& folder) const {
-    if (code_shows(folder)) return true;
+    if (code_shows(plain_start_of(folder)) || is_partly_mapped(folder) ||
+        run_.needs.asks_for_working_folder)
+      return true;
     const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
     if (command_.mentions({folder}) &&
         std::none_of(command_.operands.begin(), command_.operands.end(), is_relative))
       return false;
     const Root working{"", folder};
-    return any_holds(run_.outputs, folder + "/") ||
+    return any_holds(run_.outputs, plain_start_of(folder + "/")) ||
            std::any_of(seen_.begin(), seen_.end(), [&](const Observation& seen) {
              return working.holds(seen.name) && !is_vendors(roots_, seen.name);
            });

@@ -40,10 +40,13 @@ std::string in_folder(const std::string& folder, const std::string& name) {
   return folder.empty() || name.starts_with('/') ? name : folder + "/" + name;
 }
 
-// As the assembler does it, which leaves another name of the old file as it was. To rename over
-// that would make ext4 write to the disk at once.
+// The assembler makes a new file, which leaves another name of the old one as it was; the other
+// tools write in place. A new file is also faster: ext4 writes one that replaces another to the
+// disk at once.
 void write_output(const std::string& path, std::string_view bytes) {
-  unlink(path.c_str());
+  struct stat old = {};
+  if (stat(path.c_str(), &old) == 0 && (old.st_nlink == 1 || path.ends_with(".o")))
+    unlink(path.c_str());
   File file = File::open(path, O_WRONLY | O_CREAT | O_TRUNC);
   file.write(bytes);
   file.close();
@@ -128,7 +131,7 @@ bool NvccOutputs::is_report(const Output& output) const {
 
 void NvccOutputs::mark_paths(Output& report) const {
   if (report.bytes.find('\0') != std::string::npos) {
-    throw Uncacheable(uncached::unsupported, "its " + report.role + " is no text");
+    throw Uncacheable(uncached::unsupported, "a NUL byte is in its " + report.role);
   }
   const std::size_t colon = is_rule(report) ? report.bytes.find(" : ") : std::string::npos;
   std::string target = report.bytes.substr(0, colon);

@@ -32,7 +32,7 @@ class ArgumentList {
     if (is_macro || !contains(word, "/")) return add_text(role, std::string(word));
     const std::vector<std::string_view> pieces = split(word, ',');
     for (const std::string_view& piece : pieces) {
-      add_piece(&piece == pieces.data() ? role : "list item", piece);
+      add_piece(&piece == pieces.data() ? role : "part after a comma", piece);
     }
   }
 
@@ -65,6 +65,18 @@ bool is_free_name(const NvccCommand& command, const NvccOption& option) {
   const bool is_in_force = (option.name == "-o" && option.value == command.output) ||
                            (option.name == "-MF" && option.value == command.dependency_file);
   return is_in_force && command.output_folder.empty() && is_plain_path(option.value);
+}
+
+// CMake quotes a path only if it has a space, so that differs from one checkout to another.
+std::string without_path_quotes(std::string_view word) {
+  std::string bare(word);
+  std::erase(bare, '"');
+  const std::string_view start = word.substr(0, word.find('/'));
+  const bool is_path = is_any_of(
+      start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size())), {"\"", "-I\""});
+  const bool is_simple = word.ends_with('"') && bare.size() + 2 == word.size() &&
+                         is_plain_path(word.substr(start.size(), word.size() - start.size() - 1));
+  return is_path && is_simple ? bare : std::string(word);
 }
 
 void add_option(ArgumentList& list, const NvccCommand& command, const NvccOption& option) {
@@ -108,7 +120,7 @@ Request request_of(const NvccCommand& command, const Roots& roots) {
   for (const NvccCommand::OptionsFile& file : command.options_files) {
     list.add("options file", file.path);
     for (const std::string_view word : raw_words_of(file.text))
-      list.add("option from a file", word);
+      list.add("option from a file", without_path_quotes(word));
   }
   const auto dotted =
       std::find_if(command.operands.begin(), command.operands.end(),
