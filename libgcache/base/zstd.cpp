@@ -46,12 +46,15 @@ struct Streaming {
 // made then stays.
 Streaming& streaming() {
   thread_local Streaming* state = nullptr;
-  struct Owner {
-    ~Owner() { delete std::exchange(state, nullptr); }
-  };
-  thread_local const Owner owner;
-  if (state == nullptr) state = new Streaming;
-  return *state;
+  if (state == nullptr) {
+    state = new Streaming;
+    struct Owner {
+      Streaming*& owned;
+      ~Owner() { delete std::exchange(owned, nullptr); }
+    };
+    thread_local const Owner owner{state};
+  }
+  return *state;  // NOLINT(*.NewDelete): `owner` outlasts its block
 }
 
 class FrameReader : public Reader {

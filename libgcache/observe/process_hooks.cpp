@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdarg>
@@ -25,8 +26,7 @@ using Texts = char* const*;
 
 void note_fact(Access access, const char* text) {
   const std::size_t size = text != nullptr ? std::strlen(text) : 0;
-  if (char* place = note_text(access, size); place != nullptr && size > 0)
-    std::memcpy(place, text, size);
+  if (char* place = note_text(access, size); place != nullptr) std::copy_n(text, size, place);
 }
 
 void note_launch(const char* function, const char* program) {

@@ -13,7 +13,7 @@ gcache::Word gcache_guest_call(const gcache::HookedCall* call) noexcept {
   if (is_inside) return call->forward();
   is_inside = true;
   hide_children();
-  Word result = failure_of(call->family);
+  Word result = 0;
   try {
     result = call->family == Family::nvrtc    ? watch_nvrtc(*call)
              : call->family == Family::driver ? watch_driver(*call)
@@ -21,6 +21,7 @@ gcache::Word gcache_guest_call(const gcache::HookedCall* call) noexcept {
   } catch (const std::exception& error) {
     // What is left is a lack of memory.
     warn_program(error.what());
+    result = failure_of(call->family);
   }
   is_inside = false;
   return result;

@@ -16,6 +16,8 @@ words = [word for word in sys.argv[2:] if not word.startswith("-")]
 options = [word.encode() for word in sys.argv[2:] if word.startswith("-")]
 options = len(options), (ctypes.c_char_p * len(options))(*options)
 handle = ctypes.c_void_p()
+# nvJitLink keeps a pointer to the name of each input.
+given = []
 TYPES = {".cubin": 1, ".ptx": 2, ".ltoir": 3}
 
 
@@ -42,6 +44,7 @@ def add(word):
     path, _, name = word.partition("=")
     data = Path(path).read_bytes()
     rest = data, ctypes.c_size_t(len(data)), name.encode() if name else None
+    given.append(rest)
     kind = TYPES.get(Path(path).suffix, 10)
     if is_nvvm:
         call("LazyAddModuleToProgram" if how else "AddModuleToProgram", handle, *rest)
