@@ -175,8 +175,10 @@ std::string read_file(const std::string& path, std::uint64_t limit) {
     if (size > limit) throw Error(path + " is larger than the limit of " + format_size(limit));
   };
   const File file = File::open(path, O_RDONLY);
-  check(file.stamp().size);
+  const std::uint64_t size = file.stamp().size;
+  check(size);
   std::string bytes;
+  bytes.reserve(size);
   file.drain([&](std::string_view piece) { check(bytes.append(piece).size()); });
   return bytes;
 }

@@ -50,19 +50,25 @@ bool may_be_in_image(const File& file, const Stamp& stamp) {
 
 }  // namespace
 
-std::optional<Digest> DigestMemo::digest(const std::string& path, const Stamp& stamp) {
+std::vector<DigestMemo::Record>::iterator DigestMemo::position_of(const Stamp& stamp) {
   const std::uint64_t number = file_number(stamp);
-  const auto position = [&] {
-    return std::partition_point(table_.begin(), table_.end(),
-                                [&](const Record& record) { return record.file < number; });
-  };
-  std::unique_lock guard(mutex_);
+  return std::partition_point(table_.begin(), table_.end(),
+                              [&](const Record& record) { return record.file < number; });
+}
+
+std::optional<Digest> DigestMemo::recall(const Stamp& stamp) {
+  const std::lock_guard guard(mutex_);
   load_once();
-  if (const auto known = position(); known != table_.end() && known->file == number &&
-                                     known->proof == proof_of(stamp, known->digest)) {
-    return known->digest;
+  const auto known = position_of(stamp);
+  if (known == table_.end() || known->file != file_number(stamp) ||
+      known->proof != proof_of(stamp, known->digest)) {
+    return std::nullopt;
   }
-  guard.unlock();
+  return known->digest;
+}
+
+std::optional<Digest> DigestMemo::digest(const std::string& path, const Stamp& stamp) {
+  if (const auto known = recall(stamp)) return known;
 
   const std::int64_t now = now_nanoseconds();
   const File file = File::try_open(path, O_RDONLY | O_NONBLOCK);
@@ -82,10 +88,10 @@ std::optional<Digest> DigestMemo::digest(const std::string& path, const Stamp& s
   const Digest digest = hash.finish();
   if (stamp.changed > now - settling_time || may_be_in_image(file, stamp)) return digest;
 
-  const Record record{number, proof_of(stamp, digest), now, digest};
-  guard.lock();
+  const Record record{file_number(stamp), proof_of(stamp, digest), now, digest};
+  const std::lock_guard guard(mutex_);
   learnt_.push_back(record);
-  table_.insert(position(), record);  // ahead of any outdated record of the same file
+  table_.insert(position_of(stamp), record);  // ahead of any outdated record of the same file
   return digest;
 }
 

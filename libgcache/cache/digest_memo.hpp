@@ -24,6 +24,9 @@ class DigestMemo {
   // does not have that stamp before and after the reading.
   std::optional<Digest> digest(const std::string& path, const Stamp& stamp);
 
+  // Whether `digest` would answer without reading.
+  bool knows(const Stamp& stamp) { return recall(stamp).has_value(); }
+
   // Writes what was learnt, if anything. Never fails: the memo only saves time.
   void save();
 
@@ -35,6 +38,8 @@ class DigestMemo {
     Digest digest;
   };
 
+  std::optional<Digest> recall(const Stamp& stamp);
+  std::vector<Record>::iterator position_of(const Stamp& stamp);
   void load_once();
   [[nodiscard]] std::vector<Record> read_table() const;
   void remove_old_tables() const;

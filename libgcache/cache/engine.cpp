@@ -69,6 +69,7 @@ void Engine::try_entry(Collection& collection, const EntryId& id, const Digest& 
   Product product{true, {}, {}, entry->head().compile_milliseconds};
   Inspector inspector(compilation.roots(), store_.memo(),
                       [&](const std::string& name) { return compilation.fact(name); });
+  inspector.expect(entry->head().inputs);
   InputCursor inputs(entry->head().inputs);
   while (const Input* input = inputs.next()) {
     if (auto change = inspector.change_in(*input)) {
@@ -137,7 +138,7 @@ void Engine::keep(Compilation& compilation, const Request& request, Answer& answ
       encode_entry({request, inputs, product.milliseconds, product.outputs, {}})));
   Batch batch(store_);
   // For about a fiftieth at most of the compile's time.
-  const bool is_affordable = entry.summary().size / 30 <= product.milliseconds;
+  const bool is_affordable = entry.summary().size / 150 <= product.milliseconds;
   batch.add(entry, is_affordable ? Packing::tight : Packing::fast);
   batch.commit();
   answer.event.id = entry.summary().id;

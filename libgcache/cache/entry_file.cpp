@@ -53,7 +53,7 @@ std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing pac
   const auto collect = [&](std::string_view piece) {
     if (pending.append(piece).size() >= write_bytes) flush();
   };
-  FrameWriter frame(collect, entry.summary().size, packing == Packing::tight ? 19 : 1);
+  FrameWriter frame(collect, entry.summary().size, packing == Packing::tight ? 15 : 1);
   entry.copy_encoded([&](std::string_view piece) { frame.write(piece); });
   flush();
   return written;

@@ -8,11 +8,15 @@
 #include <cstdlib>
 
 #include "base/file.hpp"
+#include "base/parallel.hpp"
+#include "base/signals.hpp"
 
 namespace gcache {
 namespace {
 
 using State = std::optional<std::string>;
+
+constexpr std::uint64_t large_file_bytes = 1 << 20;
 
 // For a call that failed with its cause in errno.
 State absent_or_unknown() { return means_absent(errno) ? State(absent_state) : std::nullopt; }
@@ -123,11 +127,42 @@ State Inspector::measure_file(const std::string& path, std::string_view expected
   Encoder state;
   state.number(stamp->size);
   if (!expected.empty() && !expected.starts_with(state.bytes())) return state.take();
-  const auto digest = memo_.digest(path, *stamp);
+  const auto digest = digest_of(path, *stamp);
   if (!digest) return std::nullopt;
   // `#pragma once` skips a second name of the same file, but not a copy.
   const std::uint64_t first = first_seen_at_.try_emplace(*stamp, position).first->second;
   return state.raw(view(*digest)).number(position - first).take();
+}
+
+std::optional<Digest> Inspector::digest_of(const std::string& path, const Stamp& stamp) {
+  if (stamp.size >= large_file_bytes && !expected_.empty() && !memo_.knows(stamp)) {
+    hash_large_files(std::exchange(expected_, {}));
+  }
+  for (const LargeFile& file : large_files_) {
+    if (file.digest && file.stamp == stamp) return file.digest;
+  }
+  return memo_.digest(path, stamp);
+}
+
+void Inspector::hash_large_files(std::string_view inputs) try {
+  for (InputCursor cursor(inputs); const Input* input = cursor.next();) {
+    const std::uint64_t size = input->kind == InputKind::file ? Decoder(input->state).number() : 0;
+    if (size < large_file_bytes) continue;
+    std::string path = roots_.resolve(input->place);
+    const auto stamp = stamp_of(path);
+    if (stamp && stamp->is_file() && stamp->size == size)
+      large_files_.push_back({std::move(path), *stamp, {}});
+  }
+  std::sort(large_files_.begin(), large_files_.end(),
+            [](const LargeFile& a, const LargeFile& b) { return a.stamp.size > b.stamp.size; });
+  // The threads may be in another's program.
+  const SignalsHeld held;
+  parallel_for(large_files_.size(), core_count(), [&](std::size_t index) {
+    LargeFile& file = large_files_[index];
+    file.digest = memo_.digest(file.path, file.stamp);
+  });
+} catch (const std::runtime_error&) {
+  return;  // what is left is hashed in its turn
 }
 
 std::optional<std::string> Inspector::change_in(const Input& input) {

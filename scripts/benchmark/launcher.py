@@ -74,11 +74,18 @@ def hits(name: str) -> None:
     row(f"{what} against the floor", ms(ours), ms(floor), ours / floor)
 
 
-def misses() -> None:
+def miss(name: str, rounds: int) -> float:
+    """Returns the time of plain nvcc."""
     ours, plain = medians(
-        15, Command(gcache(*nvcc("saxpy")), before=empty_store), Command(nvcc("saxpy"))
+        rounds, Command(gcache(*nvcc(name)), before=empty_store), Command(nvcc(name))
     )
-    row("saxpy: miss against plain nvcc", ms(ours), ms(plain), ours / plain, at_most=1.05)
+    row(f"{name}: miss against plain nvcc", ms(ours), ms(plain), ours / plain, at_most=1.05)
+    return plain
+
+
+def misses() -> None:
+    miss("thrust", 7)
+    plain = miss("saxpy", 61)
     Command(gcache("save", "ci.jkt")).seconds()
 
     def new_machine() -> None:

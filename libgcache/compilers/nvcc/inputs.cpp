@@ -154,7 +154,7 @@ class InputFinder {
     });
     for (Observation& seen : seen_) {
       if (seen.access != Access::real_path) continue;
-      const std::string real = real_path(seen.name).value_or("");
+      const std::string real = seen.error != 0 ? "" : real_path(seen.name).value_or("");
       if (seen.error != 0 || real == tidy_path(seen.name)) {
         seen.access = Access::probe;
       } else if (headers.contains(real)) {
