@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -10,6 +11,8 @@
 #include "compilers/nvrtc_job.hpp"
 #include "depfile.hpp"
 #include "device/native_arch.hpp"
+#include "mode_options.hpp"
+#include "nvcc_front.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -22,8 +25,12 @@ Emit emit_named(const std::string& name) {
   throw_usage("--emit: '" + name + "' is none of cubin, ptx and ltoir");
 }
 
-std::vector<std::string> resolve_archs(const std::vector<std::string>& given) {
-  std::vector<std::string> archs = split_commas(given);
+std::vector<std::string> resolve_archs(const CompileOrder& order) {
+  std::vector<std::string> archs = split_commas(order.archs);
+
+  if (archs.empty() && order.shared.emit == Emit::ptx &&
+      std::all_of(order.sources.begin(), order.sources.end(), is_ptx))
+    return {""};
   if (archs.empty()) archs.emplace_back("native");
   for (std::string& arch : archs) {
     if (arch == "native") arch = native_arch();
@@ -33,6 +40,10 @@ std::vector<std::string> resolve_archs(const std::vector<std::string>& given) {
 
 void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
   CompileResult& result = compile.result = cache.compile(compile.job);
+  // Modes are often for a kernel that was tuned inside a whole program.
+  if (!compile.job.modes.empty() && !needs_rule && contains(result.hint, "gcache nvcc")) {
+    result = compile_with_nvcc(cache, compile.job);
+  }
   print_log(result.log.empty() || result.log.ends_with('\n') ? result.log : result.log + "\n");
   if (!result.succeeded) {
     throw Error(compile.job.source + " did not compile for " + result.arch +
@@ -44,8 +55,11 @@ void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
   print_error(compile.error = error.what());
 }
 
-void print_lowered_names(const std::vector<FileCompile>& compiles) {
+void print_results(const std::vector<FileCompile>& compiles) {
   for (const FileCompile& compile : compiles) {
+    if (!compile.job.modes.empty() && compile.error.empty()) {
+      print(printable(compile.output) + ": " + describe_changes(compile.result.accesses) + "\n");
+    }
     for (const auto& [expression, name] : compile.result.lowered_names) {
       print(printable(compile.output) + "\t" + printable(expression) + "\t" + printable(name) +
             "\n");
@@ -59,7 +73,7 @@ int run_compile(CommandLine& line) {
   std::optional<std::string> emit;
   unsigned jobs = core_count();
   shared.options = line.take_rest("NVRTC's options");
-  line.repeated("SRC", "", order.sources, "CUDA sources; NVRTC's own options follow a --",
+  line.repeated("SRC", "", order.sources, "CUDA or PTX sources; NVRTC's own options follow a --",
                 CommandLine::required);
   line.repeated("--arch", "ARCH", order.archs,
                 "Such as sm_90; repeat it for more (default: the GPU's)");
@@ -73,10 +87,12 @@ int run_compile(CommandLine& line) {
               "Write the headers read, as rules for Make or Ninja");
   line.repeated("--from", "FILE", order.cache_files,
                 "Also take hits from this .jkt file, in place");
+  ModeOptions modes(line);
   line.count("-j,--jobs", jobs, "Compiles at a time (default: one for each core)");
   line.parse();
   shared.emit = emit_named(emit.value_or("cubin"));
-  order.archs = resolve_archs(order.archs);
+  order.archs = resolve_archs(order);
+  shared.modes = modes.rules();
   if (order.output) reserve_output_for(*order.output, shared.emit != Emit::ptx);
   if (order.depfile) reserve_output_for(*order.depfile, false);
   if (!emit && order.output && order.output->ends_with(".ptx")) {
@@ -104,7 +120,7 @@ int run_compile(CommandLine& line) {
   if (line.json()) {
     print_json(compiles);
   } else {
-    print_lowered_names(compiles);
+    print_results(compiles);
   }
   return failed > 0 ? 1 : 0;
 }
@@ -116,6 +132,7 @@ const Command compile_command{
     "  gcache compile kernel.cu    kernel.cubin, for the GPU present\n"
     "  gcache compile a.cu b.cu --arch sm_80 --arch sm_90 -o out    out/a.sm_80.cubin, ...\n"
     "  gcache compile k.cu --arch sm_90 --name-expression 'reduce<float>'\n"
+    "  gcache compile k.cu --arch sm_90 --ld-mode cg --st-mode cs --kernel scale\n"
     "  gcache compile k.cu --arch sm_90 --emit ptx -o - -- --use_fast_math",
     run_compile};
 

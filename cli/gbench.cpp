@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/atomic_file.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -9,10 +8,10 @@
 #include "bench/modes.hpp"
 #include "bench/probe.hpp"
 #include "commands.hpp"
-
 #include "gbench/formats.hpp"
+#include "gbench/measuring.hpp"
 #include "gbench/outputs.hpp"
-#include "json.hpp"
+#include "gbench/tune.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -20,64 +19,7 @@ namespace {
 
 using namespace bench;
 
-constexpr unsigned min_samples = 3;
-constexpr unsigned max_samples = 1000;
 constexpr std::size_t max_sets = 64;
-// Every toolkit that gcache supports compiles for it, and its PTX runs on all later GPUs.
-constexpr const char* portable_arch = "sm_75";
-
-// The options of the commands that measure.
-class Measuring {
- public:
-  Measuring(CommandLine& line, bool has_kernels) {
-    line.option("--device", "N", device_, "The GPU's number (default: 0)");
-    line.count("--samples", options_.samples, "Timings for each median (default: 15)", min_samples,
-               max_samples);
-    if (!has_kernels) return;
-    line.flag("--counters", options_.counters, "Add hit rates, DRAM bytes and occupancy");
-    line.option("--emit-ptx", "DIR", ptx_folder_, "Only write the kernels' PTX into DIR");
-    line.option("--arch", "ARCH", arch_, "For --emit-ptx (default: the GPU's, or sm_75)");
-  }
-
-  // After parsing.
-  Options options() {
-    const auto device = parse_number(device_.value_or("0"));
-    if (!device || *device > INT_MAX)
-      throw_usage("--device: '" + *device_ + "' is not a GPU's number");
-    if (arch_ && !ptx_folder_)
-      throw_usage("--arch is for --emit-ptx; to choose a GPU, use --device");
-    options_.device = static_cast<int>(*device);
-    options_.cache = terminal_settings("compiling");
-    options_.on_warning = print_warning;
-    options_.on_progress = show_progress;
-    return options_;
-  }
-
-  [[nodiscard]] bool wants_ptx() const { return ptx_folder_.has_value(); }
-
-  void emit_ptx(const std::vector<Program>& programs, bool json) const {
-    if (ptx_folder_->empty()) throw_usage("--emit-ptx: the folder's name is empty");
-    const std::string arch = arch_          ? *arch_
-                             : why_no_gpu() ? portable_arch
-                                            : Gpu(options_.device).arch();
-    const auto codes = compile_programs(options_.cache, programs, arch, Emit::ptx);
-    make_folders(*ptx_folder_);
-    std::vector<std::string> paths;
-    for (const auto& [name, code] : codes) {
-      paths.push_back(*ptx_folder_ + (ptx_folder_->ends_with('/') ? "" : "/") + name + ".ptx");
-      replace_file(paths.back(), code);
-    }
-    if (json) return print_json_files(paths);
-    print("wrote " + counted(paths.size(), "PTX file", "PTX files") + " for " + printable(arch) +
-          " into " + printable(*ptx_folder_) + "\n");
-  }
-
- private:
-  Options options_;
-  std::optional<std::string> device_;
-  std::optional<std::string> ptx_folder_;
-  std::optional<std::string> arch_;
-};
 
 std::vector<WorkingSet> parse_sets(const std::vector<std::string>& words) {
   std::vector<WorkingSet> sets;
@@ -195,6 +137,7 @@ constexpr const char* examples =
     "  gcache gbench --pattern gather --mode tex1d,ld.cg --size 1.5G --counters\n"
     "  gcache gbench --json --html modes.html > modes.json\n\n"
     "Also, each with its own --help:\n"
+    "  gcache gbench tune       the modes that help your own kernel\n"
     "  gcache gbench probe      the caches' sizes, latencies and habits\n"
     "  gcache gbench memory     what the device memory manager costs\n"
     "  gcache gbench show       a saved report, in any format\n"
@@ -202,6 +145,21 @@ constexpr const char* examples =
 
 constexpr std::array subcommands{
     Command{"gbench modes", summary, examples, modes},
+    Command{
+        "gbench tune", "Find the cache modes that make your own kernel faster",
+        "  gcache gbench tune gather.cu --list\n"
+        "  gcache gbench tune gather.cu --kernel gather --grid 1056 --block 256 \\\n"
+        "      --arg f32:6M:random --arg i32:64M:0..6M --arg f32:64M --arg i32=64M\n"
+        "  gcache gbench tune gather.cu --launch gather.json --plan gather.plan.json\n\n"
+        "A VALUE is one of:\n"
+        "  i32=5  f32=0.5          a scalar; types are i8 to i64, u8 to u64, f16, bf16, f32, f64\n"
+        "  f32:1M  f32:1M:1.5      a buffer of 2^20 zeros, or of that number\n"
+        "  f32:1M:random           floats from 0 to 1; for integers, any\n"
+        "  i32:1M:0..1000          random, from 0 to 999\n"
+        "  i32:1M:step=16          0, 16, 32, ...\n"
+        "  @x.npy  f32:@x.bin      from a file\n"
+        "  '{f32:1M,i32=5}'        a struct",
+        run_tune},
     Command{"gbench probe", "Find the caches' sizes, latencies and habits from timings alone",
             "  gcache gbench probe\n  gcache gbench probe --html probe.html", probe},
     Command{"gbench memory", "Measure the device memory manager beside the driver's own calls",
@@ -227,7 +185,8 @@ int run_gbench(CommandLine& line) {
       break;
     }
     if (word == words.begin() && !word->starts_with('-')) {
-      throw_usage("'" + *word + "' is none of gbench's modes, probe, memory, show and compare" +
+      throw_usage("'" + *word +
+                  "' is none of gbench's modes, tune, probe, memory, show and compare" +
                   "; to choose a pattern, use --pattern");
     }
   }

@@ -2,6 +2,7 @@
 
 #include "cache/outcome.hpp"
 #include "json_values.hpp"
+#include "ptx/modes.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -115,6 +116,8 @@ void print_json(const std::vector<FileCompile>& compiles) {
                 {"id", or_null(result.id)},
                 {"compile_seconds", result.compile_seconds},
                 {"lowered_names", result.lowered_names},
+                {"changed", ptx::count_changed(result.accesses)},
+                {"accesses", json_of(result.accesses)},
                 {"error", or_null(compile.error)}};
   });
 }

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "gcache/modes.hpp"
+
 namespace gcache::cli {
 
 using Json = nlohmann::ordered_json;
@@ -17,6 +19,30 @@ inline std::string dump(const Json& value, int indent) {
 inline std::string document(const Json& value) { return dump(value, 2) + "\n"; }
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-inline Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+template <class Number>
+Json or_null(const std::optional<Number>& value) {
+  return value ? Json(*value) : Json();
+}
+inline Json or_null(unsigned number) { return number != 0 ? Json(number) : Json(); }
+
+template <class Items, class Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+inline Json json_of(const std::vector<MemoryAccess>& accesses) {
+  return array_of(accesses, [](const MemoryAccess& access) -> Json {
+    return {{"access", access.number},
+            {"function", access.function},
+            {"kind", access.is_store ? "store" : "load"},
+            {"file", or_null(access.file)},
+            {"line", or_null(access.line)},
+            {"argument", or_null(access.argument)},
+            {"mode", or_null(access.mode)},
+            {"left_alone", or_null(access.left_alone)}};
+  });
+}
 
 }  // namespace gcache::cli

@@ -34,22 +34,24 @@ target_include_directories(gcache_headers SYSTEM INTERFACE ${GCACHE_CUDA_INCLUDE
                            ${GCACHE_ZSTD_INCLUDE} ${GCACHE_CRYPTO_INCLUDE})
 
 add_library(gcache_core OBJECT
-  api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/prune.cpp api/settings.cpp
-  api/state.cpp
+  api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/kernel.cpp api/prune.cpp
+  api/settings.cpp api/state.cpp api/variants.cpp
   base/atomic_file.cpp base/file.cpp base/child.cpp base/lease.cpp base/parallel.cpp
   base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/temporary_folder.cpp
   base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
   cache/request.cpp cache/roots.cpp cache/store.cpp
-  compilers/compiler_files.cpp compilers/naming.cpp compilers/nvrtc.cpp compilers/nvrtc_hints.cpp
-  compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/toolkit.cpp
+  compilers/compiler_files.cpp compilers/moded.cpp compilers/naming.cpp compilers/nvrtc.cpp
+  compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/ptxas_options.cpp
+  compilers/toolkit.cpp
   device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
-  device/gpu.cpp device/host_allocator.cpp device/memory_manager.cpp device/memory_report.cpp
-  device/native_arch.cpp
+  device/gpu.cpp device/host_allocator.cpp device/launch.cpp device/memory_manager.cpp
+  device/memory_report.cpp device/native_arch.cpp
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
   observe/derive.cpp observe/mentions.cpp observe/observation.cpp observe/tree.cpp
-  preload/journal.cpp preload/session.cpp)
+  preload/journal.cpp preload/session.cpp
+  ptx/choice.cpp ptx/flow.cpp ptx/modes.cpp ptx/names.cpp ptx/rewrite.cpp ptx/tokens.cpp ptx/unit.cpp)
 target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads
                       ${CMAKE_DL_LIBS})
 set_property(SOURCE api/settings.cpp PROPERTY COMPILE_DEFINITIONS

@@ -34,14 +34,19 @@ target_compile_definitions(client_versioned PRIVATE VERSION="${nvrtc_version}")
 add_library(consumer OBJECT consumer/consumer.cpp)
 target_link_libraries(consumer PRIVATE gcache::gcache)
 
+add_executable(switch_modes example/switch_modes.cpp)
+target_link_libraries(switch_modes PRIVATE gcache::gcache gcache_sanitize)
+
 add_executable(unit_tests
   support/main.cpp support/samples.cpp
+  api/kernel_test.cpp
   base/files_test.cpp base/values_test.cpp
-  bench/analysis_test.cpp bench/checks_test.cpp
+  bench/analysis_test.cpp bench/checks_test.cpp bench/tune_test.cpp
   cache/entry_test.cpp cache/inspector_test.cpp cache/store_test.cpp
   device/memory_properties_test.cpp device/memory_test.cpp
   jkt/properties_test.cpp
-  observe/observe_test.cpp)
+  observe/observe_test.cpp
+  ptx/rewrite_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE gcache_core gcache_bench doctest::doctest ${GCACHE_ZSTD}
                       ${GCACHE_CRYPTO})
@@ -77,5 +82,5 @@ foreach(suite IN LISTS suites)
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
-set_tests_properties(gpu gpu_gbench gpu_nvcc gpu_run PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+set_tests_properties(gpu gpu_gbench gpu_nvcc gpu_run gpu_tune PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

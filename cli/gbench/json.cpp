@@ -1,4 +1,5 @@
 #include "gbench/formats.hpp"
+#include "gbench/tune.hpp"
 #include "json_values.hpp"
 
 namespace gcache::cli {
@@ -6,48 +7,58 @@ namespace {
 
 using namespace bench;
 
-template <class Items, class Convert>
-Json array_of(const Items& items, Convert convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
+Json json_of(const DeviceInfo& device) {
+  return {{"name", device.name},
+          {"arch", device.arch},
+          {"sms", device.sms},
+          {"l2_bytes", device.l2_bytes},
+          {"memory_bytes", device.memory_bytes},
+          {"driver_cuda", device.driver_cuda}};
+}
+
+Json json_of(const std::optional<Counters>& counters) {
+  if (!counters) return nullptr;
+  return {{"l1_hit_rate", or_null(counters->l1_hit_rate)},
+          {"texture_hit_rate", or_null(counters->texture_hit_rate)},
+          {"l2_hit_rate", or_null(counters->l2_hit_rate)},
+          {"dram_bytes", counters->dram_bytes},
+          {"requested_bytes", counters->requested_bytes},
+          {"occupancy", counters->occupancy}};
+}
+
+Json head_of(const Report& report) {
+  return {{"gbench", report.command},
+          {"version", report.version},
+          {"device", json_of(report.device)},
+          {"seconds", report.seconds}};
+}
+
+Json json_of(const KernelFigures& figures) {
+  Json counters = json_of(figures.counters);
+  if (figures.counters) counters.erase("requested_bytes");
+  return {{"microseconds", figures.time.median},
+          {"noise", figures.time.noise},
+          {"registers", figures.registers},
+          {"occupancy_limit", figures.occupancy_limit},
+          {"counters", counters}};
 }
 
 Json json_of(const Row& row, const Cell& cell) {
   const auto comparison = against_baseline(row, cell);
-  Json object{{"mode", cell.mode},
-              {"median", cell.value ? Json(cell.value->median) : Json()},
-              {"noise", cell.value ? Json(cell.value->noise) : Json()},
-              {"change", comparison ? Json(comparison->change) : Json()},
-              {"verdict", comparison ? Json(name_of(comparison->verdict)) : Json()},
-              {"note", or_null(cell.note)},
-              {"counters", nullptr}};
-  if (const auto& counters = cell.counters) {
-    object["counters"] = {{"l1_hit_rate", or_null(counters->l1_hit_rate)},
-                          {"texture_hit_rate", or_null(counters->texture_hit_rate)},
-                          {"l2_hit_rate", or_null(counters->l2_hit_rate)},
-                          {"dram_bytes", counters->dram_bytes},
-                          {"requested_bytes", counters->requested_bytes},
-                          {"occupancy", counters->occupancy}};
-  }
-  return object;
+  return {{"mode", cell.mode},
+          {"median", cell.value ? Json(cell.value->median) : Json()},
+          {"noise", cell.value ? Json(cell.value->noise) : Json()},
+          {"change", comparison ? Json(comparison->change) : Json()},
+          {"verdict", comparison ? Json(name_of(comparison->verdict)) : Json()},
+          {"note", or_null(cell.note)},
+          {"counters", json_of(cell.counters)}};
 }
 
 }  // namespace
 
 std::string to_json(const Report& report) {
-  const DeviceInfo& device = report.device;
-  Json out{{"gbench", report.command},
-           {"version", report.version},
-           {"device",
-            {{"name", device.name},
-             {"arch", device.arch},
-             {"sms", device.sms},
-             {"l2_bytes", device.l2_bytes},
-             {"memory_bytes", device.memory_bytes},
-             {"driver_cuda", device.driver_cuda}}},
-           {"seconds", report.seconds},
-           {"summary", report.summary}};
+  Json out = head_of(report);
+  out["summary"] = report.summary;
   out["figures"] = array_of(report.figures, [](const Figure& figure) -> Json {
     return {{"name", figure.name},
             {"label", figure.label},
@@ -76,6 +87,43 @@ std::string to_json(const Report& report) {
              })}};
   });
   return document(out);
+}
+
+std::string to_json(const Tuning& tuning, const TunedKernel& kernel) {
+  Json out = head_of(tuning.head);
+  out.update(Json{{"file", kernel.file},
+                  {"kernel", kernel.name},
+                  {"winner", tuning.has_winner},
+                  {"best", or_null(tuning.best)},
+                  {"change", tuning.change},
+                  {"before", json_of(tuning.before)},
+                  {"after", tuning.after ? json_of(*tuning.after) : Json()},
+                  {"throttled", or_null(tuning.throttled)},
+                  {"carveout", or_null(tuning.carveout)},
+                  {"plan", or_null(kernel.plan)}});
+  out["edits"] = array_of(tuning.edits, [](const SourceEdit& edit) -> Json {
+    return {{"file", or_null(edit.site.file)},
+            {"line", or_null(edit.site.line)},
+            {"argument", or_null(edit.site.argument)},
+            {"kind", edit.site.is_store ? "store" : "load"},
+            {"mode", edit.mode},
+            {"advice", edit.advice}};
+  });
+  out["duplicates"] = tuning.duplicates;
+  out["variants"] = array_of(tuning.tried, [](const TriedVariant& variant) -> Json {
+    return {{"name", variant.name},
+            {"change", or_null(variant.change)},
+            {"noise", variant.change ? Json(variant.noise) : Json()},
+            {"wrong", or_null(variant.note)}};
+  });
+  return document(out);
+}
+
+std::string to_json(const KernelOutline& outline) {
+  return document({{"kernel", outline.name},
+                   {"arguments", outline.parameters},
+                   {"variables", outline.variables},
+                   {"accesses", json_of(outline.accesses)}});
 }
 
 std::string to_json(const Differences& differences) {

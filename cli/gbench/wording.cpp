@@ -17,11 +17,11 @@ double doublings(std::uint64_t value) {
          static_cast<double>(value) / static_cast<double>(std::bit_floor(value));
 }
 
+}  // namespace
+
 std::string percent(const std::optional<double>& share) {
   return share ? format_fixed(100 * *share, 0) + "%" : "-";
 }
-
-}  // namespace
 
 std::string describe_device(const Report& report) {
   const DeviceInfo& device = report.device;

@@ -9,6 +9,8 @@
 
 namespace gcache::cli {
 
+// "-" for none.
+std::string percent(const std::optional<double>& share);
 std::string describe_device(const bench::Report& report);
 // "GB/s", or "ns, less is better".
 std::string describe_unit(const std::string& unit);

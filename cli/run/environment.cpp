@@ -61,10 +61,7 @@ Variables cold_variables(const std::string& folder) {
 std::string as_exports(const Variables& variables) {
   std::string text;
   for (const auto& [name, value] : variables) {
-    text.append("export ").append(name).append("='");
-    for (const char letter : value)
-      text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    text += "'\n";
+    text.append("export ").append(name).append("=").append(shell_quoted(value)).append("\n");
   }
   return text;
 }

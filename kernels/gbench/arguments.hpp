@@ -63,4 +63,7 @@ struct Turn {
   unsigned cycles[turn_steps];  // NOLINT(modernize-avoid-c-arrays): NVRTC has no <array>
 };
 
+// Of the elements of a user's buffer. `brain` is bfloat16.
+enum class NumberKind : unsigned { unsigned_integer, signed_integer, ieee, brain };
+
 }  // namespace gcache::kernel

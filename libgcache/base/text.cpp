@@ -71,6 +71,12 @@ std::optional<std::vector<std::string>> texts_at(const char* const* texts, int c
   return std::vector<std::string>(texts, texts + count);
 }
 
+std::string shell_quoted(std::string_view text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
 bool contains(std::string_view text, std::string_view part) {
   // memmem, because find() is slow on headers that are full of the first character sought.
   return part.empty() ||

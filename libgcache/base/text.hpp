@@ -33,6 +33,9 @@ std::string_view identifier_at_start_of(std::string_view text);
 // terminal and in a line-based log.
 std::string printable(std::string_view text);
 
+// One word for a POSIX shell, in single quotes.
+std::string shell_quoted(std::string_view text);
+
 // "1 entry", "2 entries".
 std::string counted(std::uint64_t count, const char* one, const char* many);
 

@@ -240,7 +240,7 @@ std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& 
 
   Leaks leaks;
   // Line information holds the absolute path, size and date of each file.
-  leaks.dates = contains(reply_.ptx, "\t.file\t");
+  leaks.dates = keeps_line_information_ && contains(reply_.ptx, "\t.file\t");
   // A module with no external name of its own is named after the process. Two such files with equal
   // text must keep two names, or they would not link together.
   const bool has_own_name = has_option({"dc", "device-c", "rdc", "relocatable-device-code"}) &&

@@ -35,6 +35,9 @@ class NvrtcCompilation : public Compilation {
   Product run() override;
   std::vector<Input> inputs(const Product& product, DigestMemo& memo) override;
 
+  // For a caller that takes it out of the PTX again: the entry then does not depend on it.
+  void disregard_line_information() { keeps_line_information_ = false; }
+
   // After a run that failed: what to try, or nothing.
   [[nodiscard]] std::string hint() const;
 
@@ -56,6 +59,7 @@ class NvrtcCompilation : public Compilation {
   CompilerFiles libraries_{order_.libraries};
   int include_folders_ = 0;
   bool searches_relative_folders_ = false;
+  bool keeps_line_information_ = true;
 
   NvrtcReply reply_;
   std::vector<Observation> observations_;

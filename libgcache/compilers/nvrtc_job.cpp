@@ -23,6 +23,17 @@ std::string name_of(Emit emit) {
   return emit == Emit::ptx ? "ptx" : "ltoir";
 }
 
+bool is_ptx(const std::string& source) { return source.ends_with(".ptx"); }
+
+bool only_rewrites(const CompileJob& job) { return is_ptx(job.source) && job.emit == Emit::ptx; }
+
+void instantiate(CompileJob& job, const std::string& kernel) {
+  std::vector<std::string>& known = job.name_expressions;
+  if (kernel.ends_with('>') && !contains(kernel, "(anonymous") &&
+      std::count(known.begin(), known.end(), kernel) == 0)
+    known.push_back(kernel);
+}
+
 void check_arch(std::string_view arch) {
   std::string_view number = arch.substr(arch.find('_') + 1);
   if (number.ends_with('a') || number.ends_with('f')) number.remove_suffix(1);
@@ -32,7 +43,10 @@ void check_arch(std::string_view arch) {
 }
 
 void check_job(const CompileJob& job) {
-  check_arch(job.arch);
+  if (!only_rewrites(job)) check_arch(job.arch);
+  if (job.emit == Emit::ltoir && (is_ptx(job.source) || !job.modes.empty())) {
+    throw_usage("LTO-IR comes before PTX, where cache modes are set; emit a cubin or PTX");
+  }
   // NVRTC would take the next option for the value.
   if (std::count(job.defines.begin(), job.defines.end(), "") > 0) throw_usage("a -D is empty");
   if (std::count(job.include_folders.begin(), job.include_folders.end(), "") > 0) {

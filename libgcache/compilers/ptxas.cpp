@@ -109,11 +109,10 @@ Product PtxasCompilation::run() {
       });
   // With --help, say, it ends well and leaves the output as it was.
   product.succeeded = product.succeeded && wrote;
-  if (product.succeeded) {
-    product.outputs = {{cubin_role, "", read_file(command_.output, max_ptxas_file_bytes)},
-                       {stdout_role, "", out.contents()},
-                       {stderr_role, "", errors.contents()}};
-  }
+  if (product.succeeded)
+    product.outputs = {{cubin_role, "", read_file(command_.output, max_ptxas_file_bytes)}};
+  product.outputs.push_back({stdout_role, "", out.contents()});
+  product.outputs.push_back({stderr_role, "", errors.contents()});
   return product;
 }
 

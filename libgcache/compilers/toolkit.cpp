@@ -47,7 +47,7 @@ std::vector<std::string> find_libraries(const std::string& root) {
 
 std::optional<Toolkit> toolkit_in(std::string root) {
   while (root.ends_with('/')) root.pop_back();
-  Toolkit toolkit{find_libraries(root), {}, false};
+  Toolkit toolkit{find_libraries(root), {}, false, root};
   if (toolkit.libraries.empty()) return std::nullopt;
   // In a conda environment include/ may have CCCL alone, and the whole set is under targets/.
   for (const char* mark : {"/cuda_fp16.h", "/cccl", "/cub"}) {
@@ -82,6 +82,15 @@ Toolkit find_toolkit(const std::string& folder) {
     if (auto toolkit = root ? toolkit_in(*root) : std::nullopt) return std::move(*toolkit);
   }
   throw Error("found no CUDA toolkit with NVRTC; install CUDA 12 or 13, or set CUDA_HOME");
+}
+
+std::string program_of(const Toolkit& toolkit, const std::string& name) {
+  std::string root = toolkit.folder;
+  if (root.ends_with(target_folder)) root.resize(root.rfind(target_folder));
+  if (std::string own = root + "/bin/" + name; exists(own)) return own;
+  if (auto other = find_on_path(name)) return std::move(*other);
+  throw Error("there is no " + name + " in " + root +
+              "/bin or on PATH; install the toolkit's nvcc package");
 }
 
 }  // namespace gcache

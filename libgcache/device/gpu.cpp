@@ -55,8 +55,8 @@ Context::Context(const Gpu& gpu) : device_(gpu.handle()) {
 
 Context::~Context() { CUDA_TRY(cuDevicePrimaryCtxRelease, device_); }
 
-CurrentContext::CurrentContext(const Context& context) noexcept
-    : pushed_(CUDA_TRY(cuCtxPushCurrent, context.handle()) == CUDA_SUCCESS) {}
+CurrentContext::CurrentContext(CUcontext context) noexcept
+    : pushed_(CUDA_TRY(cuCtxPushCurrent, context) == CUDA_SUCCESS) {}
 
 CurrentContext::~CurrentContext() {
   CUcontext popped = nullptr;

@@ -49,7 +49,8 @@ class Context {
 // Makes a context the calling thread's for a while. If that fails, so does the next call.
 class CurrentContext {
  public:
-  explicit CurrentContext(const Context& context) noexcept;
+  explicit CurrentContext(CUcontext context) noexcept;
+  explicit CurrentContext(const Context& context) noexcept : CurrentContext(context.handle()) {}
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
   ~CurrentContext();

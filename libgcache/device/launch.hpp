@@ -5,14 +5,21 @@
 #include <string>
 
 #include "device/driver.hpp"
+#include "gcache/kernel.hpp"
 
 namespace gcache {
+
+struct DeviceRange {
+  CUdeviceptr start = 0;
+  std::size_t bytes = 0;
+};
 
 class Module {
  public:
   explicit Module(const std::string& cubin);
 
   [[nodiscard]] CUfunction function(const char* name) const;
+  [[nodiscard]] DeviceRange variable(std::string_view name) const;
 
  private:
   Owned<CUmodule> handle_;
@@ -30,6 +37,11 @@ void launch(CUfunction function, Grid grid, CUstream stream, Arguments... argume
   CUDA_CALL(cuLaunchKernel, function, grid.blocks, 1U, 1U, grid.threads, 1U, 1U, 0U, stream,
             pointers.data(), nullptr);
 }
+
+unsigned attribute_of(CUfunction function, CUfunction_attribute which);
+
+// For another's kernel. A refusal names the limit that the shape is past.
+void launch_shaped(CUfunction function, const LaunchShape& shape, void** arguments);
 
 // How much of an SM's storage a kernel leaves to shared memory. The rest is L1.
 void set_carveout(CUfunction function, int shared_percent);

@@ -15,6 +15,7 @@ import program
 from gpu import gbench
 from launcher import launcher
 from measure import BUILD, REPOSITORY, Command, expect_hits, gcache, medians, ms, row
+from tuning import tune
 
 import craft
 
@@ -135,7 +136,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
             program.measure_program(command, Path(folder))
         return
-    parts = {part.__name__: part for part in (files, hit, scale, memory, launcher, gbench)}
+    parts = {part.__name__: part for part in (files, hit, scale, memory, launcher, gbench, tune)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     for name in ("GCACHE_DISABLE", "GCACHE_MAX_SIZE"):

@@ -4,6 +4,7 @@
 #include "cache/entry_file.hpp"
 #include "jkt/transfer.hpp"
 #include "observe/observation.hpp"
+#include "ptx/rewrite.hpp"
 #include "targets.hpp"
 
 namespace gcache::test {
@@ -39,6 +40,23 @@ void read_sealed(Decoder& in) {
   read_archive(std::move(file));
 }
 
+void read_ptx(std::string_view text) {
+  const char* end = text.data();
+  for (const ptx::Token& token : ptx::tokenize(text)) {
+    if (token.text.empty() || token.text.data() < end) std::abort();
+    end = token.text.data() + token.text.size();
+  }
+  const ptx::Unit unit(text);
+  if (end > text.data() + text.size() || ptx::rewrite(unit, {ModeRule()}).text != text)
+    std::abort();
+  // Every access then has an operator, or cannot have one.
+  const std::vector<ModeRule> all{{LoadMode::cg, StoreMode::cs}};
+  const std::string once = ptx::rewrite(unit, all).text;
+  if (ptx::rewrite(ptx::Unit(once), all).text != once) std::abort();
+  ptx::without_line_information(unit);
+  ptx::rewrite(unit, {{.load = LoadMode::nc, .kernel = "k", .read_only = {0}}});
+}
+
 void read(Decoder in) {
   switch (static_cast<Target>(in.raw(1)[0])) {
     case Target::file:
@@ -57,6 +75,8 @@ void read(Decoder in) {
       read_entry_file(file_of(in.rest()), id).read_all();
       return;
     }
+    case Target::ptx:
+      return read_ptx(in.rest());
     case Target::observations:
       files_read(read_observations(in.rest()));
       return;

@@ -41,6 +41,17 @@ int main(int count, char** words) try {
   const AccessRecord record{Access::read, 0, 3, 0, {}};
   seed(Target::observations,
        std::string(reinterpret_cast<const char*>(&record), sizeof record) + "x.h");
+  seed(Target::ptx, R"(.version 8.0 .target sm_90 .global .u32 v[2] = {1, 2};
+.visible .func (.param .b32 r) f(.param .b64 a);
+.visible .entry k(.param .u64 .ptr p, .param .align 8 .b8 s[16]) .maxntid 32, 1 {
+.loc 1 2 3, function_name n+1, inlined_at 1 2 3
+ld.param.u64 %a, [p]; cvta.to.global.u64 %b, %a; mad.wide.u32 %c, %i, 4, %b; selp.b64 %d, %b, %c, %g;
+// begin inline asm
+$L__1: @!%g ld.global.nc.L2::128B.v2.u32 {%x, %y}, [%d+4]; /* c */
+// end inline asm
+{ .param .b64 x; st.param.b64 [x], %a; call.uni (r), f, (x); } st.global.u32 [v], %x; }
+.visible .func (.param .b32 r) f(.param .b64 a) { ld.param.u64 %a, [a]; $L__2: ld.weak.global.u32 %x, [%a]; }
+.file 1 "\303\251.cu", 0, 0 .section .debug_str { n: .b8 0 })");
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

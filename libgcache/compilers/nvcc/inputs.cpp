@@ -1,9 +1,7 @@
 // Finds all that a run of nvcc depended on, and no more than that, so that its entry can move.
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
 
+#include "base/elf.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cache/inspector.hpp"
@@ -41,18 +39,10 @@ std::string_view plain_start_of(std::string_view path) {
 }
 
 bool has_compressed_section(std::string_view object) {
-  Elf64_Ehdr head{};
-  if (!object.starts_with(ELFMAG) || object.size() < sizeof head) return false;
-  std::memcpy(&head, object.data(), sizeof head);
-  // With very many sections it gives no count. Their table is last then.
-  std::string_view table = object.substr(std::min(head.e_shoff, object.size()));
-  Elf64_Shdr section{};
-  if (head.e_shnum > 0) table = table.substr(0, head.e_shnum * sizeof section);
-  for (; table.size() >= sizeof section; table.remove_prefix(sizeof section)) {
-    std::memcpy(&section, table.data(), sizeof section);
-    if ((section.sh_flags & SHF_COMPRESSED) != 0) return true;
-  }
-  return false;
+  const std::vector<Elf64_Shdr> sections = sections_of(object);
+  return std::any_of(sections.begin(), sections.end(), [](const Elf64_Shdr& section) {
+    return (section.sh_flags & SHF_COMPRESSED) != 0;
+  });
 }
 
 // With no external name to make it unique, an id ends in the number of a process.

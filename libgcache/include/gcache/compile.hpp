@@ -1,4 +1,4 @@
-/// One NVRTC compile: what to ask for, and what comes back. Later versions add fields at the end.
+/// One compile: what to ask for, and what comes back. Later versions add fields at the end.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gcache/modes.hpp"
 #include "gcache/reports.hpp"
 
 namespace gcache {
@@ -14,6 +15,7 @@ enum class Emit { cubin, ptx, ltoir };
 
 struct CompileJob {
   /// The path of the source. Messages name it, and `#include "..."` looks beside it first.
+  /// One that ends in ".ptx" is PTX, and goes to ptxas.
   std::string source;
   /// The source's text, if it is not to be read from that path.
   std::optional<std::string> text;
@@ -28,6 +30,8 @@ struct CompileJob {
   std::vector<std::string> name_expressions;
   /// Passed to NVRTC as they are.
   std::vector<std::string> options;
+  /// Cache modes to set. A cubin then needs the toolkit's ptxas too.
+  std::vector<ModeRule> modes = {};
 };
 
 struct CompileResult {
@@ -51,6 +55,8 @@ struct CompileResult {
   std::vector<std::string> headers;
   /// What the compiler took, now or when the entry was made.
   double compile_seconds = 0;
+  /// Those that CompileJob::modes concern, changed or not.
+  std::vector<MemoryAccess> accesses = {};
 };
 
 }  // namespace gcache

@@ -76,6 +76,7 @@ class GCACHE_API Cache {
 
   /// Gives what NVRTC would give now. A source that does not compile is a result, not an exception;
   /// trouble with the cache is neither. NVRTC runs in a child process, and on a hit not at all.
+  /// A mode rule that does not fit the code is an exception.
   CompileResult compile(const CompileJob& job);
 
   /// Switch the store for every process. While it is off, compiles neither read nor write it.

@@ -1,0 +1,138 @@
+#include "gbench/tune.hpp"
+
+#include <unistd.h>
+
+#include "base/atomic_file.hpp"
+#include "base/errors.hpp"
+#include "compilers/nvrtc_job.hpp"
+#include "gbench/launch_options.hpp"
+#include "gbench/measuring.hpp"
+#include "mode_plan.hpp"
+#include "nvcc_front.hpp"
+#include "source_guard.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+// A kernel's printf would fill the report, thousands of times over.
+class OutputDropped {
+ public:
+  OutputDropped() { dup2(File::open("/dev/null", O_WRONLY).descriptor(), STDOUT_FILENO); }
+  OutputDropped(const OutputDropped&) = delete;
+  OutputDropped& operator=(const OutputDropped&) = delete;
+  ~OutputDropped() {
+    std::fflush(stdout);
+    dup2(kept_.descriptor(), STDOUT_FILENO);
+  }
+
+ private:
+  File kept_ = File::duplicate(STDOUT_FILENO, "standard output");
+};
+
+CompileResult ptx_of(Cache& cache, const CompileJob& job) {
+  CompileResult result = cache.compile(job);
+  try {
+    // If nvcc fails too, its messages are the better ones: they are not about host code.
+    if (!result.succeeded) result = compile_with_nvcc(cache, job);
+  } catch (const Error& error) {
+    print_warning(error.what());
+  }
+  print_log(result.log);
+  if (!result.succeeded) throw Error(job.source + " did not compile for " + job.arch);
+  return result;
+}
+
+KernelOutline outline_of(const VariantSource& source, const ptx::Function& kernel) {
+  KernelOutline outline{ptx::plain_name(kernel.name->text),
+                        bench::describe_parameters(source.unit(), kernel),
+                        {},
+                        bench::accesses_of(source.unit(), kernel)};
+  for (const std::string_view symbol : source.unit().variables)
+    outline.variables.push_back(ptx::plain_name(symbol));
+  for (MemoryAccess& access : outline.accesses) access.mode.clear();
+  return outline;
+}
+
+void check_plan_name(const std::string& plan, const std::vector<std::string>& inputs, bool json) {
+  if (plan.empty()) throw_usage("the name after --plan is empty");
+  if (json && descriptor_named(plan) == STDOUT_FILENO)
+    throw_usage("--json and --plan both want standard output");
+  refuse_to_overwrite_source(plan);
+  const auto target = stamp_of(plan);
+  for (const std::string& input : inputs) {
+    const auto stamp = stamp_of(input);
+    if (target && stamp && target->is_file() && target->same_file(*stamp))
+      throw_usage(plan + " is an input and would be overwritten; choose another name");
+  }
+}
+
+[[noreturn]] void end_with_the_kernel(const std::string& message) {
+  print_error(message);
+  _exit(1);
+}
+
+}  // namespace
+
+int run_tune(CommandLine& line) {
+  CompileJob job;
+  std::optional<std::string> plan;
+  std::optional<std::string> arch;
+  bool list = false;
+  bool all = false;
+  job.options = line.take_rest("the compiler's options");
+  line.required_option("FILE", "", job.source, "CUDA, with or without host code, or PTX");
+  LaunchOptions launch(line);
+  line.repeated("-I,--include-path", "DIR", job.include_folders, "Look for headers here too");
+  line.repeated("-D,--define-macro", "X[=Y]", job.defines, "Define a macro");
+  line.option("--arch", "ARCH", arch, "Such as sm_90a (default: the GPU's)");
+  line.option("--plan", "FILE", plan,
+              "Where the plan goes (default: KERNEL.plan.json, for a winner)");
+  line.flag("--list", list, "Only show the kernel's arguments, loads and stores; needs no GPU");
+  line.flag("--all", all, "Show every variant");
+  Measuring measuring(line, false);
+  line.parse();
+  bench::Options options = measuring.options();
+  options.counters = true;
+  const bench::LaunchSetup setup = launch.setup(!list);
+  if (plan) check_plan_name(*plan, {job.source, launch.file()}, line.json());
+
+  job.arch = arch && arch != "native" ? *arch : measuring.arch();
+  check_job(job);
+  job.emit = Emit::ptx;
+  if (!is_ptx(job.source)) job.options.emplace_back("-lineinfo");
+  instantiate(job, setup.kernel);
+  Cache cache(options.cache);
+  const VariantSource source(cache, job, ptx_of(cache, job));
+  const ptx::Function& kernel = source.kernel(setup.kernel);
+  if (list) {
+    const KernelOutline outline = outline_of(source, kernel);
+    print(line.json() ? to_json(outline) : to_text(outline));
+    return 0;
+  }
+
+  bench::Tuning tuning;
+  {
+    const OutputDropped quiet;
+    tuning = bench::tune(options, source, setup, end_with_the_kernel);
+  }
+  TunedKernel tuned{job.source,
+                    setup.kernel.empty() ? ptx::plain_name(kernel.name->text) : setup.kernel,
+                    plan.value_or("")};
+  if (!plan && tuning.has_winner) {
+    const std::string name = ptx::plain_name(kernel.name->text);
+    const std::size_t scope = name.rfind("::", name.find('<'));
+    tuned.plan = std::string(identifier_at_start_of(
+                     name.substr(scope == std::string::npos ? 0 : scope + 2))) +
+                 ".plan.json";
+  }
+  reserve_output_for(tuned.plan, false);
+  // First, so that a plan that cannot be written does not cost the results.
+  print(line.json() ? to_json(tuning, tuned) : to_text(tuning, tuned, all));
+  for (ModeRule& rule : tuning.rules) rule.kernel = tuned.name;
+  if (!tuned.plan.empty())
+    replace_file(tuned.plan, to_json(ModePlan{tuning.rules, tuning.carveout}));
+  return 0;
+}
+
+}  // namespace gcache::cli

@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "gbench/tune.hpp"
+#include "gbench/wording.hpp"
+#include "mode_options.hpp"
+#include "mode_plan.hpp"
+#include "terminal.hpp"
+
+namespace gcache::cli {
+namespace {
+
+using namespace bench;
+
+constexpr std::size_t variants_shown = 5;
+
+std::string signed_percent(double change) {
+  return (change >= 0 ? "+" : "") + format_fixed(100 * change, 1) + "%";
+}
+
+std::string variants_text(const Tuning& tuning, bool all) {
+  std::vector<TriedVariant> tried = tuning.tried;
+  std::stable_sort(tried.begin(), tried.end(), [](const TriedVariant& a, const TriedVariant& b) {
+    return a.change > b.change;
+  });
+  Table rows;
+  std::vector<const TriedVariant*> wrong;
+  for (const TriedVariant& variant : tried) {
+    if (!variant.change) {
+      wrong.push_back(&variant);
+    } else if (all || rows.size() < variants_shown) {
+      rows.push_back({"", signed_percent(*variant.change), format_noise({1, variant.noise}),
+                      printable(variant.name)});
+    }
+  }
+  std::string text = "Timed " + counted(tried.size() - wrong.size(), "variant", "variants") +
+                     " in " + format_seconds(tuning.head.seconds) + "; dropped " +
+                     std::to_string(tuning.duplicates) + " with the machine code of another.\n" +
+                     table(rows, {1});
+  for (const TriedVariant* variant : wrong) {
+    if (all || variant == wrong.front())
+      text +=
+          "Wrong output with " + printable(variant->name) + ": " + printable(variant->note) + ".\n";
+  }
+  if (!wrong.empty())
+    text += counted(wrong.size(), "variant was", "variants were") +
+            " dropped for that. Modes change no result, so the kernel has a race or needs a "
+            "--tolerance.\n";
+  return text;
+}
+
+std::string figures_text(const Tuning& tuning) {
+  Table rows{{"", "time", "", "L1 hits", "L2 hits", "DRAM", "occupancy", "at most", "registers"}};
+  const auto add = [&](const char* name, const KernelFigures& figures) {
+    const std::optional<Counters>& counters = figures.counters;
+    rows.push_back({name, format_quantity(figures.time.median, "us"), format_noise(figures.time),
+                    counters ? percent(counters->l1_hit_rate) : "-",
+                    counters ? percent(counters->l2_hit_rate) : "-",
+                    counters ? format_quantity(counters->dram_bytes, "B") : "-",
+                    counters ? percent(counters->occupancy) : "-", percent(figures.occupancy_limit),
+                    std::to_string(figures.registers)});
+  };
+  add("as written", tuning.before);
+  if (tuning.after) add(tuning.has_winner ? "tuned" : "best tried", *tuning.after);
+  return table(rows, {1, 3, 4, 5, 6, 7, 8});
+}
+
+std::string shell_word(const std::string& path) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./", {&letter, 1});
+  };
+  return printable(std::all_of(path.begin(), path.end(), is_plain) ? path : shell_quoted(path));
+}
+
+std::string place_of(const std::string& file, unsigned line) {
+  return line == 0 ? "" : printable(file) + ", line " + std::to_string(line);
+}
+
+std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
+  if (!tuning.has_winner) {
+    return "No winner: nothing beats the noise" + describe_left_alone(tuning.accesses) +
+           ". Leave the kernel as it is.\n";
+  }
+  const std::string noise = format_noise({1, tuning.before.time.noise + tuning.after->time.noise});
+  std::string text = paint(format_gain(tuning.change) + " faster", Colour::green) +
+                     (noise.empty() ? "" : " (" + noise + ")") + ", confirmed in a fresh run:\n";
+  for (const SourceEdit& edit : tuning.edits) {
+    const std::string place =
+        edit.site.access != 0 ? edit.site.name() : place_of(edit.site.file, edit.site.line);
+    text += "  " + place + (place.empty() ? "" : ": ") + edit.advice + "\n";
+    if (!edit.source.empty()) text += "      " + printable(edit.source) + "\n";
+  }
+  if (tuning.carveout)
+    text += "  before the launch: " + carveout_call(kernel.name, *tuning.carveout) + "\n";
+  if (tuning.edits.empty()) return text;
+  return text + "Or, with no edit: gcache compile " + shell_word(kernel.file) + " --modes " +
+         shell_word(kernel.plan) + "\n";
+}
+
+}  // namespace
+
+std::string to_text(const Tuning& tuning, const TunedKernel& kernel, bool all) {
+  return printable(kernel.name) + " on " + describe_device(tuning.head) + "\n\n" +
+         variants_text(tuning, all) + "\n" + figures_text(tuning) +
+         (tuning.throttled.empty() ? "" : "The GPU was throttled: " + tuning.throttled + ".\n") +
+         "\n" + verdict_text(tuning, kernel);
+}
+
+std::string to_text(const KernelOutline& outline) {
+  Table rows;
+  for (const std::string& parameter : outline.parameters)
+    rows.push_back({"", "argument " + std::to_string(rows.size()), parameter});
+  for (const std::string& variable : outline.variables)
+    rows.push_back({"", "variable", printable(variable)});
+  Table accesses;
+  for (const MemoryAccess& access : outline.accesses) {
+    accesses.push_back({"", (access.is_store ? "store " : "load ") + std::to_string(access.number),
+                        place_of(access.file, access.line),
+                        access.argument ? "argument " + std::to_string(*access.argument) : "",
+                        access.left_alone.empty() ? "" : "left alone: " + access.left_alone});
+  }
+  return printable(outline.name) + "\n" + table(rows) + "\n" + table(accesses);
+}
+
+}  // namespace gcache::cli

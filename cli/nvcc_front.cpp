@@ -1,0 +1,34 @@
+#include "nvcc_front.hpp"
+
+#include "base/process.hpp"
+#include "base/temporary_folder.hpp"
+#include "cache/limits.hpp"
+#include "compilers/ptxas_options.hpp"
+#include "compilers/toolkit.hpp"
+
+namespace gcache::cli {
+
+CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job) {
+  const TemporaryFolder folder;
+  const std::string output = folder.path() + "/gcache-output.ptx";
+  const std::string nvcc = program_of(find_toolkit(Settings::from_environment().toolkit), "nvcc");
+  std::vector<std::string> words{nvcc, "-ptx", "-x", "cu", "-arch=" + job.arch, "-o", output};
+
+  if (borrows_line_information(job)) words.emplace_back("-lineinfo");
+  for (const std::string& include : job.include_folders) words.push_back("-I" + include);
+  for (const std::string& define : job.defines) words.push_back("-D" + define);
+  words.insert(words.end(), job.options.begin(), job.options.end());
+  words.push_back(job.source);
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  const File log = File::in_memory("nvcc's output");
+  CompileResult result;
+  result.arch = job.arch;
+  if (run_program(real_path("/proc/self/exe").value_or("gcache"), words, {&nothing, &log, &log},
+                  {})) {
+    result = cache.compile(job_for_own_ptx(job, read_file(output, limits::entry_bytes)));
+  }
+  result.log.insert(0, log.contents());
+  return result;
+}
+
+}  // namespace gcache::cli

@@ -1,0 +1,150 @@
+#include "bench/tune/kernel_data.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/errors.hpp"
+#include "base/parallel.hpp"
+#include "ptx/names.hpp"
+
+namespace gcache::bench {
+namespace {
+
+// After each buffer, to catch a kernel that writes past the end.
+constexpr std::size_t guard_bytes = 4096;
+constexpr unsigned char guard_byte = 0xa5;
+constexpr std::uint64_t elements_per_upload = 1 << 20;
+
+}  // namespace
+
+Program KernelData::program() { return {"difference", all_modes().front()}; }
+
+KernelData::Region::Region(Rig& rig, std::string label, ElementType element, std::size_t size)
+    : name(std::move(label)),
+      type(element),
+      bytes(size),
+      start(rig.allocate(bytes + guard_bytes, name)) {}
+
+KernelData::KernelData(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit,
+                       const Module& original)
+    : rig_(rig), comparer_(rig.load(program())), largest_(rig.allocate(sizeof(double), "results")) {
+  for (unsigned number = 0; number < setup.arguments.size(); ++number) add_argument(number, setup);
+  std::map<std::string_view, const Value*> given;
+  for (const auto& [name, value] : setup.variables)
+    given[ptx::symbol_named(unit.variables, name, "variable")] = &value;
+  for (const std::string_view symbol : unit.variables)
+    add_variable(symbol, given[symbol], original);
+}
+
+void KernelData::add_argument(unsigned number, const LaunchSetup& setup) {
+  const Fields& fields = setup.arguments[number];
+  const std::vector<std::size_t> offsets = layout_of(fields);
+  std::string& bytes = arguments_.emplace_back(offsets.back(), '\0');
+  pointers_.push_back(bytes.data());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Value& value = fields[i];
+    if (!value.is_buffer) {
+      value.contents(0, 0, 1).copy(&bytes[offsets[i]], value.type.bytes);
+      continue;
+    }
+    Region& region = regions_.emplace_back(rig_, "argument " + std::to_string(number), value.type,
+                                           value.bytes());
+    region.is_read_only = std::count(setup.read_only.begin(), setup.read_only.end(), number) > 0;
+    region.is_checked = std::count(setup.unchecked.begin(), setup.unchecked.end(), number) == 0;
+    const DevicePointer live =
+        region.live.emplace(rig_.memory(), region.bytes + guard_bytes, region.name, rig_.stream())
+            .pointer();
+    for (const DevicePointer buffer : {live, region.start.pointer()})
+      CUDA_CALL(cuMemsetD8Async, buffer + region.bytes, guard_byte, guard_bytes, rig_.stream());
+    fill(region, value);
+    std::memcpy(&bytes[offsets[i]], &live, sizeof live);
+  }
+}
+
+void KernelData::add_variable(std::string_view symbol, const Value* given, const Module& original) {
+  const DeviceRange range = original.variable(symbol);
+  Region& region = regions_.emplace_back(rig_, "the variable " + ptx::plain_name(symbol),
+                                         given ? given->type : type_named("u8"), range.bytes);
+  region.symbol = symbol;
+  copy(region.start.pointer(), range.start, range.bytes);
+  if (given == nullptr) return;
+  if (given->bytes() > range.bytes) {
+    throw_usage(region.name + " has " + std::to_string(range.bytes) + " bytes, too few for '" +
+                printable(given->text) + "'");
+  }
+  fill(region, *given);
+}
+
+void KernelData::fill(const Region& region, const Value& value) const {
+  const std::uint64_t pieces = (value.count + elements_per_upload - 1) / elements_per_upload;
+  parallel_for(pieces, core_count(), [&](std::size_t piece) {
+    const std::uint64_t first = piece * elements_per_upload;
+    const std::string bytes =
+        value.contents(regions_.size(), first, std::min(elements_per_upload, value.count - first));
+    const CurrentContext current(rig_.context());
+    CUDA_CALL(cuMemcpyHtoDAsync, region.start.pointer() + first * value.type.bytes, bytes.data(),
+              bytes.size(), rig_.stream());
+    CUDA_CALL(cuStreamSynchronize, rig_.stream());
+  });
+}
+
+void KernelData::copy(DevicePointer to, DevicePointer from, std::size_t bytes) const {
+  CUDA_CALL(cuMemcpyAsync, to, from, bytes, rig_.stream());
+}
+
+DevicePointer KernelData::place_of(const Region& region, const Module& module) {
+  return region.live ? region.live->pointer() : module.variable(region.symbol).start;
+}
+
+void KernelData::restore_all(const Module& module) const {
+  for (const Region& region : regions_)
+    copy(place_of(region, module), region.start.pointer(), region.bytes);
+}
+
+void KernelData::restore_outputs(const Module& module) const {
+  for (const Region& region : regions_) {
+    if (region.expected) copy(place_of(region, module), region.start.pointer(), region.bytes);
+  }
+}
+
+double KernelData::compare(DevicePointer a, DevicePointer b, std::size_t bytes,
+                           const ElementType& type) const {
+  rig_.fill_with_zeros(largest_.pointer(), sizeof(double));
+  launch(comparer_.function("find_largest_difference"), rig_.full_grid(), rig_.stream(), a, b,
+         std::uint64_t{bytes / type.bytes}, type.bytes, type.kind, largest_.pointer());
+  return rig_.read<double>(largest_.pointer(), 1).front();
+}
+
+bool KernelData::keep_as_expected(const Module& module) {
+  bool has_changed = false;
+  for (Region& region : regions_) {
+    const DevicePointer place = place_of(region, module);
+    if (region.live && compare(place + region.bytes, region.start.pointer() + region.bytes,
+                               guard_bytes, type_named("u8")) > 0) {
+      throw Error("the kernel writes past the end of " + region.name +
+                  "; give that more elements, or the kernel a smaller grid or count");
+    }
+    const ElementType bits{"", region.type.bytes};
+    if (compare(place, region.start.pointer(), region.bytes, bits) == 0) continue;
+    if (region.is_read_only)
+      throw_usage("the kernel writes " + region.name + ", so that is not read-only");
+    copy(region.expected.emplace(rig_.memory(), region.bytes, region.name, rig_.stream()).pointer(),
+         place, region.bytes);
+    has_changed = true;
+  }
+  return has_changed;
+}
+
+KernelData::Difference KernelData::difference(const Module& module) const {
+  Difference largest;
+  for (const Region& region : regions_) {
+    if (!region.is_checked) continue;
+    const Buffer& wanted = region.expected ? *region.expected : region.start;
+    const double size =
+        compare(place_of(region, module), wanted.pointer(), region.bytes, region.type);
+    if (size > largest.size) largest = {region.name, size};
+  }
+  return largest;
+}
+
+}  // namespace gcache::bench
