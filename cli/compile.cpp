@@ -39,11 +39,11 @@ std::vector<std::string> resolve_archs(const CompileOrder& order) {
 }
 
 void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
-  CompileResult& result = compile.result = cache.compile(compile.job);
   // Modes are often for a kernel that was tuned inside a whole program.
-  if (!compile.job.modes.empty() && !needs_rule && contains(result.hint, "gcache nvcc")) {
-    result = compile_with_nvcc(cache, compile.job);
-  }
+  const bool may_use_nvcc =
+      !compile.job.modes.empty() && !needs_rule && compile.job.name_expressions.empty();
+  CompileResult& result = compile.result =
+      may_use_nvcc ? compile_with_nvcc_if_need_be(cache, compile.job) : cache.compile(compile.job);
   print_log(result.log.empty() || result.log.ends_with('\n') ? result.log : result.log + "\n");
   if (!result.succeeded) {
     throw Error(compile.job.source + " did not compile for " + result.arch +

@@ -186,7 +186,7 @@ int run_gbench(CommandLine& line) {
     }
     if (word == words.begin() && !word->starts_with('-')) {
       throw_usage("'" + *word +
-                  "' is none of gbench's modes, tune, probe, memory, show and compare" +
+                  "' is none of gbench's modes, probe, memory, tune, show and compare" +
                   "; to choose a pattern, use --pattern");
     }
   }

@@ -2,16 +2,19 @@
 
 #include "base/process.hpp"
 #include "base/temporary_folder.hpp"
+#include "base/text.hpp"
 #include "cache/limits.hpp"
+#include "compilers/nvrtc_job.hpp"
 #include "compilers/ptxas_options.hpp"
 #include "compilers/toolkit.hpp"
 
 namespace gcache::cli {
+namespace {
 
-CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job) {
+CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job, const std::string& nvcc) {
   const TemporaryFolder folder;
   const std::string output = folder.path() + "/gcache-output.ptx";
-  const std::string nvcc = program_of(find_toolkit(Settings::from_environment().toolkit), "nvcc");
+
   std::vector<std::string> words{nvcc, "-ptx", "-x", "cu", "-arch=" + job.arch, "-o", output};
 
   if (borrows_line_information(job)) words.emplace_back("-lineinfo");
@@ -29,6 +32,23 @@ CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job) {
   }
   result.log.insert(0, log.contents());
   return result;
+}
+
+}  // namespace
+
+CompileResult compile_with_nvcc_if_need_be(Cache& cache, const CompileJob& job) {
+  CompileResult first = cache.compile(job);
+  if (first.succeeded || is_ptx(job.source)) return first;
+  std::string nvcc;
+  try {
+    nvcc = program_of(find_toolkit(Settings::from_environment().toolkit), "nvcc");
+  } catch (const Error& error) {
+    first.hint = error.what();
+    return first;
+  }
+  CompileResult second = compile_with_nvcc(cache, job, nvcc);
+  // If both fail, NVRTC's messages are the ones to show unless they are about host code.
+  return second.succeeded || contains(first.hint, "gcache nvcc") ? second : first;
 }
 
 }  // namespace gcache::cli

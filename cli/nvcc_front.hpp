@@ -4,8 +4,8 @@
 
 namespace gcache::cli {
 
-// For a source with host code. As Cache::compile, but its PTX comes from nvcc, through the cache.
-// A template has only the instances that the source itself uses.
-CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job);
+// As Cache::compile, but the PTX of a source that NVRTC refuses comes from nvcc, through the cache.
+// A template then has only the instances that the source itself uses.
+CompileResult compile_with_nvcc_if_need_be(Cache& cache, const CompileJob& job);
 
 }  // namespace gcache::cli

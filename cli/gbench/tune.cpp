@@ -30,16 +30,31 @@ class OutputDropped {
   File kept_ = File::duplicate(STDOUT_FILENO, "standard output");
 };
 
+std::vector<std::string> compile_words_of(const CompileJob& job,
+                                          const std::optional<std::string>& arch) {
+  std::vector<std::string> words;
+  if (arch) words.push_back("--arch=" + *arch);
+  for (const std::string& folder : job.include_folders) words.push_back("-I" + folder);
+  for (const std::string& define : job.defines) words.push_back("-D" + define);
+  if (!job.options.empty()) words.emplace_back("--");
+  words.insert(words.end(), job.options.begin(), job.options.end());
+  return words;
+}
+
+// The kernel's own name, without namespaces and template arguments.
+std::string default_plan_for(const std::string& kernel) {
+  const std::size_t scope = kernel.rfind("::", kernel.find('<'));
+  return std::string(
+             identifier_at_start_of(kernel.substr(scope == std::string::npos ? 0 : scope + 2))) +
+         ".plan.json";
+}
+
 CompileResult ptx_of(Cache& cache, const CompileJob& job) {
-  CompileResult result = cache.compile(job);
-  try {
-    // If nvcc fails too, its messages are the better ones: they are not about host code.
-    if (!result.succeeded) result = compile_with_nvcc(cache, job);
-  } catch (const Error& error) {
-    print_warning(error.what());
-  }
+  CompileResult result = compile_with_nvcc_if_need_be(cache, job);
   print_log(result.log);
-  if (!result.succeeded) throw Error(job.source + " did not compile for " + job.arch);
+  if (!result.succeeded)
+    throw Error(job.source + " did not compile for " + job.arch +
+                (result.hint.empty() ? "" : "; " + result.hint));
   return result;
 }
 
@@ -97,6 +112,7 @@ int run_tune(CommandLine& line) {
   const bench::LaunchSetup setup = launch.setup(!list);
   if (plan) check_plan_name(*plan, {job.source, launch.file()}, line.json());
 
+  TunedKernel tuned{job.source, setup.kernel, plan.value_or(""), compile_words_of(job, arch)};
   job.arch = arch && arch != "native" ? *arch : measuring.arch();
   check_job(job);
   job.emit = Emit::ptx;
@@ -116,16 +132,9 @@ int run_tune(CommandLine& line) {
     const OutputDropped quiet;
     tuning = bench::tune(options, source, setup, end_with_the_kernel);
   }
-  TunedKernel tuned{job.source,
-                    setup.kernel.empty() ? ptx::plain_name(kernel.name->text) : setup.kernel,
-                    plan.value_or("")};
-  if (!plan && tuning.has_winner) {
-    const std::string name = ptx::plain_name(kernel.name->text);
-    const std::size_t scope = name.rfind("::", name.find('<'));
-    tuned.plan = std::string(identifier_at_start_of(
-                     name.substr(scope == std::string::npos ? 0 : scope + 2))) +
-                 ".plan.json";
-  }
+  const std::string name = ptx::plain_name(kernel.name->text);
+  if (tuned.name.empty()) tuned.name = name;
+  if (!plan && tuning.has_winner) tuned.plan = default_plan_for(name);
   reserve_output_for(tuned.plan, false);
   // First, so that a plan that cannot be written does not cost the results.
   print(line.json() ? to_json(tuning, tuned) : to_text(tuning, tuned, all));

@@ -15,6 +15,8 @@ struct TunedKernel {
   std::string name;
   // Empty if none is written.
   std::string plan;
+  // What else `gcache compile` needs for the same code.
+  std::vector<std::string> compile_words;
 };
 // Only the fastest few variants get a line, unless `all`.
 std::string to_text(const bench::Tuning& tuning, const TunedKernel& kernel, bool all);

@@ -28,14 +28,15 @@ std::string variants_text(const Tuning& tuning, bool all) {
   for (const TriedVariant& variant : tried) {
     if (!variant.change) {
       wrong.push_back(&variant);
-    } else if (all || rows.size() < variants_shown) {
+    } else if (all || (variant.is_single_change && rows.size() < variants_shown)) {
       rows.push_back({"", signed_percent(*variant.change), format_noise({1, variant.noise}),
                       printable(variant.name)});
     }
   }
   std::string text = "Timed " + counted(tried.size() - wrong.size(), "variant", "variants") +
                      " in " + format_seconds(tuning.head.seconds) + "; dropped " +
-                     std::to_string(tuning.duplicates) + " with the machine code of another.\n" +
+                     std::to_string(tuning.duplicates) + " with the machine code of another." +
+                     (all || rows.empty() ? "\n" : " The best single changes:\n") +
                      table(rows, {1});
   for (const TriedVariant* variant : wrong) {
     if (all || variant == wrong.front())
@@ -67,7 +68,7 @@ std::string figures_text(const Tuning& tuning) {
 
 std::string shell_word(const std::string& path) {
   const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./", {&letter, 1});
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./=", {&letter, 1});
   };
   return printable(std::all_of(path.begin(), path.end(), is_plain) ? path : shell_quoted(path));
 }
@@ -82,19 +83,22 @@ std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
            ". Leave the kernel as it is.\n";
   }
   const std::string noise = format_noise({1, tuning.before.time.noise + tuning.after->time.noise});
-  std::string text = paint(format_gain(tuning.change) + " faster", Colour::green) +
+  std::string text = paint(format_fixed(100 * tuning.change, 1) + "% faster", Colour::green) +
                      (noise.empty() ? "" : " (" + noise + ")") + ", confirmed in a fresh run:\n";
   for (const SourceEdit& edit : tuning.edits) {
     const std::string place =
         edit.site.access != 0 ? edit.site.name() : place_of(edit.site.file, edit.site.line);
     text += "  " + place + (place.empty() ? "" : ": ") + edit.advice + "\n";
-    if (!edit.source.empty()) text += "      " + printable(edit.source) + "\n";
+    const bool line_goes_on = &edit != &tuning.edits.back() && (&edit + 1)->source == edit.source;
+    if (!edit.source.empty() && !line_goes_on) text += "      " + printable(edit.source) + "\n";
   }
   if (tuning.carveout)
     text += "  before the launch: " + carveout_call(kernel.name, *tuning.carveout) + "\n";
   if (tuning.edits.empty()) return text;
-  return text + "Or, with no edit: gcache compile " + shell_word(kernel.file) + " --modes " +
-         shell_word(kernel.plan) + "\n";
+  text += "Or, with no edit: gcache compile " + shell_word(kernel.file) + " --modes " +
+          shell_word(kernel.plan);
+  for (const std::string& word : kernel.compile_words) text += " " + shell_word(word);
+  return text + "\n";
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """What `gcache gbench tune` does before it needs a GPU."""
 
 import json
+import re
 import struct
 
 import pytest
@@ -70,6 +71,13 @@ def test_the_published_launches_fit_their_kernels(here, source):
 
 def test_the_example_program_says_that_it_needs_a_gpu(here):
     assert "no GPU" in here.finish(here.spawn([BUILD / "tests/switch_modes"]), NO_GPU).stderr
+
+
+def test_every_option_has_a_place_in_the_manual(here):
+    options = here.run("gbench", "tune", "--help").stdout.decode().split("Examples:")[0]
+    manual = (REPOSITORY / "man/gcache-tune.1.md").read_text()
+    missing = {word for word in re.findall(r"--[a-z-]+", options) if word not in manual}
+    assert missing == {"--help", "--include-path", "--define-macro"}
 
 
 def test_arguments_that_do_not_fit(here):

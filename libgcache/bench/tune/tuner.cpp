@@ -154,8 +154,9 @@ class Tuner {
     for (std::size_t i = 0; i < right.size(); ++i) {
       const Measurement time = in_microseconds(timings.seconds[i + 1]);
       scores_[right[i]->identity] = Score{time.median / original.median};
-      result_.tried.push_back(
-          {name_of(*right[i]->candidate), original.median / time.median - 1, time.noise, ""});
+      const Candidate& candidate = *right[i]->candidate;
+      result_.tried.push_back({name_of(candidate), original.median / time.median - 1, time.noise,
+                               "", candidate.modes.size() + (candidate.carveout ? 1 : 0) == 1});
     }
   }
 

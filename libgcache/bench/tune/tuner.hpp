@@ -29,6 +29,7 @@ struct TriedVariant {
   std::optional<double> change;
   double noise = 0;
   std::string note;
+  bool is_single_change = false;
 };
 
 struct Tuning {
