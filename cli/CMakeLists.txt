@@ -2,9 +2,10 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(gcache_cli
-  command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp flush.cpp
+  command_line.cpp compile.cpp compile_plan.cpp depfile.cpp enable.cpp extract.cpp
+  file_options.cpp flush.cpp
   gbench.cpp json.cpp json_reader.cpp launcher.cpp list.cpp load.cpp main.cpp merge.cpp
-  mode_options.cpp mode_plan.cpp nvcc_front.cpp prune.cpp save.cpp status.cpp terminal.cpp verify.cpp why.cpp
+  mode_options.cpp mode_plan.cpp nvcc_front.cpp prune.cpp retarget.cpp save.cpp status.cpp terminal.cpp verify.cpp why.cpp
   run.cpp run/child.cpp run/environment.cpp run/witness.cpp
   gbench/csv.cpp gbench/html.cpp gbench/json.cpp gbench/launch_options.cpp gbench/measuring.cpp
   gbench/outputs.cpp gbench/read_report.cpp gbench/text.cpp gbench/tune.cpp gbench/tune_text.cpp gbench/wording.cpp)
@@ -16,5 +17,5 @@ if(NOT GCACHE_SANITIZE)
 endif()
 set_target_properties(gcache_cli PROPERTIES OUTPUT_NAME gcache
                       RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_BIN})
-add_dependencies(gcache_cli gcache_nvrtc_worker gcache_preload)
+add_dependencies(gcache_cli gcache_nvrtc_worker gcache_preload gcache_keys gcache_remote_agent)
 install(TARGETS gcache_cli)

@@ -22,6 +22,7 @@ extern const Command list_command;
 extern const Command verify_command;
 extern const Command extract_command;
 extern const Command prune_command;
+extern const Command retarget_command;
 extern const Command run_command;
 extern const Command env_command;
 extern const Command shell_command;

@@ -11,6 +11,7 @@
 #include "compilers/nvrtc_job.hpp"
 #include "depfile.hpp"
 #include "device/native_arch.hpp"
+#include "file_options.hpp"
 #include "mode_options.hpp"
 #include "nvcc_front.hpp"
 #include "terminal.hpp"
@@ -89,6 +90,7 @@ int run_compile(CommandLine& line) {
                 "Also take hits from this .jkt file, in place");
   ModeOptions modes(line);
   line.count("-j,--jobs", jobs, "Compiles at a time (default: one for each core)");
+  TrustOption trust(line);
   line.parse();
   shared.emit = emit_named(emit.value_or("cubin"));
   order.archs = resolve_archs(order);
@@ -98,7 +100,7 @@ int run_compile(CommandLine& line) {
   if (!emit && order.output && order.output->ends_with(".ptx")) {
     print_warning(*order.output + " will hold a cubin; for PTX, add --emit ptx");
   }
-  Settings settings = terminal_settings();
+  Settings settings = trust.settings();
   settings.read_only_files = order.cache_files;
   Cache cache(std::move(settings));
 

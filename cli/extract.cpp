@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
 #include "terminal.hpp"
 
@@ -10,11 +11,12 @@ int run_extract(CommandLine& line) {
   std::optional<std::string> file;
   std::string folder;
   line.required_option("ID", "", id, "An id from `gcache list`, or a start that only one has");
-  line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
+  line.option("FILE", "", file, "A .jkt file or URL, or - for a pipe (default: the store)");
   line.required_option("-o,--output", "DIR", folder, "The folder to write into");
+  TrustOption trust(line);
   line.parse();
 
-  const std::vector<std::string> paths = Cache(terminal_settings()).extract(id, folder, file);
+  const std::vector<std::string> paths = Cache(trust.settings()).extract(id, folder, file);
   if (line.json()) {
     print_json_files(paths);
   } else {

@@ -47,6 +47,10 @@ void print_json(const Status& status) {
                 {"errors", status.errors},
                 {"stage_hits", status.stage_hits},
                 {"stage_misses", status.stage_misses},
+                {"remote", or_null(status.remote)},
+                {"remote_paused", status.remote_paused},
+                {"remote_hits", status.remote_hits},
+                {"remote_uploads", status.remote_uploads},
                 {"seconds_saved", status.seconds_saved},
                 {"uncached_reasons", status.uncached_reasons}});
 }
@@ -69,7 +73,24 @@ void print_json(const std::string& file, const Written& written) {
   print_object({{"file", file},
                 {"entries", written.entries},
                 {"bytes", written.bytes},
-                {"damaged", written.damaged}});
+                {"damaged", written.damaged},
+                {"may_lose_races", written.may_lose_races}});
+}
+
+void print_json(const std::string& file, const Retargeted& retargeted) {
+  const auto json_of_skipped = [](const Retargeted::Skipped& skipped) -> Json {
+    return {{"id", skipped.entry.id},
+            {"compiler", skipped.entry.compiler},
+            {"name", skipped.entry.name},
+            {"arch", skipped.arch},
+            {"reason", skipped.reason}};
+  };
+  print_object({{"file", file},
+                {"entries", retargeted.written.entries},
+                {"bytes", retargeted.written.bytes},
+                {"added", retargeted.added},
+                {"compile_seconds", retargeted.compile_seconds},
+                {"skipped", array_of(retargeted.skipped, json_of_skipped)}});
 }
 
 void print_json(const std::vector<EntryInfo>& entries) {
@@ -81,7 +102,9 @@ void print_json(const std::vector<EntryInfo>& entries) {
 }
 
 void print_json(const Verified& verified) {
-  print_object({{"entries", verified.entries}, {"damaged", verified.damaged}});
+  print_object({{"entries", verified.entries},
+                {"damaged", verified.damaged},
+                {"signed", verified.signed_entries}});
 }
 
 void print_json_files(const std::vector<std::string>& paths) { print_object({{"files", paths}}); }

@@ -28,6 +28,7 @@ void print_json_enabled(bool enabled);
 void print_json(const Tally& flushed);
 void print_json(const std::vector<FileLoad>& loads);
 void print_json(const std::string& file, const Written& written);
+void print_json(const std::string& file, const Retargeted& retargeted);
 void print_json(const std::vector<EntryInfo>& entries);
 void print_json(const Verified& verified);
 void print_json_files(const std::vector<std::string>& paths);

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
 #include "terminal.hpp"
 
@@ -9,10 +10,11 @@ namespace {
 
 int run_list(CommandLine& line) {
   std::optional<std::string> file;
-  line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
+  line.option("FILE", "", file, "A .jkt file or URL, or - for a pipe (default: the store)");
+  TrustOption trust(line);
   line.parse();
 
-  const std::vector<EntryInfo> entries = Cache(terminal_settings()).list(file);
+  const std::vector<EntryInfo> entries = Cache(trust.settings()).list(file);
   if (line.json()) {
     print_json(entries);
     return 0;

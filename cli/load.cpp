@@ -1,6 +1,8 @@
 #include "base/file.hpp"
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
+#include "remote/remote_file.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -18,21 +20,28 @@ std::string describe(const FileLoad& load) {
 int run_load(CommandLine& line) {
   std::vector<std::string> files;
   bool if_exists = false;
-  line.repeated("FILE", "", files, "A .jkt file, or - for a pipe (default $HOME/.cache.jkt)");
+  line.repeated("FILE", "", files,
+                "A .jkt file or URL, or - for a pipe (default $HOME/.cache.jkt)");
   line.flag("--if-exists", if_exists, "Pass over a file that does not exist");
+  TrustOption trust(line);
   line.parse();
   if (files.empty()) files.push_back(default_file());
 
-  Cache cache(terminal_settings("loading"));
+  Cache cache(trust.settings("loading"));
   std::vector<FileLoad> loads;
   int status = 0;
   for (const std::string& file : files) {
     FileLoad& load = loads.emplace_back();
-    load.file = file;
+    load.file = remote::without_secrets(file);
     const bool is_path = file != "-" && file.find("://") == std::string::npos;
     load.skipped = if_exists && is_path && !stamp_of(file) && means_absent(errno);
     try {
-      if (!load.skipped) load.loaded = cache.load(file);
+      try {
+        if (!load.skipped) load.loaded = cache.load(file);
+      } catch (const remote::Absent&) {
+        if (!if_exists) throw;
+        load.skipped = true;
+      }
       if (!line.json()) print(describe(load));
     } catch (const Error& error) {
       print_error(load.error = error.what());

@@ -12,11 +12,11 @@
 namespace gcache::cli {
 namespace {
 
-constexpr std::array commands{&compile_command, &run_command,    &env_command,     &shell_command,
-                              &status_command,  &why_command,    &save_command,    &load_command,
-                              &flush_command,   &enable_command, &disable_command, &merge_command,
-                              &list_command,    &verify_command, &extract_command, &prune_command,
-                              &gbench_command};
+constexpr std::array commands{&compile_command,  &run_command,    &env_command,     &shell_command,
+                              &status_command,   &why_command,    &save_command,    &load_command,
+                              &flush_command,    &enable_command, &disable_command, &merge_command,
+                              &list_command,     &verify_command, &extract_command, &prune_command,
+                              &retarget_command, &gbench_command};
 
 void print_help() {
   std::vector<std::vector<std::string>> rows;
@@ -33,7 +33,8 @@ void print_help() {
       "  gcache save kernels.jkt                  the whole cache as one file\n"
       "  gcache load kernels.jkt                  on another machine\n"
       "  gcache                                   the same as `gcache status`\n\n"
-      "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, GCACHE_BASE_DIR, CUDA_HOME\n"
+      "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, GCACHE_BASE_DIR, GCACHE_REMOTE,\n"
+      "          GCACHE_SIGN, GCACHE_TRUST, CUDA_HOME\n"
       "More: `gcache COMMAND --help`, `gcache --version`, `man gcache`\n");
 }
 

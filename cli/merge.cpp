@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "source_guard.hpp"
 #include "written.hpp"
 
@@ -8,13 +9,14 @@ namespace {
 int run_merge(CommandLine& line) {
   std::vector<std::string> files;
   std::string output;
-  line.repeated("FILE", "", files, "A .jkt file, or - for a pipe", CommandLine::required);
+  line.repeated("FILE", "", files, "A .jkt file or URL, or - for a pipe", CommandLine::required);
   line.required_option("-o,--output", "OUT", output, "The file to write; it may be one of FILE");
+  WriteFlags flags(line, true);
   line.parse();
   refuse_to_overwrite_source(output);
   reserve_output_for(output);
 
-  const Written written = Cache(terminal_settings("merging")).merge(files, output);
+  const Written written = Cache(flags.settings("merging")).merge(files, output, flags.options());
   report_written("wrote", output, written, line.json());
   return 0;
 }

@@ -1,7 +1,9 @@
 #include "base/errors.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
+#include "remote/address.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -16,20 +18,23 @@ int run_prune(CommandLine& line) {
   std::optional<std::string> max_size;
   std::optional<std::string> older_than;
   std::vector<std::string> archs;
-  line.option("FILE", "", file, "A .jkt file, or - to filter a pipe (default: the store)");
+  line.option("FILE", "", file, "A .jkt file or URL, or - to filter a pipe (default: the store)");
   line.option("--max-size", "SIZE", max_size, "Remove entries until it is no larger");
   line.option("--older-than", "AGE", older_than,
               "Remove entries unused for this long (store only)");
   line.repeated("--arch", "ARCH", archs, "Remove the entries for this architecture");
+  TrustOption trust(line);
   line.parse();
 
   PruneRules rules;
   if (max_size) rules.max_bytes = parse_size(*max_size, "--max-size");
   if (older_than) rules.older_than = parse_age(*older_than, "--older-than");
   rules.archs = split_commas(archs);
-  const Settings settings = terminal_settings("pruning");
+  const Settings settings = trust.settings("pruning");
   if (!max_size && !older_than && archs.empty()) {
-    if (file) throw_usage("say what to remove from " + *file + ", with --max-size or --arch");
+    if (file)
+      throw_usage("say what to remove from " + remote::without_secrets(*file) +
+                  ", with --max-size or --arch");
     rules.max_bytes = settings.max_bytes;
   }
   if (file) reserve_output_for(*file);

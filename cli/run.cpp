@@ -1,5 +1,5 @@
 // run, env and shell: three ways to start programs whose own compiles go through the cache.
-#include "api/state.hpp"
+#include "api/archives.hpp"
 #include "base/atomic_file.hpp"
 #include "base/environment.hpp"
 #include "base/errors.hpp"
@@ -7,7 +7,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
+#include "remote/remote_file.hpp"
 #include "run/environment.hpp"
 #include "source_guard.hpp"
 #include "terminal.hpp"
@@ -35,17 +37,33 @@ std::set<std::string> ids_in(Cache& cache, const std::string& file) {
   return ids;
 }
 
-// Returns how many entries it gained.
-std::uint64_t add_to_file(Cache& cache, const std::string& file, const RunTotals& totals) try {
-  const std::set<std::string> held = ids_in(cache, file);
+// The program's processes read a copy. There is none if there is no such file.
+std::string fetch(const std::string& url, const Settings& settings, const TemporaryFolder& folder) {
+  std::string copy = folder.path() + "/copy.jkt";
+  try {
+    remote::RemoteFile(url, settings)
+        .download(File::open(copy, O_RDWR | O_CREAT), [](std::string_view) {});
+  } catch (const remote::Absent&) {
+    remove_file(copy);
+  }
+  return copy;
+}
+
+// Returns how many entries it gained. `copy` has what it held.
+std::uint64_t add_to_file(Cache& cache, const std::string& file, const std::string& copy,
+                          const RunTotals& totals) try {
+  const std::set<std::string> held = ids_in(cache, copy);
   std::set<std::string> ids = totals.used_ids;
   std::erase_if(ids, [&](const std::string& id) { return held.contains(id); });
+  const std::string name = remote::without_secrets(file);
+  if (!ids.empty() && !held.empty() && cache.verify(copy).signed_entries > 0)
+    throw Error(name + " is signed");
   const std::uint64_t entries =
       ids.empty() ? 0 : cache.save(file, {.merge = true, .ids = ids}).entries;
   const std::uint64_t added = entries - std::min<std::uint64_t>(entries, held.size());
   if (const std::uint64_t lacking =
           totals.unstored + ids.size() - std::min<std::uint64_t>(added, ids.size())) {
-    print_warning(file + " lacks " + counted(lacking, "compile", "compiles") +
+    print_warning(name + " lacks " + counted(lacking, "compile", "compiles") +
                   " of this run that the store did not keep");
   }
   return added;
@@ -64,7 +82,9 @@ std::string closing_line(const RunTotals& totals, std::uint64_t added, const std
          counted(totals.misses, "miss", "misses") +
          (totals.uncached > 0 ? ", " + std::to_string(totals.uncached) + " uncached" : "") + ", " +
          format_seconds(static_cast<double>(totals.milliseconds_saved) / 1000) + " saved" +
-         (added > 0 ? "; added " + entries_text(added) + " to " + printable(file) : "");
+         (added > 0
+              ? "; added " + entries_text(added) + " to " + printable(remote::without_secrets(file))
+              : "");
 }
 
 struct RunOrder {
@@ -80,8 +100,7 @@ struct RunResult {
   std::uint64_t added = 0;
 };
 
-RunResult run_cached(RunOrder order) {
-  Settings settings = terminal_settings("saving");
+RunResult run_cached(RunOrder order, Settings settings) {
   std::optional<TemporaryFolder> scratch;
   if (order.cold) scratch.emplace();
   // Without HOME. If no folder can be made either, a store that cannot exist lets the file serve.
@@ -93,21 +112,24 @@ RunResult run_cached(RunOrder order) {
     }
   }
   Cache cache(settings);
+  std::optional<std::string> copy = order.file;
   try {
-    if (order.file) ids_in(cache, *order.file);
+    if (copy && remote::is_url(*copy))
+      copy = fetch(*copy, settings, scratch ? *scratch : scratch.emplace());
+    if (copy) ids_in(cache, *copy);
   } catch (const Error& error) {
     print_warning(std::string(error.what()) + "; it is neither used nor changed");
-    order.file.reset();
+    order.file = copy = std::nullopt;
   }
 
-  Variables variables = caching_variables(settings.folder, order.file);
+  Variables variables = caching_variables(settings, copy);
   if (order.cold) variables.merge(cold_variables(scratch->path()));
   const Journal journal;
   variables[journal_variable] = journal.path();
   RunResult result{run_child(order.words, variables), journal.totals()};
   journal.pass_on();
   if (order.file && !order.read_only) {
-    result.added = add_to_file(cache, *order.file, result.totals);
+    result.added = add_to_file(cache, *order.file, *copy, result.totals);
   }
   return result;
 }
@@ -123,6 +145,7 @@ int run_run(CommandLine& line) {
   line.flag("--cold", order.cold, "Give the frameworks' own caches empty folders");
   line.flag("--require-hits", require_hits, "Exit with 4 unless there were hits and nothing else");
   line.flag("-q,--quiet", quiet, "No closing line");
+  TrustOption trust(line);
   line.parse();
   if (order.words.empty())
     throw_usage("name a program after --, as in `gcache run -- python app.py`");
@@ -132,7 +155,7 @@ int run_run(CommandLine& line) {
   if (order.read_only) warn_if_absent(*order.file);
   if (order.file && !order.read_only) refuse_to_overwrite_source(*order.file);
 
-  const auto [status, totals, added] = run_cached(order);
+  const auto [status, totals, added] = run_cached(order, trust.settings("saving"));
   const std::uint64_t compiled = totals.misses + totals.uncached;
   // A program that failed may not have got as far as compiling.
   if (!quiet && (line.json() || status == 0 || totals.hits + compiled > 0)) {
@@ -151,11 +174,17 @@ int run_run(CommandLine& line) {
 int run_env(CommandLine& line) {
   std::optional<std::string> file;
   line.option("--cache", "FILE", file, "Also take hits from FILE; it is only read");
+  TrustOption trust(line);
   line.parse();
+  if (file && remote::is_url(*file))
+    throw_usage(
+        "env needs a file on this machine; copy it here, as with `gcache merge URL -o FILE`");
   if (file) check_cache_file(*file);
   if (file) warn_if_absent(*file);
   // Each user of an image or a login script has a store of their own, unless one is named.
-  const Variables variables = caching_variables(setting("GCACHE_DIR").value_or(""), file);
+  Settings settings = trust.settings();
+  settings.folder = setting("GCACHE_DIR").value_or("");
+  const Variables variables = caching_variables(settings, file);
   if (line.json()) {
     print_json(variables);
   } else {
@@ -165,14 +194,17 @@ int run_env(CommandLine& line) {
 }
 
 // Returns the shell's status.
-int visit_shell(const std::string& file, bool json) {
+int visit_shell(const std::string& file, Settings settings, bool json) {
   TemporaryFolder store;
-  Settings settings = terminal_settings();
   settings.folder = store.path();
   Cache cache(settings);
-  if (may_hold_entries(file)) cache.load(file);
+  try {
+    if (may_hold_entries(file)) cache.load(file);
+  } catch (const remote::Absent& absent) {
+    print_warning(absent.what() + std::string("; it is made when the shell ends"));
+  }
   const int status =
-      run_child({setting("SHELL").value_or("/bin/sh")}, caching_variables(store.path(), {}));
+      run_child({setting("SHELL").value_or("/bin/sh")}, caching_variables(settings, {}));
   try {
     report_written("saved", file, cache.save(file, {.merge = true}), json);
   } catch (const Error& error) {
@@ -185,11 +217,12 @@ int run_shell(CommandLine& line) {
   std::optional<std::string> file;
   line.option("FILE", "", file,
               "The .jkt file to start from and add to (default $HOME/.cache.jkt)");
+  TrustOption trust(line);
   line.parse();
   if (!file) file = default_file();
   check_cache_file(*file);
   refuse_to_overwrite_source(*file);
-  return end_like(visit_shell(*file, line.json()));
+  return end_like(visit_shell(*file, trust.settings(), line.json()));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "source_guard.hpp"
 #include "written.hpp"
 
@@ -9,16 +10,18 @@ int run_save(CommandLine& line) {
   std::optional<std::string> named;
   SaveOptions options;
   line.option("FILE", "", named,
-              "A .jkt file, or - for a pipe (default: --merge $HOME/.cache.jkt)");
+              "A .jkt file or URL, or - for a pipe (default: --merge $HOME/.cache.jkt)");
   line.flag("--merge", options.merge, "Also keep what FILE holds");
   line.flag("--used", options.used_only, "Take only entries hit or made since `status --zero`");
+  WriteFlags flags(line, true);
   line.parse();
   const std::string file = named ? *named : default_file();
   options.merge = options.merge || !named;
+  options.write = flags.options();
   refuse_to_overwrite_source(file);
   reserve_output_for(file);
 
-  const Written written = Cache(terminal_settings("saving")).save(file, options);
+  const Written written = Cache(flags.settings("saving")).save(file, options);
   if (written.damaged > 0) {
     print_warning("left out " + entries_text(written.damaged) + " found damaged in the store");
   }

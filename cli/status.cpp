@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
 #include "json.hpp"
@@ -25,6 +26,15 @@ void print_status(const Status& status, bool off_by_setting) {
   if (status.stage_hits + status.stage_misses > 0) {
     rows.push_back({"ptxas in nvcc", std::to_string(status.stage_hits) + " reused, " +
                                          std::to_string(status.stage_misses) + " run"});
+  }
+  if (!status.remote.empty()) {
+    rows.push_back(
+        {"remote",
+         printable(status.remote) + ": " + counted(status.remote_hits, "hit", "hits") + ", " +
+             counted(status.remote_uploads, "upload", "uploads") +
+             (status.remote_paused ? "; " + paint("paused", Colour::yellow) +
+                                         " after a failure, which `gcache status --zero` ends"
+                                   : "")});
   }
   rows.push_back({"errors", std::to_string(status.errors)});
   rows.push_back({"time saved", format_seconds(status.seconds_saved)});

@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "file_options.hpp"
 #include "json.hpp"
 #include "terminal.hpp"
 
@@ -7,14 +8,18 @@ namespace {
 
 int run_verify(CommandLine& line) {
   std::optional<std::string> file;
-  line.option("FILE", "", file, "A .jkt file, or - for a pipe (default: the store)");
+  line.option("FILE", "", file, "A .jkt file or URL, or - for a pipe (default: the store)");
+  TrustOption trust(line);
   line.parse();
 
-  const Verified verified = Cache(terminal_settings("verifying")).verify(file);
+  const Verified verified = Cache(trust.settings("verifying")).verify(file);
   if (line.json()) {
     print_json(verified);
   } else {
-    print("verified " + entries_text(verified.entries) + "\n");
+    print("verified " + entries_text(verified.entries) +
+          (verified.signed_entries > 0 ? " (" + std::to_string(verified.signed_entries) + " signed)"
+                                       : "") +
+          "\n");
   }
   if (verified.damaged == 0) return 0;
   throw Error("found " + entries_text(verified.damaged) +

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_path(GCACHE_ZSTD_INCLUDE zstd.h REQUIRED)
 find_path(GCACHE_CRYPTO_INCLUDE openssl/sha.h REQUIRED)
+find_path(GCACHE_CURL_INCLUDE curl/curl.h REQUIRED)
 find_library(GCACHE_ZSTD zstd REQUIRED)
 find_library(GCACHE_CRYPTO crypto REQUIRED)
 
@@ -31,19 +32,21 @@ endif()
 add_library(gcache_headers INTERFACE)
 target_include_directories(gcache_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} include)
 target_include_directories(gcache_headers SYSTEM INTERFACE ${GCACHE_CUDA_INCLUDE}
-                           ${GCACHE_ZSTD_INCLUDE} ${GCACHE_CRYPTO_INCLUDE})
+                           ${GCACHE_ZSTD_INCLUDE} ${GCACHE_CRYPTO_INCLUDE} ${GCACHE_CURL_INCLUDE})
 
 add_library(gcache_core OBJECT
-  api/cache.cpp api/compile.cpp api/files.cpp api/inspect.cpp api/kernel.cpp api/prune.cpp
-  api/settings.cpp api/state.cpp api/variants.cpp
+  api/archives.cpp api/cache.cpp api/compile.cpp api/export.cpp
+  api/files.cpp api/inspect.cpp api/kernel.cpp api/prune.cpp
+  api/retarget.cpp api/settings.cpp api/state.cpp api/variants.cpp
   base/atomic_file.cpp base/file.cpp base/child.cpp base/lease.cpp base/parallel.cpp
   base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/temporary_folder.cpp
   base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
-  cache/request.cpp cache/roots.cpp cache/store.cpp
+  cache/request.cpp cache/roots.cpp cache/store.cpp cache/trust.cpp
   compilers/compiler_files.cpp compilers/moded.cpp compilers/naming.cpp compilers/nvrtc.cpp
   compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/ptxas_options.cpp
+  compilers/replay/replay.cpp compilers/replay/safe_options.cpp compilers/replay/surroundings.cpp
   compilers/toolkit.cpp
   device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
   device/gpu.cpp device/host_allocator.cpp device/launch.cpp device/memory_manager.cpp
@@ -51,7 +54,9 @@ add_library(gcache_core OBJECT
   jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
   observe/derive.cpp observe/mentions.cpp observe/observation.cpp observe/tree.cpp
   preload/journal.cpp preload/session.cpp
-  ptx/choice.cpp ptx/flow.cpp ptx/modes.cpp ptx/names.cpp ptx/rewrite.cpp ptx/tokens.cpp ptx/unit.cpp)
+  ptx/choice.cpp ptx/flow.cpp ptx/modes.cpp ptx/names.cpp ptx/rewrite.cpp ptx/tokens.cpp ptx/unit.cpp
+  remote/address.cpp remote/agent_client.cpp remote/agent_protocol.cpp remote/http.cpp
+  remote/remote_file.cpp remote/remote_tier.cpp)
 target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads
                       ${CMAKE_DL_LIBS})
 set_property(SOURCE api/settings.cpp PROPERTY COMPILE_DEFINITIONS
@@ -97,7 +102,9 @@ foreach(kind nvrtc jit)
                         INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 endforeach()
 
+add_subdirectory(keys)
 add_subdirectory(preload)
+add_subdirectory(remote)
 
 add_library(gcache SHARED)
 add_library(gcache::gcache ALIAS gcache)
@@ -109,7 +116,7 @@ target_compile_features(gcache INTERFACE cxx_std_17)
 set_target_properties(gcache PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                       LIBRARY_OUTPUT_DIRECTORY ${GCACHE_BUILD_LIB})
-add_dependencies(gcache gcache_nvrtc_worker)
+add_dependencies(gcache gcache_nvrtc_worker gcache_keys gcache_remote_agent)
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gcache)

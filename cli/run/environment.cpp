@@ -23,8 +23,7 @@ std::string appended_to(const char* variable, const std::string& item) {
 
 }  // namespace
 
-Variables caching_variables(const std::string& store_folder,
-                            const std::optional<std::string>& file) {
+Variables caching_variables(const Settings& settings, const std::optional<std::string>& file) {
   const auto library = real_path(find_helper(preload_library));
   if (!library) throw_errno("find", find_helper(preload_library));
   if (library->find_first_of(":;$") != std::string::npos) {
@@ -40,7 +39,12 @@ Variables caching_variables(const std::string& store_folder,
   // AddressSanitizer ends a program at start-up if its library is not the first. It needs that only
   // to get ahead of another malloc.
   variables["ASAN_OPTIONS"] = appended_to("ASAN_OPTIONS", "verify_asan_link_order=0");
-  if (!store_folder.empty()) variables["GCACHE_DIR"] = absolute_path(store_folder);
+  for (const auto& [name, path] : {std::pair{"GCACHE_DIR", settings.folder},
+                                   {"GCACHE_TRUST", settings.trusted_keys},
+                                   {"GCACHE_SIGN", settings.signing_key}}) {
+    // A key's text in place of its path is refused later, and must not be printed now.
+    if (!path.empty() && !contains(path, "\n")) variables[name] = absolute_path(path);
+  }
   if (file) variables[cache_file_variable] = absolute_path(*file);
   return variables;
 }

@@ -4,14 +4,14 @@
 #include <string>
 #include <utility>
 
+#include "gcache/gcache.hpp"
 #include "run/child.hpp"
 
 namespace gcache::cli {
 
-// What puts a program's compiles through the store in `store_folder`, with hits from `file` too.
-// They name absolute paths, so the program may change its folder.
-Variables caching_variables(const std::string& store_folder,
-                            const std::optional<std::string>& file);
+// What puts a program's compiles through the store and the keys of `settings`, with hits from
+// `file` too. They name absolute paths, so the program may change its folder.
+Variables caching_variables(const Settings& settings, const std::optional<std::string>& file);
 
 // What points the frameworks' own caches into `folder`.
 Variables cold_variables(const std::string& folder);

@@ -1,6 +1,7 @@
 // The store as a whole: its switch, its counters, emptying it.
 #include "api/state.hpp"
 #include "cache/batch.hpp"
+#include "remote/address.hpp"
 
 namespace gcache {
 
@@ -20,6 +21,8 @@ Status Cache::status() {
   Status status = store.ledger().counters();
   status.enabled = enabled();
   status.folder = state_->settings().folder;
+  status.remote = remote::without_secrets(state_->settings().remote);
+  status.remote_paused = state_->tier() != nullptr && state_->tier()->is_paused();
   status.max_bytes = store.max_bytes();
   for (const StoredEntry& entry : store.scan()) {
     ++status.entries;

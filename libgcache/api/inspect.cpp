@@ -55,24 +55,29 @@ std::vector<std::pair<std::string, std::string>> parts_of(Entry entry) {
 
 }  // namespace
 
+EntryInfo info_of(const Summary& entry) {
+  return {to_hex(view(entry.id)),
+          entry.label.compiler,
+          entry.label.name,
+          split_archs(entry.label.archs),
+          entry.size,
+          static_cast<double>(entry.compile_milliseconds) / 1000};
+}
+
 std::vector<EntryInfo> Cache::list(const std::optional<std::string>& file) {
   const auto entries = state_->collection(file)->list();
   std::vector<EntryInfo> listed;
   listed.reserve(entries->size());
-  for (const Summary& entry : *entries) {
-    listed.push_back({to_hex(view(entry.id)), entry.label.compiler, entry.label.name,
-                      split_archs(entry.label.archs), entry.size,
-                      static_cast<double>(entry.compile_milliseconds) / 1000});
-  }
+  for (const Summary& entry : *entries) listed.push_back(info_of(entry));
   return listed;
 }
 
 Verified Cache::verify(const std::optional<std::string>& file) {
   const auto healed = [&] { return file ? 0 : state_->store().healed(); };
   const std::uint64_t healed_before = healed();
-  const std::uint64_t sound =
-      jkt::verify(*state_->collection(file), state_->settings().on_progress);
-  return {sound, healed() - healed_before};
+  Verified verified = jkt::verify(*state_->collection(file), state_->settings().on_progress);
+  verified.damaged = healed() - healed_before;
+  return verified;
 }
 
 std::vector<std::string> Cache::extract(const std::string& id, const std::string& folder,

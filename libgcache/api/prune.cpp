@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/state.hpp"
-#include "base/atomic_file.hpp"
+#include "api/archives.hpp"
 #include "cache/outcome.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "jkt/transfer.hpp"
@@ -68,20 +67,14 @@ void shrink(std::vector<const Summary*>& wanted, double share) {
   } while (!wanted.empty() && total > goal);
 }
 
-Pruned prune_file(const std::string& file, const PruneRules& rules, const jkt::Progress& progress) {
-  if (rules.older_than) {
-    throw_usage(
-        "a .jkt file holds no times of use; `gcache save --used` leaves out what is unused");
-  }
-  check_file_name(file);
-  AtomicFile output(file);
-  const auto archive = open_archive(file);
+Written write_pruned(jkt::Archive* archive, const PruneRules& rules, const File& output,
+                     const jkt::Progress& progress) {
   const auto entries = archive->list();
   std::vector<const Summary*> wanted = by_worth(*entries, rules);
   const auto write = [&](const File& out) {
     const std::set<const Summary*> chosen(wanted.begin(), wanted.end());
     const auto is_chosen = [&](const Summary& entry) { return chosen.contains(&entry); };
-    return jkt::write_union({{archive.get(), is_chosen}}, out, progress);
+    return jkt::write_union({{archive, is_chosen}}, out, progress);
   };
   // What entries take compressed together is known only by trying.
   while (rules.max_bytes && !wanted.empty()) {
@@ -89,11 +82,21 @@ Pruned prune_file(const std::string& file, const PruneRules& rules, const jkt::P
     if (size <= *rules.max_bytes) break;
     shrink(wanted, 0.99 * static_cast<double>(*rules.max_bytes) / static_cast<double>(size));
   }
-  const Written written = write(output.file());
-  output.sync();
-  output.commit();
-  const std::uint64_t before = archive->file_size();
-  return {{entries->size() - written.entries, before - std::min(before, written.bytes)},
+  return write(output);
+}
+
+Pruned prune_file(CacheState& state, const std::string& file, const PruneRules& rules) {
+  if (rules.older_than) {
+    throw_usage(
+        "a .jkt file holds no times of use; `gcache save --used` leaves out what is unused");
+  }
+  Tally before;
+  const Written written =
+      replace_archive(state, file, Former::needed, [&](jkt::Archive* archive, const File& out) {
+        before = {archive->list()->size(), archive->file_size()};
+        return write_pruned(archive, rules, out, state.settings().on_progress);
+      });
+  return {{before.entries - written.entries, before.bytes - std::min(before.bytes, written.bytes)},
           {written.entries, written.bytes}};
 }
 
@@ -101,8 +104,7 @@ Pruned prune_file(const std::string& file, const PruneRules& rules, const jkt::P
 
 Pruned Cache::prune(const PruneRules& rules, const std::optional<std::string>& file) {
   for (const std::string& arch : rules.archs) check_arch(arch);
-  return file ? prune_file(*file, rules, state_->settings().on_progress)
-              : prune_store(state_->store(), rules);
+  return file ? prune_file(*state_, *file, rules) : prune_store(state_->store(), rules);
 }
 
 }  // namespace gcache

@@ -1,4 +1,5 @@
 #include "base/environment.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "gcache/gcache.hpp"
 
@@ -12,6 +13,10 @@ std::string store_folder() {
   if (caches && caches->starts_with('/')) return *caches + "/gcache";
   const auto home = setting("HOME");
   return home ? *home + "/.cache/gcache" : "";
+}
+
+bool is_switched_on(const char* variable) {
+  return !is_any_of(setting(variable).value_or("0"), {"0", "false", "no"});
 }
 
 }  // namespace
@@ -30,8 +35,14 @@ Settings Settings::from_environment() {
   if (const auto size = setting("GCACHE_MAX_SIZE")) {
     settings.max_bytes = parse_size(*size, "GCACHE_MAX_SIZE");
   }
-  const std::string disable = setting("GCACHE_DISABLE").value_or("0");
-  settings.disabled = disable != "0" && disable != "false" && disable != "no";
+  settings.disabled = is_switched_on("GCACHE_DISABLE");
+  settings.remote = setting("GCACHE_REMOTE").value_or("");
+  settings.remote_read_only = is_switched_on("GCACHE_REMOTE_READ_ONLY");
+  if (const auto timeout = setting("GCACHE_REMOTE_TIMEOUT")) {
+    settings.remote_timeout = parse_seconds(*timeout, "GCACHE_REMOTE_TIMEOUT");
+  }
+  settings.signing_key = setting("GCACHE_SIGN").value_or("");
+  settings.trusted_keys = setting("GCACHE_TRUST").value_or("");
   settings.toolkit = setting("CUDA_HOME").value_or(setting("CUDA_PATH").value_or(""));
   return settings;
 }

@@ -1,5 +1,6 @@
 #include "api/state.hpp"
 
+#include "api/archives.hpp"
 #include "device/native_arch.hpp"
 
 namespace gcache {
@@ -7,12 +8,14 @@ namespace {
 constexpr const char* no_store = "there is no store, as HOME is not set; set GCACHE_DIR";
 }
 
-CacheState::CacheState(Settings given) : settings_(std::move(given)) {
+CacheState::CacheState(Settings given)
+    : settings_(std::move(given)), trust_(settings_.signing_key, settings_.trusted_keys) {
   const std::string& folder = settings_.folder;
   if (folder.empty()) return;
   // The program may change its working folder later.
   const auto here = folder.starts_with('/') ? std::nullopt : real_path(".");
   store_.emplace(here ? *here + "/" + folder : folder, settings_.max_bytes);
+  if (!settings_.remote.empty()) tier_.emplace(settings_, store_->ledger(), trust_);
 }
 
 Store& CacheState::store() {
@@ -21,7 +24,7 @@ Store& CacheState::store() {
 }
 
 std::shared_ptr<Collection> CacheState::collection(const std::optional<std::string>& file) {
-  if (file) return open_archive(*file);
+  if (file) return open_trusted(*this, *file);
   return {&store(), [](Collection*) {}};
 }
 
@@ -40,12 +43,13 @@ Engine* CacheState::engine() {
   std::vector<Collection*> files;
   for (const std::string& file : settings_.read_only_files) {
     try {
-      files.push_back(files_.emplace_back(open_archive(file)).get());
+      files.push_back(files_.emplace_back(open_archive(file, settings_)).get());
     } catch (const Error& error) {
       warn_once(error.what());
     }
   }
-  return &engine_.emplace(*store_, files, [this](const std::string& text) { warn_once(text); });
+  return &engine_.emplace(*store_, files, tier(), trust_,
+                          [this](const std::string& text) { warn_once(text); });
 }
 
 const Toolkit& CacheState::toolkit() {
@@ -58,26 +62,6 @@ const std::string& CacheState::gpu_arch() {
   const std::lock_guard guard(mutex_);
   if (!gpu_arch_) gpu_arch_ = native_arch();
   return *gpu_arch_;
-}
-
-void check_file_name(const std::string& file) {
-  if (file.empty()) throw_usage("the name of a .jkt file is empty");
-  for (const char* scheme : {"http://", "https://", "s3://"}) {
-    if (file.starts_with(scheme)) {
-      throw_usage("this gcache does not speak " + std::string(scheme) +
-                  "; name a file, or pipe one through '-'");
-    }
-  }
-}
-
-bool may_hold_entries(const std::string& file) {
-  const auto stamp = stamp_of(file);
-  return stamp ? stamp->size > 0 : !means_absent(errno);
-}
-
-std::unique_ptr<jkt::Archive> open_archive(const std::string& file) {
-  check_file_name(file);
-  return jkt::Archive::open_path(file);
 }
 
 }  // namespace gcache

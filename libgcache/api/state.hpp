@@ -10,6 +10,7 @@
 #include "compilers/toolkit.hpp"
 #include "gcache/gcache.hpp"
 #include "jkt/archive.hpp"
+#include "remote/remote_tier.hpp"
 
 namespace gcache {
 
@@ -24,6 +25,10 @@ class CacheState {
   // The file, or with none the store.
   std::shared_ptr<Collection> collection(const std::optional<std::string>& file);
 
+  Trust& trust() { return trust_; }
+  // Null without a remote or a store.
+  remote::RemoteTier* tier() { return tier_ ? &*tier_ : nullptr; }
+
   // Null if compiles are to stay away from the cache now.
   Engine* engine();
   const Toolkit& toolkit();
@@ -34,6 +39,8 @@ class CacheState {
 
   Settings settings_;
   std::optional<Store> store_;
+  Trust trust_;
+  std::optional<remote::RemoteTier> tier_;
   std::once_flag warned_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<jkt::Archive>> files_;
@@ -46,10 +53,6 @@ struct __attribute__((visibility("hidden"))) Cache::State : CacheState {
   using CacheState::CacheState;
 };
 
-// Throws a usage error for what cannot be the path of a .jkt file.
-void check_file_name(const std::string& file);
-// False for a file that does not exist yet, or is empty as mktemp makes it.
-bool may_hold_entries(const std::string& file);
-std::unique_ptr<jkt::Archive> open_archive(const std::string& file);
+EntryInfo info_of(const Summary& entry);
 
 }  // namespace gcache

@@ -54,6 +54,14 @@ std::chrono::seconds parse_age(std::string_view text, const std::string& what) {
   throw_usage(what + ": '" + printable(text) + "' is not an age; write one like 90m, 12h or 30d");
 }
 
+std::chrono::milliseconds parse_seconds(std::string_view text, const std::string& what) {
+  const auto [value, unit] = number_and_unit(text);
+  if (value >= 0.001 && value <= 3600 && (unit.empty() || unit == "s"))
+    return std::chrono::milliseconds(static_cast<std::int64_t>(value * 1000));
+  throw_usage(what + ": '" + printable(text) +
+              "' is not a number of seconds up to 3600; write one like 5 or 0.5");
+}
+
 double parse_percent(std::string_view text, const std::string& what) {
   const auto [value, unit] = number_and_unit(text);
   if (value >= 0 && (unit.empty() || unit == "%")) return value / 100;

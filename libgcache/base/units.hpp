@@ -13,6 +13,8 @@ inline constexpr std::uint64_t mebibyte = 1 << 20;
 std::uint64_t parse_size(std::string_view text, const std::string& what);
 // "45s", "90m", "12h", "30d", "2w".
 std::chrono::seconds parse_age(std::string_view text, const std::string& what);
+// "2", "0.5s". From a millisecond to an hour.
+std::chrono::milliseconds parse_seconds(std::string_view text, const std::string& what);
 // "5", "2.5%". Returns a share.
 double parse_percent(std::string_view text, const std::string& what);
 

@@ -27,6 +27,8 @@ class Collection {
   virtual std::optional<EntryReader> open(const EntryId& id) = 0;
   // Called when an entry has proved damaged. True if the collection has dropped it and is sound.
   virtual bool heal(const EntryId& id) = 0;
+  // Called before a warning about it. False if another process has given one.
+  virtual bool claim_warning() { return true; }
 };
 
 // For implementations of Collection::open: `listed` is what the index says of these bytes.

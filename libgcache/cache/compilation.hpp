@@ -79,6 +79,17 @@ class Compilation {
   virtual Product run() = 0;
   // After a run that succeeded: all that it depended on beside the request. Throws Uncacheable.
   virtual std::vector<Input> inputs(const Product& product, DigestMemo& memo) = 0;
+  [[nodiscard]] virtual std::vector<Attachment> attachments() const { return {}; }
 };
+
+// Of a run. Throws Uncacheable, and Damage past a limit of the format.
+inline Entry entry_of(Compilation& compilation, const Request& request, const Product& product,
+                      DigestMemo& memo) {
+  if (!product.succeeded) throw Uncacheable(uncached::failed, "");
+  Entry entry{request, encode_inputs(compilation.inputs(product, memo)), product.milliseconds,
+              product.outputs, compilation.attachments()};
+  check_inputs(entry.inputs);
+  return entry;
+}
 
 }  // namespace gcache

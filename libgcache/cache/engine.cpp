@@ -33,8 +33,9 @@ Answer Engine::get(Compilation& compilation) {
   answer.event.label = request.label;
   answer.event.source = compilation.source_name();
 
-  look_up(request, compilation, answer);
-  if (!is_hit(answer)) compile_once(compilation, request, answer);
+  const Digest key = request.key();
+  look_up(key, compilation, answer);
+  if (!is_hit(answer)) compile_once(compilation, request, key, answer);
 
   if (answer.event.id) store_.touch(*answer.event.id);
   store_.memo().save();
@@ -47,45 +48,63 @@ Answer Engine::get(Compilation& compilation) {
   return answer;
 }
 
-void Engine::look_up(const Request& request, const Compilation& compilation, Answer& answer) {
-  const Digest key = request.key();
-  std::vector<Collection*> collections{&store_};
-  collections.insert(collections.end(), files_.begin(), files_.end());
-  for (Collection* collection : collections) {
-    std::vector<EntryId> candidates;
-    tolerate(answer.event, [&] { candidates = collection->find(key); });
-    for (const EntryId& id : candidates) {
-      tolerate(answer.event, [&] { try_entry(*collection, id, key, compilation, answer); });
-      if (is_hit(answer)) return;
-    }
+void Engine::look_up(const Digest& key, const Compilation& compilation, Answer& answer) {
+  std::optional<Entry> entry = look_in(store_, key, compilation, answer);
+  for (Collection* file : files_) {
+    if (!entry) entry = look_in(*file, key, compilation, answer);
   }
+  if (entry) answer.product.outputs = std::move(entry->outputs);
 }
 
-void Engine::try_entry(Collection& collection, const EntryId& id, const Digest& key,
-                       const Compilation& compilation, Answer& answer) try {
-  std::optional<EntryReader> entry = collection.open(id);
-  if (!entry || entry->key() != key) return;
+// A hit goes into `answer`, all but its outputs.
+std::optional<Entry> Engine::look_in(Collection& collection, const Digest& key,
+                                     const Compilation& compilation, Answer& answer) {
+  std::vector<EntryId> candidates;
+  tolerate(
+      answer.event, [&] { candidates = collection.find(key); }, &collection);
+  std::optional<Entry> entry;
+  for (const EntryId& id : candidates) {
+    if (!entry)
+      tolerate(
+          answer.event, [&] { entry = try_entry(collection, id, key, compilation, answer); },
+          &collection);
+  }
+  return entry;
+}
 
-  Product product{true, {}, {}, entry->head().compile_milliseconds};
+std::optional<Entry> Engine::try_entry(Collection& collection, const EntryId& id, const Digest& key,
+                                       const Compilation& compilation, Answer& answer) try {
+  std::optional<EntryReader> reader = collection.open(id);
+  if (!reader || reader->key() != key) return std::nullopt;
+  std::optional<Entry> entry;
+  if (reader->origin == Origin::unverified && trust_.demands_signatures()) {
+    trust_.require(entry.emplace(reader->read_all()), collection.name());
+  }
+  const Entry& head = entry ? *entry : reader->head();
+
+  Product product{true, {}, {}, head.compile_milliseconds};
   Inspector inspector(compilation.roots(), store_.memo(),
                       [&](const std::string& name) { return compilation.fact(name); });
-  inspector.expect(entry->head().inputs);
-  InputCursor inputs(entry->head().inputs);
-  while (const Input* input = inputs.next()) {
+  inspector.expect(head.inputs);
+  for (InputCursor inputs(head.inputs); const Input* input = inputs.next();) {
     if (auto change = inspector.change_in(*input)) {
       if (answer.event.reason.empty()) answer.event.reason = std::move(*change);
-      return;
+      return std::nullopt;
     }
     if (input->kind == InputKind::file && compilation.tells_files_read())
       product.files_read.push_back(inspector.path());
   }
-  product.outputs = entry->read_all().outputs;
+  if (!entry) entry = reader->read_all();
 
   answer.event.outcome = Outcome::hit;
   answer.event.id = id;
   answer.event.reason.clear();
   answer.event.milliseconds_saved = product.milliseconds;
   answer.product = std::move(product);
+  return entry;
+} catch (const Untrusted&) {
+  answer.event.reason = "its entry is not signed by a trusted key";
+  throw;
 } catch (const Damage& damage) {
   collection.heal(id);
   answer.event.reason = "its entry was damaged";
@@ -93,63 +112,85 @@ void Engine::try_entry(Collection& collection, const EntryId& id, const Digest& 
               damage.what() + ")");
 }
 
-void Engine::compile_once(Compilation& compilation, const Request& request, Answer& answer) {
+void Engine::compile_once(Compilation& compilation, const Request& request, const Digest& key,
+                          Answer& answer) {
   // Whoever finds the lease taken waits, but does not take it afterwards: if its holder failed or
   // had other headers, the rest would otherwise compile one after another.
   std::optional<Lease> lease;
   tolerate(answer.event, [&] {
     store_.create();
-    lease.emplace(store_.lock_file(), lease_topic(request.key()));
+    lease.emplace(store_.lock_file(), lease_topic(key));
   });
   if (lease) {
     if (lease->busy()) lease->wait();
-    look_up(request, compilation, answer);
+    look_up(key, compilation, answer);
     if (is_hit(answer)) return;
   }
-  if (answer.event.reason.empty()) {
-    tolerate(answer.event,
-             [&] { answer.event.reason = explain_unknown_request(request, store_, files_); });
-  }
-
-  tolerate(answer.event,
-           [&] { compilation.prepare([&] { return read_relatives(request, store_, files_); }); });
-  answer.product = compilation.run();
-  answer.event.stage_hits = answer.product.stages.reused;
-  answer.event.stage_misses = answer.product.stages.run;
+  std::unique_ptr<TierVisit> remote;
+  if (tier_ != nullptr) tolerate(answer.event, [&] { remote = tier_->visit(); });
+  std::optional<Entry> entry = remote ? look_in(*remote, key, compilation, answer) : std::nullopt;
+  if (!entry) return compile(compilation, request, remote.get(), answer);
+  answer.event.came_from_remote = true;
   tolerate(answer.event, [&] {
+    keep(*entry, trust_.demands_signatures() ? Origin::verified : Origin::unverified);
+  });
+  answer.product.outputs = std::move(entry->outputs);
+}
+
+void Engine::compile(Compilation& compilation, const Request& request, TierVisit* remote,
+                     Answer& answer) {
+  Event& event = answer.event;
+  if (event.reason.empty()) {
+    tolerate(event, [&] { event.reason = explain_unknown_request(request, store_, files_); });
+  }
+  // What is built on a part of an unverified entry is no better than that.
+  bool has_unverified_relatives = false;
+  const auto may_serve = [&](const EntryReader& relative) {
+    if (relative.origin != Origin::unverified) return true;
+    if (trust_.signs() || trust_.demands_signatures()) return false;
+    return has_unverified_relatives = true;
+  };
+  tolerate(event, [&] {
+    compilation.prepare([&] { return read_relatives(request, store_, files_, may_serve); });
+  });
+  answer.product = compilation.run();
+  event.stage_hits = answer.product.stages.reused;
+  event.stage_misses = answer.product.stages.run;
+
+  std::optional<Entry> entry;
+  tolerate(event, [&] {
     try {
-      keep(compilation, request, answer);
+      entry = entry_of(compilation, request, answer.product, store_.memo());
+      event.id = keep(*entry, has_unverified_relatives && event.stage_hits > 0 ? Origin::unverified
+                                                                               : Origin::made_here);
     } catch (const Uncacheable& cause) {
-      mark_uncached(answer.event, cause);
+      mark_uncached(event, cause);
     } catch (const OverLimit& error) {
-      mark_uncached(answer.event, {uncached::too_large, error.what()});
+      mark_uncached(event, {uncached::too_large, error.what()});
     } catch (const Damage& error) {  // our own entry can only be past a limit of the format
-      mark_uncached(answer.event, {uncached::too_large, error.what()});
+      mark_uncached(event, {uncached::too_large, error.what()});
     }
   });
+  if (remote == nullptr || !entry || event.outcome == Outcome::uncached) return;
+  tolerate(
+      event, [&] { event.went_to_remote = remote->upload(*entry); }, remote);
 }
 
-void Engine::keep(Compilation& compilation, const Request& request, Answer& answer) {
-  const Product& product = answer.product;
-  if (!product.succeeded) throw Uncacheable(uncached::failed, "");
-  const std::string inputs = encode_inputs(compilation.inputs(product, store_.memo()));
-  check_inputs(inputs);
-  EntryReader entry(std::make_unique<MemoryReader>(
-      encode_entry({request, inputs, product.milliseconds, product.outputs, {}})));
+EntryId Engine::keep(const Entry& entry, Origin origin) {
+  EntryReader reader = reader_of(encode_entry(entry));
+  reader.origin = origin;
   Batch batch(store_);
-  // For about a fiftieth at most of the compile's time.
-  const bool is_affordable = entry.summary().size / 150 <= product.milliseconds;
-  batch.add(entry, is_affordable ? Packing::tight : Packing::fast);
+  batch.add(reader, origin == Origin::made_here ? packing_for(reader.summary()) : Packing::fast);
   batch.commit();
-  answer.event.id = entry.summary().id;
+  return reader.summary().id;
 }
 
-void Engine::tolerate(Event& event, const std::function<void()>& step) {
+void Engine::tolerate(Event& event, const std::function<void()>& step, Collection* place) {
   try {
     step();
   } catch (const Error& error) {
     event.met_fault = true;
-    warn_(error.what());
+    if (place == nullptr || place->claim_warning()) warn_(error.what());
   }
 }
 

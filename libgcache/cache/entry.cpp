@@ -86,6 +86,10 @@ EntryReader::EntryReader(std::unique_ptr<Reader> bytes)
   Decoder::within(summary_.size, limits::entry_bytes, "the size of an entry");
 }
 
+EntryReader reader_of(std::string encoded) {
+  return EntryReader(std::make_unique<MemoryReader>(std::move(encoded)));
+}
+
 void EntryReader::decode_head() {
   Decoder in(head_);
   if (in.number() != 0) throw Damage("an entry uses a feature of a newer gcache");

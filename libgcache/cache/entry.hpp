@@ -45,6 +45,12 @@ struct Attachment {
   bool operator==(const Attachment&) const = default;
 };
 
+// The names and paths of an NVRTC compile's roots where it ran. Only a hint, for retargeting.
+constexpr std::string_view folders_attachment = "folders";
+
+// How an entry came to a store, which notes that beside the entry: no file can claim it.
+enum class Origin : std::uint8_t { unverified = 0, made_here = 1, verified = 2 };
+
 struct Entry {
   Request request;
   std::string inputs = encode_inputs({});
@@ -91,6 +97,8 @@ class EntryReader {
   // Of two entries with one id, the one with the lower payload digest stays.
   Digest payload_digest();
 
+  Origin origin = Origin::unverified;
+
  private:
   void decode_head();
 
@@ -102,5 +110,7 @@ class EntryReader {
   Digest key_{};
   Summary summary_;
 };
+
+EntryReader reader_of(std::string encoded);
 
 }  // namespace gcache

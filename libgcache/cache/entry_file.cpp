@@ -14,8 +14,14 @@ std::string check_of(const EntryId& id, std::string_view summary) {
   return std::string(view(Sha256().add(view(id)).add(summary).finish()).substr(0, check_bytes));
 }
 
-// Leaves the position of `file` at the zstd frame. Returns the bytes before it, too.
-std::pair<Summary, std::size_t> read_summary_frame(const File& file, const EntryId& id) {
+struct SummaryFrame {
+  Summary summary;
+  Origin origin = Origin::unverified;
+  std::size_t size = 0;
+};
+
+// Leaves the position of `file` at the zstd frame.
+SummaryFrame read_summary_frame(const File& file, const EntryId& id) {
   std::string frame(skippable_overhead, '\0');
   frame.resize(file.read(frame.data(), frame.size()));
   Decoder sizes(frame);
@@ -28,7 +34,11 @@ std::pair<Summary, std::size_t> read_summary_frame(const File& file, const Entry
   Decoder in(skippable_content(whole));
   const std::string_view check = in.raw(check_bytes);
   if (check != check_of(id, in.rest())) throw Damage("the checksum of its summary is wrong");
-  return {decode_summary(in, id), frame.size()};
+  SummaryFrame read{decode_summary(in, id), Origin::unverified, frame.size()};
+  if (!in.rest().empty())
+    read.origin = static_cast<Origin>(
+        in.number(static_cast<std::uint8_t>(Origin::verified), "the origin of an entry"));
+  return read;
 }
 
 Stamp regular_file_stamp(const File& file) {
@@ -42,6 +52,7 @@ Stamp regular_file_stamp(const File& file) {
 std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing packing) {
   Encoder summary;
   encode(summary, entry.summary());
+  summary.number(static_cast<std::uint8_t>(entry.origin));
   std::string pending =
       skippable_frame(check_of(entry.summary().id, summary.bytes()) + summary.bytes());
   std::uint64_t written = 0;
@@ -61,13 +72,15 @@ std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing pac
 
 Summary read_entry_summary(const File& file, const EntryId& id) {
   regular_file_stamp(file);
-  return read_summary_frame(file, id).first;
+  return read_summary_frame(file, id).summary;
 }
 
 EntryReader read_entry_file(File file, const EntryId& id) {
   const std::uint64_t size = regular_file_stamp(file).size;
-  const auto [summary, offset] = read_summary_frame(file, id);
-  return open_listed(read_frame(std::move(file), size - offset), summary);
+  const auto [summary, origin, offset] = read_summary_frame(file, id);
+  EntryReader entry = open_listed(read_frame(std::move(file), size - offset), summary);
+  entry.origin = origin;
+  return entry;
 }
 
 }  // namespace gcache

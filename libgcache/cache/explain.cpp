@@ -116,10 +116,12 @@ std::string explain_unknown_request(const Request& request, Store& store,
 }
 
 std::vector<Entry> read_relatives(const Request& request, Store& store,
-                                  const std::vector<Collection*>& files) {
+                                  const std::vector<Collection*>& files,
+                                  const std::function<bool(const EntryReader&)>& wanted) {
   std::vector<Entry> entries;
-  for_each_relative(request, store, files,
-                    [&](EntryReader& relative) { entries.push_back(relative.read_all()); });
+  for_each_relative(request, store, files, [&](EntryReader& relative) {
+    if (wanted(relative)) entries.push_back(relative.read_all());
+  });
   return entries;
 }
 

@@ -16,6 +16,7 @@ std::string explain_unknown_request(const Request& request, Store& store,
 
 // The latest few entries of the request's name and compiler.
 std::vector<Entry> read_relatives(const Request& request, Store& store,
-                                  const std::vector<Collection*>& files);
+                                  const std::vector<Collection*>& files,
+                                  const std::function<bool(const EntryReader&)>& wanted);
 
 }  // namespace gcache

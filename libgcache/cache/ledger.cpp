@@ -59,6 +59,18 @@ std::map<std::string, std::uint64_t> read_counters(const File& file) {
   return counters;
 }
 
+constexpr std::array<std::pair<const char*, std::uint64_t RemoteHealth::*>, 4> health_counters{
+    {{"remote", &RemoteHealth::remote},
+     {"remote down until", &RemoteHealth::down_until},
+     {"remote read-only until", &RemoteHealth::read_only_until},
+     {"remote quiet until", &RemoteHealth::quiet_until}}};
+
+RemoteHealth health_in(std::map<std::string, std::uint64_t>& counters) {
+  RemoteHealth health;
+  for (const auto& [name, field] : health_counters) health.*field = counters[name];
+  return health;
+}
+
 }  // namespace
 
 void Ledger::update(const std::function<void(Counters&)>& change) {
@@ -95,6 +107,8 @@ void Ledger::record(const Event& event) {
     if (event.stage_hits > 0) counters["stage hits"] += event.stage_hits;
     if (event.stage_misses > 0) counters["stage misses"] += event.stage_misses;
     if (event.met_fault) ++counters["errors"];
+    if (event.came_from_remote) ++counters["remote hits"];
+    if (event.went_to_remote) ++counters["remote uploads"];
     if (event.id) {
       append_uses(counters, std::string(Use::of(*event.id, event.label.name, true).bytes()));
     }
@@ -142,14 +156,33 @@ void Ledger::zero() {
   });
 }
 
-Status Ledger::counters() const {
+Ledger::Counters Ledger::read() const {
   const File file = File::try_open(folder_ + "/counters", O_RDONLY | O_NONBLOCK);
-  Counters counters = file ? read_counters(file) : Counters();
+  return file ? read_counters(file) : Counters();
+}
+
+RemoteHealth Ledger::remote_health() const {
+  Counters counters = read();
+  return health_in(counters);
+}
+
+void Ledger::change_remote_health(const std::function<void(RemoteHealth&)>& change) {
+  update([&](Counters& counters) {
+    RemoteHealth health = health_in(counters);
+    change(health);
+    for (const auto& [name, field] : health_counters) counters[name] = health.*field;
+  });
+}
+
+Status Ledger::counters() const {
+  Counters counters = read();
   Status status;
   status.hits = counters["hits"];
   status.misses = counters["misses"];
   status.uncached = counters["uncached"];
   status.errors = counters["errors"];
+  status.remote_hits = counters["remote hits"];
+  status.remote_uploads = counters["remote uploads"];
   status.stage_hits = counters["stage hits"];
   status.stage_misses = counters["stage misses"];
   status.seconds_saved = static_cast<double>(counters["milliseconds saved"]) / 1000;

@@ -25,6 +25,17 @@ struct Event {
   std::uint64_t stage_hits = 0;
   std::uint64_t stage_misses = 0;
   bool met_fault = false;
+  bool came_from_remote = false;
+  bool went_to_remote = false;
+};
+
+// In Unix seconds.
+struct RemoteHealth {
+  // Tells one remote's from another's.
+  std::uint64_t remote = 0;
+  std::uint64_t down_until = 0;
+  std::uint64_t read_only_until = 0;
+  std::uint64_t quiet_until = 0;
 };
 
 // All that a store knows beside its entries: counters, which entries were used, what became of the
@@ -50,6 +61,10 @@ class Ledger {
   // Oldest first.
   [[nodiscard]] std::vector<Decision> history(std::size_t most) const;
 
+  // `zero` clears it too.
+  [[nodiscard]] RemoteHealth remote_health() const;
+  void change_remote_health(const std::function<void(RemoteHealth&)>& change);
+
   // A figure that the store's size does not exceed, which spares most compiles a scan. Removals are
   // not subtracted, as that would race with a scan that has already missed them.
   struct Size {
@@ -64,6 +79,7 @@ class Ledger {
  private:
   using Counters = std::map<std::string, std::uint64_t>;
 
+  [[nodiscard]] Counters read() const;
   // Runs `change` under the lock.
   void update(const std::function<void(Counters&)>& change);
   void append_uses(Counters& counters, const std::string& records);

@@ -184,6 +184,20 @@ Product NvrtcCompilation::run() {
   return product;
 }
 
+std::vector<Attachment> NvrtcCompilation::attachments() const {
+  const std::vector<std::string> read = files_read(observations_);
+  std::vector<std::string> words;
+  for (const Root& root : roots_.all()) {
+    // A source's folder is often a temporary one, and the toolkit is found anew.
+    const bool was_read = std::any_of(read.begin(), read.end(),
+                                      [&](const std::string& path) { return root.holds(path); });
+    if (root.name.starts_with("include") || (root.name == "source" && was_read))
+      words.insert(words.end(), {root.name, root.path});
+  }
+  if (words.empty()) return {};
+  return {{std::string(folders_attachment), Encoder().texts(words).take()}};
+}
+
 std::string NvrtcCompilation::hint() const { return nvrtc_hint(order_, reply_); }
 
 bool NvrtcCompilation::has_option(std::initializer_list<std::string_view> starts) const {

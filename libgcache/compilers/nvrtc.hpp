@@ -35,6 +35,8 @@ class NvrtcCompilation : public Compilation {
   Product run() override;
   std::vector<Input> inputs(const Product& product, DigestMemo& memo) override;
 
+  [[nodiscard]] std::vector<Attachment> attachments() const override;
+
   // For a caller that takes it out of the PTX again: the entry then does not depend on it.
   void disregard_line_information() { keeps_line_information_ = false; }
 

@@ -23,23 +23,12 @@ constexpr int max_minor_version = 12;
 
 bool exists(const std::string& path) { return stamp_of(path).has_value(); }
 
-// NVRTC loads the built-ins of its own minor version, which its file name need not show.
-std::vector<std::string> libraries_beside(const std::string& nvrtc, const std::string& major) {
-  std::vector<std::string> libraries{nvrtc};
-  const std::string start = std::string(folder_of(nvrtc)) + "libnvrtc-builtins.so." + major + ".";
-  for (int minor = 0; minor <= max_minor_version; ++minor) {
-    std::string path = start + std::to_string(minor);
-    if (exists(path)) libraries.push_back(std::move(path));
-  }
-  return libraries;
-}
-
 std::vector<std::string> find_libraries(const std::string& root) {
   const std::string target = std::string(target_folder) + "/lib";
   for (const char* folder : {"/lib64", "/lib", target.c_str(), multiarch_folder}) {
     for (const char* major : {"13", "12"}) {
       const std::string nvrtc = root + folder + "/libnvrtc.so." + major;
-      if (exists(nvrtc)) return libraries_beside(nvrtc, major);
+      if (exists(nvrtc)) return nvrtc_and_builtins(nvrtc, major);
     }
   }
   return {};
@@ -69,6 +58,17 @@ std::optional<std::string> root_of_nvcc() {
 }
 
 }  // namespace
+
+// NVRTC loads the built-ins of its own minor version, which its file name need not show.
+std::vector<std::string> nvrtc_and_builtins(const std::string& nvrtc, const std::string& major) {
+  std::vector<std::string> libraries{nvrtc};
+  const std::string start = std::string(folder_of(nvrtc)) + "libnvrtc-builtins.so." + major + ".";
+  for (int minor = 0; minor <= max_minor_version; ++minor) {
+    std::string path = start + std::to_string(minor);
+    if (exists(path)) libraries.push_back(std::move(path));
+  }
+  return libraries;
+}
 
 Toolkit find_toolkit(const std::string& folder) {
   if (!folder.empty()) {

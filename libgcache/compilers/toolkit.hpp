@@ -20,6 +20,9 @@ struct Toolkit {
 // conda environment's, /usr/local/cuda, the one that gcache was built with, the system's.
 Toolkit find_toolkit(const std::string& folder);
 
+// As in Toolkit::libraries. `major` is "13".
+std::vector<std::string> nvrtc_and_builtins(const std::string& nvrtc, const std::string& major);
+
 // The path of "ptxas" or "nvcc": the toolkit's own, or else that on PATH. Throws if there is none.
 std::string program_of(const Toolkit& toolkit, const std::string& name);
 

@@ -115,7 +115,9 @@ std::unique_ptr<Archive> Archive::open_file(File file) {
 }
 
 std::unique_ptr<Archive> Archive::second_view() const {
-  return std::unique_ptr<Archive>(new Archive(contents_));
+  std::unique_ptr<Archive> second(new Archive(contents_));
+  second->origin_ = origin_;
+  return second;
 }
 
 std::string Archive::name() const { return contents_->file.name(); }
@@ -140,6 +142,7 @@ std::optional<EntryReader> Archive::open(const EntryId& id) {
   if (found == contents_->by_id.end() || found->entry->id != id) return std::nullopt;
   EntryReader entry = open_listed(std::make_unique<Span>(*this, *found), *found->entry);
   check_inputs(entry.head().inputs);
+  entry.origin = origin_;
   return entry;
 }
 

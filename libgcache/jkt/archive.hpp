@@ -29,6 +29,8 @@ class Archive : public Collection {
   bool heal(const EntryId& /*id*/) override { return false; }
 
   [[nodiscard]] std::uint64_t file_size() const;
+  // Of every entry that is opened from now on.
+  void set_origin(Origin origin) { origin_ = origin; }
 
  private:
   struct Contents;
@@ -38,6 +40,7 @@ class Archive : public Collection {
   std::shared_ptr<const std::string> block(Stream stream, std::size_t number);
 
   std::shared_ptr<const Contents> contents_;
+  Origin origin_ = Origin::unverified;
   std::mutex mutex_;
   PerStream<std::size_t> kept_numbers_{};
   PerStream<std::shared_ptr<const std::string>> kept_;

@@ -6,6 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "cache/batch.hpp"
+#include "cache/trust.hpp"
 
 namespace gcache::jkt {
 namespace {
@@ -39,7 +40,7 @@ std::uint64_t total_size(const std::vector<Summary>& entries) {
 // Where an entry is on offer.
 struct Offer {
   const Summary* entry;
-  Collection* collection;
+  const Selection* selection;
 };
 
 // An entry that has been read to its end, and so is sound. Nothing may reach the writer before
@@ -52,10 +53,16 @@ struct Checked {
 };
 
 std::optional<Checked> check(const Offer& offer, bool with_digest) {
-  Checked checked{offer.collection, {}, {}, {}};
-  const bool sound = with_entry(*offer.collection, offer.entry->id, [&](EntryReader& entry) {
+  Collection* collection = offer.selection->collection;
+  Checked checked{collection, {}, {}, {}};
+  const bool sound = with_entry(*collection, offer.entry->id, [&](EntryReader& entry) {
+    if (offer.selection->change) {
+      Entry whole = entry.read_all();
+      offer.selection->change(whole, entry.origin);
+      entry = reader_of(encode_entry(whole));
+    }
     checked.summary = entry.summary();
-    if (checked.summary.size <= max_held_bytes)
+    if (offer.selection->change || checked.summary.size <= max_held_bytes)
       checked.bytes.emplace().reserve(entry.summary().size);
     Sha256 hash;
     entry.copy_encoded([&](std::string_view piece) {
@@ -86,17 +93,25 @@ bool write_entry(const Checked& checked, Writer& writer) {
   return written;
 }
 
-std::optional<Digest> payload_digest(Collection& collection, const EntryId& id) {
-  std::optional<Digest> digest;
-  with_entry(collection, id, [&](EntryReader& entry) { digest = entry.payload_digest(); });
-  return digest;
+struct Rival {
+  Origin origin;
+  Digest digest;
+};
+
+std::optional<Rival> rival_in(Collection& collection, const EntryId& id) {
+  std::optional<Rival> rival;
+  with_entry(collection, id, [&](EntryReader& entry) {
+    rival = {entry.origin, entry.payload_digest()};
+  });
+  return rival;
 }
 
 // Returns whether the store lacked the entry.
 bool stage(Archive& file, const EntryId& id, Store& store, Batch& batch) {
-  const auto stored = payload_digest(store, id);
-  const auto offered = stored ? payload_digest(file, id) : std::nullopt;
-  if (stored && offered && view(*stored) <= view(*offered)) {
+  const auto stored = rival_in(store, id);
+  const auto offered = stored ? rival_in(file, id) : std::nullopt;
+  if (stored && offered && view(stored->digest) <= view(offered->digest) &&
+      (stored->origin != Origin::unverified || offered->origin == Origin::unverified)) {
     batch.keep(id);
   } else {
     with_entry(file, id, [&](EntryReader& entry) { batch.add(entry); });
@@ -138,7 +153,7 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
   for (const Selection& selection : selections) {
     for (const Summary& entry : *lists.emplace_back(selection.collection->list())) {
       if (selection.wanted && !selection.wanted(entry)) continue;
-      offers.push_back({&entry, selection.collection});
+      offers.push_back({&entry, &selection});
       total += entry.size;
     }
   }
@@ -154,13 +169,20 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
     });
     const bool contested = end - offer > 1;
     std::optional<Checked> best;
+    std::exception_ptr refusal;
     for (; offer != end; ++offer) {
-      auto checked = check(*offer, contested);
+      std::optional<Checked> checked;
+      try {
+        checked = check(*offer, contested);
+      } catch (const Untrusted&) {
+        refusal = std::current_exception();
+      }
       if (checked && (!best || view(checked->digest) < view(best->digest))) {
         best = std::move(checked);
       }
       meter.advance(offer->entry->size);
     }
+    if (!best && refusal) std::rethrow_exception(refusal);
     if (best && write_entry(*best, writer)) ++written.entries;
   }
   written.bytes = writer.finish();
@@ -189,16 +211,19 @@ Loaded load(Archive& file, Store& store, const Progress& progress) try {
               ", or trim the file with `gcache prune`");
 }
 
-std::uint64_t verify(Collection& collection, const Progress& progress) {
+Verified verify(Collection& collection, const Progress& progress) {
   const auto entries = collection.list();
   Meter meter(progress, total_size(*entries));
-  std::uint64_t sound = 0;
+  Verified verified;
   for (const Summary& listed : *entries) {
-    const auto read = [](EntryReader& entry) { entry.copy_encoded([](std::string_view) {}); };
-    if (with_entry(collection, listed.id, read)) ++sound;
+    with_entry(collection, listed.id, [&](EntryReader& entry) {
+      entry.copy_encoded([](std::string_view) {});
+      ++verified.entries;
+      if (is_signed(entry.head())) ++verified.signed_entries;
+    });
     meter.advance(listed.size);
   }
-  return sound;
+  return verified;
 }
 
 }  // namespace gcache::jkt

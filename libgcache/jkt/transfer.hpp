@@ -17,6 +17,9 @@ using Progress = std::function<void(std::uint64_t, std::uint64_t)>;
 struct Selection {
   Collection* collection = nullptr;
   std::function<bool(const Summary&)> wanted;  // all, if empty
+  // Must keep the id, and holds the entry in memory. If it throws Untrusted, so does the union,
+  // unless another selection has the entry too.
+  std::function<void(Entry&, Origin)> change = {};
 };
 
 // Writes the union of the selections. Of entries with one id, the lowest payload digest stays.
@@ -26,8 +29,8 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
 // Merges a file into the store, wholly or not at all.
 Loaded load(Archive& file, Store& store, const Progress& progress);
 
-// Reads every byte. Returns the number of sound entries.
-std::uint64_t verify(Collection& collection, const Progress& progress);
+// Reads every byte. Counts the sound entries.
+Verified verify(Collection& collection, const Progress& progress);
 
 // Calls `use` on the entry and says whether that went through. An entry that is gone, or damaged in
 // a collection that heals, gives false; other damage refuses the collection.

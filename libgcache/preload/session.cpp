@@ -5,10 +5,11 @@
 #include <atomic>
 #include <cstdio>
 
-#include "api/state.hpp"
+#include "api/archives.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "preload/journal.hpp"
+#include "remote/address.hpp"
 
 namespace gcache {
 namespace {
@@ -26,7 +27,8 @@ CacheState& process_cache() {
   if (seen != nullptr && seen->process == getpid()) return seen->state;
   Settings settings = Settings::from_environment();
   settings.on_warning = warn_program;
-  if (const auto file = setting(cache_file_variable); file && may_hold_entries(*file)) {
+  if (const auto file = setting(cache_file_variable);
+      file && !remote::is_url(*file) && may_hold_entries(*file)) {
     settings.read_only_files = {*file};
   }
   std::unique_ptr<ProcessCache> made(new ProcessCache{getpid(), CacheState(std::move(settings))});

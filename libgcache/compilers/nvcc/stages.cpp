@@ -15,10 +15,6 @@ constexpr const char* offered_ending = ".offered-stage";
 constexpr const char* reused_ending = ".reused-stage";
 constexpr const char* new_ending = ".new-stage";
 
-EntryReader reader_of(std::string bytes) {
-  return EntryReader(std::make_unique<MemoryReader>(std::move(bytes)));
-}
-
 std::optional<Entry> offered_entry(const std::string& path, const Roots& roots, DigestMemo& memo) {
   if (!stamp_of(path)) return std::nullopt;
   Entry entry = reader_of(read_file(path, limits::entry_bytes)).read_all();

@@ -1,6 +1,7 @@
 /// gcache's public interface. Every function throws gcache::Error when it fails.
 ///
-/// A `file` is the path of a .jkt file, or "-" for standard input or output.
+/// A `file` is the path of a .jkt file, "-" for standard input or output, or an http://, https://
+/// or s3:// URL. Credentials for those come from the environment; see gcache-remote(7).
 #pragma once
 
 #include <chrono>
@@ -40,8 +41,31 @@ struct Settings {
   /// Called during load, save, merge, verify and prune, on any thread but one at a time.
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress;
 
-  /// What the `gcache` command uses: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE and CUDA_HOME.
+  /// A second tier for compiles, behind the store and the files: an absolute folder or a URL.
+  std::string remote = {};
+  bool remote_read_only = false;
+  /// How long a compile waits for it. A file at a URL may stall for ten times as long.
+  std::chrono::milliseconds remote_timeout{2000};
+  /// The path of a private Ed25519 key. It signs every entry that goes to a file or the remote.
+  std::string signing_key = {};
+  /// The path of a file of public keys. Entries from elsewhere are then refused, unless one of
+  /// these or `signing_key` has signed them.
+  std::string trusted_keys = {};
+
+  /// What the `gcache` command uses: the GCACHE_* variables, and CUDA_HOME.
   GCACHE_API static Settings from_environment();
+};
+
+struct WriteOptions {
+  /// Take only entries with code for one of these architectures; empty for all.
+  std::vector<std::string> archs = {};
+  /// Take only those of these compilers, as EntryInfo names them; empty for all.
+  std::vector<std::string> compilers = {};
+  /// Leave out the sources' text. Such entries hit as before, but cannot be retargeted.
+  bool without_sources = false;
+  /// With Settings::signing_key, an entry that was neither made here nor verified is an error. This
+  /// signs it too.
+  bool sign_unverified = false;
 };
 
 struct SaveOptions {
@@ -51,6 +75,21 @@ struct SaveOptions {
   bool used_only = false;
   /// Take from the store only the entries with these ids, as `list` and `compile` give them.
   std::optional<std::set<std::string>> ids = {};
+  /// Its filters do not apply to what `merge` keeps.
+  WriteOptions write = {};
+};
+
+struct RetargetOptions {
+  /// Such as "sm_80".
+  std::vector<std::string> archs;
+  /// Where to look for headers that are no longer where they were recorded.
+  std::vector<std::string> include_folders = {};
+  /// Paths of a libnvrtc.so or a ptxas, beside the toolkit's, that the entries may have been made
+  /// by.
+  std::vector<std::string> compilers = {};
+  /// Compiles at a time; 0 for one on each core.
+  unsigned jobs = 0;
+  WriteOptions write = {};
 };
 
 /// An entry goes if any rule says so.
@@ -98,6 +137,12 @@ class GCACHE_API Cache {
   Written save(const std::string& file, const SaveOptions& options = {});
   /// Writes the union of `files`, which may include `output`. Does not use the store.
   Written merge(const std::vector<std::string>& files, const std::string& output);
+  Written merge(const std::vector<std::string>& files, const std::string& output,
+                const WriteOptions& options);
+  /// Writes the entries of `file`, and those that its NVRTC and ptxas compiles give for other
+  /// architectures. Needs no GPU, and does not change the store's entries.
+  Retargeted retarget(const std::string& file, const std::string& output,
+                      const RetargetOptions& options);
 
   // These work on a file, or with none on the store.
 

@@ -30,12 +30,18 @@ struct Status {
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   std::uint64_t uncached = 0;
-  std::uint64_t errors = 0;  ///< compiles that met a damaged or unwritable cache
+  std::uint64_t errors =
+      0;  ///< compiles that met a damaged or unwritable cache, or trouble with the remote
   double seconds_saved = 0;  ///< what the hits took to compile, when they were misses
   std::map<std::string, std::uint64_t> uncached_reasons;
   /// The runs of ptxas within nvcc's misses: those that were spared, and those that were not.
   std::uint64_t stage_hits = 0;
   std::uint64_t stage_misses = 0;
+  /// Settings::remote without its secrets, and whether it is left out for now after a failure.
+  std::string remote = {};
+  bool remote_paused = false;
+  std::uint64_t remote_hits = 0;  ///< among `hits`
+  std::uint64_t remote_uploads = 0;
 };
 
 struct EntryInfo {
@@ -57,11 +63,27 @@ struct Written {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;    ///< of the file
   std::uint64_t damaged = 0;  ///< entries of the store that were found damaged and left out
+  /// It read the file and replaced it, on a server that gives no guard against a writer in between.
+  bool may_lose_races = false;
+};
+
+struct Retargeted {
+  struct Skipped {
+    EntryInfo entry;
+    std::string arch;
+    std::string reason;
+  };
+
+  Written written;
+  std::uint64_t added = 0;
+  std::vector<Skipped> skipped;
+  double compile_seconds = 0;  ///< of all compiles together
 };
 
 struct Verified {
-  std::uint64_t entries = 0;  ///< sound ones
-  std::uint64_t damaged = 0;  ///< entries that were removed from the store
+  std::uint64_t entries = 0;         ///< sound ones
+  std::uint64_t damaged = 0;         ///< entries that were removed from the store
+  std::uint64_t signed_entries = 0;  ///< by any key; only Settings::trusted_keys checks them
 };
 
 struct Pruned {

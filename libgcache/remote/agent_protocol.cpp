@@ -1,0 +1,105 @@
+#include "remote/agent_protocol.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/codec.hpp"
+#include "base/text.hpp"
+
+namespace gcache::remote {
+
+std::string Call::encode() const {
+  return Encoder()
+      .text(proof)
+      .text(object)
+      .number(writes ? 1 : 0)
+      .number(if_tagged ? 1 : 0)
+      .text(if_tagged.value_or(""))
+      .take();
+}
+
+Call Call::decode(std::string_view frame) {
+  Decoder in(frame);
+  Call call{std::string(in.text()), std::string(in.text()), in.number() != 0};
+  const bool has_condition = in.number() != 0;
+  const std::string_view tag = in.text();
+  if (has_condition) call.if_tagged = tag;
+  call.bytes = in.rest();
+  return call;
+}
+
+File Channel::new_socket() {
+  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (descriptor < 0) throw_errno("make", "a socket");
+  return {descriptor, "the agent's socket"};
+}
+
+std::pair<sockaddr_un, socklen_t> Channel::address_of(const Digest& identity) {
+  const std::string name = "gcache-" + to_hex(view(identity).substr(0, identity.size() / 2));
+  sockaddr_un address{AF_UNIX, {}};
+  name.copy(address.sun_path + 1, name.size());
+  return {address, offsetof(sockaddr_un, sun_path) + 1 + name.size()};
+}
+
+bool Channel::peer_is_this_user() const {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket_.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == geteuid();
+}
+
+void Channel::limit(std::chrono::milliseconds time) {
+  deadline_ = std::chrono::steady_clock::now() + time;
+}
+
+template <class Move>
+bool Channel::transfer(std::size_t size, short event, Move move) {
+  if (deadline_) *deadline_ += std::chrono::microseconds(size);
+  for (std::size_t done = 0; done < size;) {
+    const ssize_t moved = move(done);
+    if (moved == 0 || (moved < 0 && errno != EAGAIN && errno != EINTR)) return false;
+    if (moved > 0) {
+      done += static_cast<std::size_t>(moved);
+      continue;
+    }
+    const auto left = deadline_ ? std::chrono::ceil<std::chrono::milliseconds>(
+                                      *deadline_ - std::chrono::steady_clock::now())
+                                      .count()
+                                : -1;
+    if (deadline_ && left <= 0) throw Error("it does not answer within GCACHE_REMOTE_TIMEOUT");
+    pollfd waited{socket_.descriptor(), event, 0};
+    poll(&waited, 1, static_cast<int>(left));
+  }
+  return true;
+}
+
+bool Channel::send(std::string_view head, std::string_view rest) {
+  const auto send_all = [&](std::string_view bytes) {
+    return transfer(bytes.size(), POLLOUT, [&](std::size_t done) {
+      return ::send(socket_.descriptor(), bytes.data() + done, bytes.size() - done,
+                    MSG_NOSIGNAL | MSG_DONTWAIT);
+    });
+  };
+  return send_all(Encoder()
+                      .u32(static_cast<std::uint32_t>(head.size() + rest.size()))
+                      .raw(head)
+                      .bytes()) &&
+         send_all(rest);
+}
+
+std::optional<std::string> Channel::receive() {
+  std::string bytes;
+  const auto receive_all = [&](std::size_t size) {
+    bytes.resize(size);
+    return transfer(size, POLLIN, [&](std::size_t done) {
+      return recv(socket_.descriptor(), bytes.data() + done, size - done, MSG_DONTWAIT);
+    });
+  };
+  if (!receive_all(4) ||
+      !receive_all(Decoder::within(Decoder(bytes).u32(), max_object_bytes + mebibyte,
+                                   "the size of a frame")))
+    return std::nullopt;
+  return bytes;
+}
+
+}  // namespace gcache::remote
