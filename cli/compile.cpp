@@ -116,6 +116,11 @@ int run_compile(CommandLine& line) {
     if (++done < compiles.size()) show_progress("compiling", done, compiles.size());
   });
   if (depfile && failed < compiles.size()) {
+    for (FileCompile& compile : compiles) {
+      std::copy_if(modes.plans().begin(), modes.plans().end(),
+                   std::back_inserter(compile.result.headers),
+                   [](const std::string& plan) { return plan != "-"; });
+    }
     depfile->file().write(dependency_rules(compiles));
     depfile->commit();
   }

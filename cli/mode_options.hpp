@@ -17,6 +17,8 @@ class ModeOptions {
   // After parsing. Empty only if none of the options is given.
   [[nodiscard]] std::vector<ModeRule> rules() const;
 
+  [[nodiscard]] const std::vector<std::string>& plans() const { return plans_; }
+
  private:
   std::optional<std::string> load_;
   std::optional<std::string> store_;

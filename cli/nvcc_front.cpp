@@ -1,5 +1,7 @@
 #include "nvcc_front.hpp"
 
+#include <algorithm>
+
 #include "base/process.hpp"
 #include "base/temporary_folder.hpp"
 #include "base/text.hpp"
@@ -20,7 +22,9 @@ CompileResult compile_with_nvcc(Cache& cache, const CompileJob& job, const std::
   if (borrows_line_information(job)) words.emplace_back("-lineinfo");
   for (const std::string& include : job.include_folders) words.push_back("-I" + include);
   for (const std::string& define : job.defines) words.push_back("-D" + define);
-  words.insert(words.end(), job.options.begin(), job.options.end());
+  // With it in the PTX too, ptxas warns of its own.
+  std::copy_if(job.options.begin(), job.options.end(), std::back_inserter(words),
+               [](const std::string& option) { return !contains(option, "-maxrregcount="); });
   words.push_back(job.source);
   const File nothing = File::open("/dev/null", O_RDONLY);
   const File log = File::in_memory("nvcc's output");
@@ -46,9 +50,17 @@ CompileResult compile_with_nvcc_if_need_be(Cache& cache, const CompileJob& job) 
     first.hint = error.what();
     return first;
   }
-  CompileResult second = compile_with_nvcc(cache, job, nvcc);
   // If both fail, NVRTC's messages are the ones to show unless they are about host code.
-  return second.succeeded || contains(first.hint, "gcache nvcc") ? second : first;
+  const bool has_host_code = contains(first.hint, "gcache nvcc");
+  try {
+    CompileResult second = compile_with_nvcc(cache, job, nvcc);
+    return second.succeeded || has_host_code ? second : first;
+  } catch (const Error& error) {
+    if (!has_host_code) return first;
+    throw Error(error.what() + ("; that is the PTX of " + job.source +
+                                " from nvcc, which instantiates only what the file uses"),
+                error.kind());
+  }
 }
 
 }  // namespace gcache::cli

@@ -55,6 +55,7 @@ add_library(gcache_core OBJECT
   observe/derive.cpp observe/mentions.cpp observe/observation.cpp observe/tree.cpp
   preload/journal.cpp preload/session.cpp
   ptx/choice.cpp ptx/flow.cpp ptx/modes.cpp ptx/names.cpp ptx/rewrite.cpp ptx/tokens.cpp ptx/unit.cpp
+  ptx/value_graph.cpp
   remote/address.cpp remote/agent_client.cpp remote/agent_protocol.cpp remote/http.cpp
   remote/remote_file.cpp remote/remote_tier.cpp)
 target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads

@@ -74,6 +74,7 @@ void check_plan_name(const std::string& plan, const std::vector<std::string>& in
   if (json && descriptor_named(plan) == STDOUT_FILENO)
     throw_usage("--json and --plan both want standard output");
   refuse_to_overwrite_source(plan);
+  if (!stamp_of(std::string(folder_of(plan)) + ".")) throw_errno("write", plan);
   const auto target = stamp_of(plan);
   for (const std::string& input : inputs) {
     const auto stamp = stamp_of(input);

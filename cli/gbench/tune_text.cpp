@@ -79,8 +79,8 @@ std::string place_of(const std::string& file, unsigned line) {
 
 std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
   if (!tuning.has_winner) {
-    return "No winner: nothing beats the noise" + describe_left_alone(tuning.accesses) +
-           ". Leave the kernel as it is.\n";
+    return "No winner: nothing beats the noise, 2% and 0.5 us" +
+           describe_left_alone(tuning.accesses) + ". Leave the kernel as it is.\n";
   }
   const std::string noise = format_noise({1, tuning.before.time.noise + tuning.after->time.noise});
   std::string text = paint(format_fixed(100 * tuning.change, 1) + "% faster", Colour::green) +

@@ -15,7 +15,7 @@ struct SharedOption {
   std::string_view brief;
   std::string_view full;
   bool takes_value;
-  // Empty if it needs more than passing on.
+  // Empty if it is not simply passed on.
   std::string_view for_ptxas;
 };
 
@@ -26,7 +26,7 @@ constexpr std::array<SharedOption, 13> shared_options{{
     {"split-compile", "split-compile", true, "-split-compile"},
     {"device-stack-protector", "device-stack-protector", true, "-device-stack-protector"},
     {"lineinfo", "generate-line-info", false, "-lineinfo"},
-    {"ewp", "extensible-whole-program", false, "-ewp"},
+    {"ewp", "extensible-whole-program", false, ""},
     {"w", "disable-warnings", false, "-w"},
     {"dc", "device-c", false, "-c"},
     {"rdc", "relocatable-device-code", true, ""},

@@ -67,7 +67,10 @@ void Chooser::find_read_only_data(Caller& caller,
   caller.writes = std::any_of(reached.begin(), reached.end(), [](const Function* function) {
     return function->calls_others ||
            std::any_of(function->instructions.begin(), function->instructions.end(),
-                       may_write_global_memory);
+                       [](const Instruction& instruction) {
+                         return may_write_global_memory(instruction) ||
+                                may_synchronise(instruction);
+                       });
   });
   std::vector<unsigned> promised;
   for (const Rule& rule : rules_) {

@@ -1,17 +1,17 @@
 // Which of a kernel's arguments each address comes from.
 //
-// A register is taken to hold any value that is ever put into it, so the order of instructions does
-// not matter. An address comes from an argument if every such value is that argument, copied or
-// passed on, plus offsets that do not depend on it: `p + (q - p)` does not come from p. A pointer
-// that went through memory, or that a function returned, comes from nowhere.
+// It comes from one if its every value is that argument, copied or passed on, plus offsets that do
+// not depend on it: `p + (q - p)` does not come from p. PTX has no type for pointers, so in each
+// such sum either the argument has to be shown to be the pointer, or the rest to be numbers: `q +
+// n` does not come from n. A pointer that went through memory, or that a function returned, comes
+// from nowhere.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
-#include <unordered_map>
-#include <vector>
 
-#include "ptx/unit.hpp"
+#include "ptx/value_graph.hpp"
 
 namespace gcache::ptx {
 
@@ -29,41 +29,19 @@ class Flow {
   [[nodiscard]] Use use_of(unsigned argument) const;
 
  private:
-  using Node = std::size_t;
-  struct Assignment {
-    // The value is any one of the sources, their sum, or something else that is made of them.
-    enum Kind { choice, sum, other };
+  using Node = ValueGraph::Node;
+  using Nodes = std::set<Node>;
+  using Assignment = ValueGraph::Assignment;
 
-    Kind kind = other;
-    Node target = 0;
-    std::vector<Node> sources = {};
-    // Of a sum: the sources from this one on are factors or are subtracted.
-    std::size_t summands = 0;
-  };
-  struct Value {
-    std::vector<std::size_t> assignments;
-    std::vector<std::size_t> readers;
-    std::vector<const Instruction*> address_of;
-    bool is_made_global = false;
-    bool leaves = false;  // into memory, or to a function
-  };
+  [[nodiscard]] Nodes dependents(std::vector<Node> roots, bool only_copies) const;
+  // The most of `nodes` such that `holds` is true of every assignment to them.
+  [[nodiscard]] Nodes narrowed(
+      Nodes nodes, const std::function<bool(const Assignment&, const Nodes&)>& holds) const;
+  [[nodiscard]] Nodes derived_from(const std::vector<Node>& roots) const;
 
-  Node new_node();
-  Node node(const Function& function, std::string_view name);
-  Node node(const Function& function, Tokens operand);
-  void assign(Assignment assignment);
-  void add_call(const Unit& unit, const Function& function, const Instruction& call);
-  void add_instruction(const Function& function, const Instruction& instruction);
-  [[nodiscard]] std::vector<Node> nodes_of(const std::vector<unsigned>& arguments) const;
-  [[nodiscard]] std::set<Node> dependents(std::vector<Node> roots, bool only_copies) const;
-
-  const Function& kernel_;
-  // The first stands for every constant, and the kernel's arguments follow it.
-  std::vector<Value> values_{1};
-  std::vector<Assignment> assignments_;
-  std::map<const Function*, std::unordered_map<std::string_view, Node>> nodes_;
-  // The parameters of the next call. Every call uses the same names.
-  std::map<std::string_view, Node> outgoing_;
+  ValueGraph graph_;
+  Nodes pointers_;
+  Nodes numbers_;
   std::unordered_map<const Instruction*, std::optional<unsigned>> arguments_;
 };
 

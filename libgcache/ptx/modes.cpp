@@ -82,6 +82,12 @@ bool may_write_global_memory(const Instruction& instruction) {
                      "suq", "createpolicy", "applypriority"});
 }
 
+bool may_synchronise(const Instruction& instruction) {
+  return is_any_of(instruction.opcode->text, {"fence", "membar", "griddepcontrol"}) ||
+         (is_access(instruction) &&
+          instruction.modifier({".volatile", ".relaxed", ".acquire", ".mmio", ".cv"}));
+}
+
 const char* obstacle_to(std::string_view mode, const Instruction& access, const Unit& unit) {
   if (has_modifier_starting(
           access, {".volatile", ".relaxed", ".acquire", ".release", ".mmio", ".async", ".bulk"})) {

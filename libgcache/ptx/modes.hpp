@@ -30,6 +30,8 @@ std::size_t count_changed(const std::vector<MemoryAccess>& accesses);
 // A load or store of global memory, or through a pointer that may lead there.
 bool is_access(const Instruction& instruction);
 bool may_write_global_memory(const Instruction& instruction);
+// As a kernel does that waits for what another writes.
+bool may_synchronise(const Instruction& instruction);
 
 // Why giving it that mode might change more than its speed, or would change nothing; else null.
 // That `nc` needs read-only data is for the caller to see to.

@@ -41,7 +41,7 @@ std::string without_spaces(std::string text) {
 // The smaller, the more exactly `name` names it.
 std::size_t distance_to(std::string_view symbol, const std::string& name) {
   if (symbol == name) return 0;
-  const std::string wanted = without_spaces(name);
+  const std::string wanted = without_spaces(name.substr(name.starts_with("::") ? 2 : 0));
   const std::string plain = without_spaces(plain_name(symbol));
   const std::array forms{without_spaces(signature_of(symbol)), plain,
                          without_last_group(plain, '<', '>')};
@@ -75,8 +75,10 @@ std::string_view symbol_named(const std::vector<std::string_view>& symbols, cons
     by_distance[distance_to(symbol, name)].push_back(symbol);
   by_distance.erase(SIZE_MAX);
   if (by_distance.empty()) {
+    const bool shows_parameters = contains(name, "(");
     throw_usage("there is no " + noun + " '" + printable(name) + "'; the code has " +
-                (symbols.empty() ? "none" : list_of(symbols, plain_name)));
+                (symbols.empty() ? "none"
+                                 : list_of(symbols, shows_parameters ? signature_of : plain_name)));
   }
   const std::vector<std::string_view>& nearest = by_distance.begin()->second;
   if (nearest.size() == 1) return nearest.front();

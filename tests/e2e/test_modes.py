@@ -161,6 +161,25 @@ def test_nc_needs_a_promise(here):
     assert "no pointer as its argument 3" in here.error(*words, "--read-only=3")
 
 
+def test_a_promise_for_a_struct_covers_its_pointers_and_not_its_numbers(here):
+    source = """struct View { const char* data; size_t pitch; };
+        __global__ void k(View view, char* out) {
+          out[view.pitch] = view.data[view.pitch * threadIdx.x];
+          __syncthreads();
+          out[0] = out[view.pitch + 1];
+        }"""
+    here.write("k.cu", source)
+    _, report = build(here, "k.cu", "--ld-mode=nc", "--read-only=0")
+    assert [(it["argument"], not it["left_alone"]) for it in report["accesses"]] == [(0, True), (1, False)]
+
+
+def test_a_plan_is_among_the_dependencies(here):
+    here.write("k.cu", SCALE)
+    here.write("plan.json", plan_of())
+    build(here, "k.cu", "--modes=plan.json", "--depfile=k.d")
+    assert b"plan.json" in here.read("k.d")
+
+
 def test_a_variant_is_one_entry_that_travels_and_is_never_stale(here, there):
     plan = plan_of({"kernel": "scale", "file": "sçale 1.cu", "line": 2, "ld_mode": "cs"})
     for machine in (here, there):

@@ -112,7 +112,7 @@ TEST_CASE("every flipped bit and every truncation of a file is refused") {
     put(store, sample_entry(identity, random, 40));
   }
   const std::string sound = saved(store);
-  REQUIRE(jkt::verify(*archive_of(sound), {}) == 3);
+  REQUIRE(jkt::verify(*archive_of(sound), {}).entries == 3);
   for (std::size_t bit = 0; bit < sound.size() * 8; ++bit) {
     std::string damaged = sound;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ (1 << (bit % 8)));

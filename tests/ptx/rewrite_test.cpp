@@ -69,7 +69,8 @@ TEST_CASE("without a promise, any write anywhere rules out nc") {
   for (const char* write :
        {"st.global.u32 [q], r;", "st.u32 [q], r;", "atom.add.u32 r, [q], 1;", "call elsewhere;",
         "cp.async.bulk.global.shared::cta.bulk_group [q], [s], 16;",
-        "sust.b.1d.b32.trap [q, {r}], r;", "invented [q];"}) {
+        "sust.b.1d.b32.trap [q, {r}], r;", "invented [q];", "ld.volatile.global.u32 s, [q];",
+        "fence.sc.gpu;"}) {
     CAPTURE(write);
     CHECK_FALSE(gets_nc(write));
   }
@@ -80,6 +81,12 @@ TEST_CASE("a promise covers the addresses that certainly come from that argument
   CHECK(is_read_only("mov.u64 a, p; loop: add.s64 a, a, 16; mad.wide.u32 a, i, 4, a;"));
   CHECK(is_read_only("add.s64 b, p, 8; selp.b64 a, p, b, g;"));
   CHECK_FALSE(is_read_only("selp.b64 a, p, q, g;"));
+  // In these the first argument may be the offset.
+  CHECK_FALSE(is_read_only("add.s64 a, q, p;"));
+  CHECK_FALSE(is_read_only("cvta.to.global.u64 b, q; add.s64 a, b, p;"));
+  CHECK_FALSE(is_read_only("mov.u64 b, variable; add.s64 a, b, p;"));
+  CHECK_FALSE(is_read_only("ld.global.u64 b, [q]; add.s64 c, b, p; cvta.to.global.u64 a, c;"));
+  CHECK(is_read_only("cvta.to.global.u64 b, p; add.s64 a, b, q;"));
   CHECK_FALSE(is_read_only("mov.u64 a, p; @g mov.u64 a, q;"));
   CHECK_FALSE(is_read_only("mov.u64 a, p; mov.u64 b, p; mov.u64 a, b; mov.u64 b, q;"));
   CHECK_FALSE(is_read_only("sub.s64 d, q, p; add.s64 a, p, d;"));

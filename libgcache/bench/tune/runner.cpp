@@ -115,11 +115,15 @@ std::string Runner::check(Loaded& variant) {
 }
 
 Timings Runner::time(const std::vector<Trial*>& trials, unsigned samples) {
+  // The first of a round finds the GPU idle, and would pay for the host's part of its launch.
+  std::vector<Trial*> all{trials.front()};
+  all.insert(all.end(), trials.begin(), trials.end());
   // Restoring and flushing take time too.
-  const double round = static_cast<double>(trials.size()) * (seconds_ + 0.01);
+  const double round = static_cast<double>(all.size()) * (seconds_ + 0.01);
   Timings timings;
   guarded("a variant", setup_.timeout_seconds + patience * samples * round,
-          [&] { timings = rig_.time(trials, samples); });
+          [&] { timings = rig_.time(all, samples); });
+  timings.seconds.erase(timings.seconds.begin());
   return timings;
 }
 

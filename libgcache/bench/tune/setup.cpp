@@ -36,6 +36,10 @@ bool fits(const Fields& fields, const ptx::Parameter& parameter, Use use) {
 
 Fields parse_fields(const std::string& text, const std::string& folder) {
   if (!text.starts_with('{') || !text.ends_with('}')) return {Value::parse(text, folder)};
+  // C++ gives an empty struct one byte.
+  if (text == "{}") return {Value::parse("u8=0")};
+  if (contains(text.substr(1), "{"))
+    throw_usage("'" + printable(text) + "': write the fields of an inner struct without braces");
   Fields fields;
   for (std::string_view field : split(std::string_view(text).substr(1, text.size() - 2), ',')) {
     while (field.starts_with(' ')) field.remove_prefix(1);

@@ -57,7 +57,7 @@ void check_fits(long double value, const ElementType& type) {
   if (!type.is_integer() || (value >= lowest && value < lowest + count &&
                              static_cast<long double>(integer_bits(size)) == size))
     return;
-  throw_usage("it has a number that is no " + std::string(type.name));
+  throw_usage("it has, or comes to, a number that is no " + std::string(type.name));
 }
 
 std::uint64_t float_bits(double value, const ElementType& type) {
@@ -167,7 +167,10 @@ Value Value::parse(const std::string& text, const std::string& folder) try {
   const std::string rest = text.substr(end + 1);
   value.is_buffer = text[end] != '=';
   if (!value.is_buffer) {
-    check_fits(value.start = parse_quantity(rest), value.type);
+    check_fits(value.start = rest == "true"    ? 1
+                             : rest == "false" ? 0
+                                               : parse_quantity(rest),
+               value.type);
   } else if (text[end] == '@' || rest.starts_with('@')) {
     read_file_header(value, text.substr(text.find('@') + 1), folder);
   } else {

@@ -67,7 +67,8 @@ class GCACHE_API KernelModule {
   /// apply to every variant, before its own. `cache` must outlive the calls of `kernel`.
   KernelModule(Cache& cache, CompileJob job);
 
-  /// The first call for a variant compiles it, through the cache.
+  /// The first call for a variant compiles it, through the cache. A template has the instances that
+  /// `job.name_expressions` names.
   Kernel kernel(const std::string& name, LoadMode load = LoadMode::unchanged,
                 StoreMode store = StoreMode::unchanged);
   /// Rules without a kernel's name get this one. A rule for a line needs -lineinfo in
