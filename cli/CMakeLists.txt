@@ -19,3 +19,6 @@ set_target_properties(gcache_cli PROPERTIES OUTPUT_NAME gcache
                       RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_BIN})
 add_dependencies(gcache_cli gcache_nvrtc_worker gcache_preload gcache_keys gcache_remote_agent)
 install(TARGETS gcache_cli)
+install(FILES completions/gcache.bash RENAME gcache
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES completions/_gcache DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)

@@ -77,9 +77,6 @@ endif()
 find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
 find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
 
-add_subdirectory(bench)
-add_subdirectory(compilers/nvcc)
-
 # The hooks and the workers live beside a compiler, where a sanitizer's own hooks would be in the way.
 add_library(gcache_observe SHARED observe/file_hooks.cpp observe/log.cpp observe/process_hooks.cpp)
 target_link_libraries(gcache_observe PRIVATE gcache_headers ${CMAKE_DL_LIBS})
@@ -104,8 +101,12 @@ foreach(kind nvrtc jit)
 endforeach()
 
 add_subdirectory(keys)
-add_subdirectory(preload)
 add_subdirectory(remote)
+if(GCACHE_BUILD_COMMAND)
+  add_subdirectory(bench)
+  add_subdirectory(compilers/nvcc)
+  add_subdirectory(preload)
+endif()
 
 add_library(gcache SHARED)
 add_library(gcache::gcache ALIAS gcache)

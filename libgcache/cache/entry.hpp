@@ -45,7 +45,7 @@ struct Attachment {
   bool operator==(const Attachment&) const = default;
 };
 
-// The names and paths of an NVRTC compile's roots where it ran. Only a hint, for retargeting.
+// Where an NVRTC compile's roots and its compiler were. Only a hint, for retargeting.
 constexpr std::string_view folders_attachment = "folders";
 
 // How an entry came to a store, which notes that beside the entry: no file can claim it.

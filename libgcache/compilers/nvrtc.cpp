@@ -194,6 +194,7 @@ std::vector<Attachment> NvrtcCompilation::attachments() const {
     if (root.name.starts_with("include") || (root.name == "source" && was_read))
       words.insert(words.end(), {root.name, root.path});
   }
+  if (order_.is_programs_own()) words.insert(words.end(), {"compiler", order_.libraries.front()});
   if (words.empty()) return {};
   return {{std::string(folders_attachment), Encoder().texts(words).take()}};
 }

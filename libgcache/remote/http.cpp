@@ -92,8 +92,10 @@ class Exchange {
     const std::uint64_t size =
         request_.file != nullptr ? request_.file->stamp().size : request_.bytes.size();
     set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(size));
-    // Asking first costs a round trip, and only a large body is worth sparing.
-    if (size < 1 << 20) add_header("Expect:");
+    // Waiting for a go-ahead costs a round trip, and only a large body is worth sparing. To drop
+    // the Expect header would break S3's signature, which libcurl 7.88 extends to the dropped
+    // header.
+    if (size < 1 << 20) set(CURLOPT_EXPECT_100_TIMEOUT_MS, 0L);
   }
 
   void authenticate(const Address& address) {

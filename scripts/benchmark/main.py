@@ -12,6 +12,7 @@ from pathlib import Path
 
 import corpus
 import program
+from fleet import remote, retarget
 from gpu import gbench
 from launcher import launcher
 from measure import BUILD, REPOSITORY, Command, expect_hits, gcache, medians, ms, row
@@ -136,10 +137,17 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
             program.measure_program(command, Path(folder))
         return
-    parts = {part.__name__: part for part in (files, hit, scale, memory, launcher, gbench, tune)}
+    every = (files, hit, scale, memory, launcher, remote, retarget, gbench, tune)
+    parts = {part.__name__: part for part in every}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
-    for name in ("GCACHE_DISABLE", "GCACHE_MAX_SIZE"):
+    for name in (
+        "GCACHE_DISABLE",
+        "GCACHE_MAX_SIZE",
+        "GCACHE_REMOTE",
+        "GCACHE_SIGN",
+        "GCACHE_TRUST",
+    ):
         os.environ.pop(name, None)
     print("| what | gcache | baseline | ratio | target |\n|---|---|---|---|---|", flush=True)
     for name in sys.argv[1:] or parts:

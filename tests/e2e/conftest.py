@@ -4,8 +4,10 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "running")
 
+import servers  # noqa: E402
 from device import Gpu  # noqa: E402
 from harness import Machine  # noqa: E402
+from remotes import s3_variables  # noqa: E402
 
 
 @pytest.fixture
@@ -30,3 +32,34 @@ def gpu():
         return Gpu()
     except OSError as error:
         pytest.skip(f"no GPU: {error}")
+
+
+@pytest.fixture(scope="session")
+def web(tmp_path_factory):
+    if not servers.NGINX:
+        pytest.skip("needs nginx, which scripts/test installs")
+    with servers.nginx(tmp_path_factory.mktemp("nginx")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if not servers.WEED.exists():
+        pytest.skip("needs SeaweedFS, which scripts/test installs")
+    folder = tmp_path_factory.mktemp("s3")
+    with servers.seaweedfs(folder) as endpoint:
+        yield endpoint
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def place(request, tmp_path, here, there):
+    """An empty place of the kind that is the parameter, which both machines can reach."""
+    if request.param == "folder":
+        (tmp_path / "shared é").mkdir()
+        return str(tmp_path / "shared é")
+    if request.param == "http":
+        return f"{request.getfixturevalue('web').url}/{tmp_path.name}"
+    for machine in (here, there):
+        machine.env |= s3_variables(request.getfixturevalue("s3"))
+    return f"s3://bucket/{tmp_path.name}/a b+é"

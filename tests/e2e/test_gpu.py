@@ -26,6 +26,16 @@ def test_the_cubin_from_a_loaded_file_sorts(gpu, here, there):
     assert result == [key for run in runs for key in sorted(run)]
 
 
+def test_what_was_recorded_for_another_gpu_runs_here(gpu, here, there):
+    for machine in (here, there):
+        machine.write("k.cu", kernel("__CUDA_ARCH__"))
+    here.run("compile", "k.cu", "--arch", "sm_80" if gpu.arch != "sm_80" else "sm_75")
+    here.run("save", "app.jkt")
+    here.run("retarget", "app.jkt", "--arch", gpu.arch, "-o", "fleet.jkt")
+    assert there.json("compile", "k.cu", "--from", here.work / "fleet.jkt")[0]["outcome"] == "hit"
+    assert gpu.launch(there.read("k.cubin"), "k", [0]) == [10 * int(gpu.arch[3:])]
+
+
 @pytest.mark.parametrize("emit", ["cubin", "ptx"])
 def test_a_lowered_name_from_a_hit_launches(gpu, here, emit):
     here.write("k.cu", "template <int N> __global__ void add(int* p) { *p += N; }")

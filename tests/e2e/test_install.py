@@ -7,6 +7,29 @@ import pytest
 
 from harness import BUILD, REPOSITORY, SANITIZED, kernel
 
+CONSUMER_OUTPUT = [
+    "evicted 1",
+    "no budget; at most 4.0 KiB held; 1 allocation, 1 reuse, 1 eviction",
+    "hits 7",
+    "_Z4fillIfEvPT_",
+    "saved 1",
+    "merged 1",
+    "flushed 1",
+    "loaded 1",
+    "off 00",
+    "on 11",
+    "cannot read missing.jkt: No such file or directory",
+]
+
+
+def consumer_output(machine, *options):
+    build = machine.root / "build"
+    source = REPOSITORY / "tests/consumer"
+    subprocess.run(["cmake", "-S", source, "-B", build, *options], check=True)
+    subprocess.run(["cmake", "--build", build, "--target", "consumer"], check=True)
+    shutil.rmtree(machine.store, ignore_errors=True)
+    return machine.finish(machine.spawn([build / "consumer"])).stdout.decode().splitlines()
+
 
 @pytest.fixture
 def prefix(here):
@@ -29,22 +52,4 @@ def test_every_page_is_installed(prefix):
 
 @pytest.mark.skipif(SANITIZED, reason="a program without sanitizers cannot load this library")
 def test_a_program_finds_and_uses_the_library(here, prefix):
-    build = here.root / "build"
-    source = REPOSITORY / "tests/consumer"
-    subprocess.run(
-        ["cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"], check=True
-    )
-    subprocess.run(["cmake", "--build", build], check=True)
-    assert here.finish(here.spawn([build / "consumer"])).stdout.decode().splitlines() == [
-        "evicted 1",
-        "no budget; at most 4.0 KiB held; 1 allocation, 1 reuse, 1 eviction",
-        "hits 7",
-        "_Z4fillIfEvPT_",
-        "saved 1",
-        "merged 1",
-        "flushed 1",
-        "loaded 1",
-        "off 00",
-        "on 11",
-        "cannot read missing.jkt: No such file or directory",
-    ]
+    assert consumer_output(here, f"-DCMAKE_PREFIX_PATH={prefix}") == CONSUMER_OUTPUT

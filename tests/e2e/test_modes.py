@@ -170,7 +170,10 @@ def test_a_promise_for_a_struct_covers_its_pointers_and_not_its_numbers(here):
         }"""
     here.write("k.cu", source)
     _, report = build(here, "k.cu", "--ld-mode=nc", "--read-only=0")
-    assert [(it["argument"], not it["left_alone"]) for it in report["accesses"]] == [(0, True), (1, False)]
+    assert [(it["argument"], not it["left_alone"]) for it in report["accesses"]] == [
+        (0, True),
+        (1, False),
+    ]
 
 
 def test_a_plan_is_among_the_dependencies(here):

@@ -75,6 +75,13 @@ def test_a_recording_replays_in_another_home(here, there, script):
     assert cached(there, [PYTHON, "-c", script], *options) == HIT
 
 
+def test_cupys_recording_for_one_gpu_is_retargeted_to_another(here):
+    assert cached(here, [PYTHON, "-c", CUPY.replace("90", "80")], "--cache=app.jkt") == MISS
+    words = ["app.jkt", "--arch=sm_90", "-o", "app.jkt", "--with", nvrtc_12()]
+    assert here.json("retarget", *words)["skipped"] == []
+    assert cached(here, [PYTHON, "-c", CUPY], "--cache=app.jkt") == HIT
+
+
 def test_cupy_replays_from_an_environment_at_another_path(here, there):
     shutil.copytree(next(CLIENTS.glob("lib/*/site-packages/cupy")), there.root / "site/cupy")
     there.env |= {name: here.env[name] for name in ("CUDA_PATH", "LD_LIBRARY_PATH")}

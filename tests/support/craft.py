@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,3 +106,57 @@ def write(
         fields = struct.pack("<III", len(tail), index_size or len(index), entry_count or len(ids))
         out.write(tail + skippable(fields + sha256(header + tail + fields)))
     return path
+
+
+class Reader:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.at = data, 0
+
+    def raw(self, size: int) -> bytes:
+        self.at += size
+        return self.data[self.at - size : self.at]
+
+    def number(self) -> int:
+        (byte,) = self.raw(1)
+        return byte if byte < 128 else byte - 128 + (self.number() << 7)
+
+    def texts(self, count: int) -> bytes:
+        """As they are encoded."""
+        return b"".join(text(self.raw(self.number())) for _ in range(count))
+
+
+class Copied(Entry):
+    """One that gcache wrote."""
+
+    def __init__(self, encoded: bytes) -> None:
+        (size,) = struct.unpack_from("<I", encoded)
+        self.encoded_head = encoded[: 4 + size]
+        head = Reader(encoded[5:])
+        self.encoded_label = head.texts(3)
+        request = self.encoded_label + head.raw(32)
+        request += items([head.texts(4) for _ in range(head.number())])
+        sources = []
+        for _ in range(head.number()):
+            name = head.texts(1)
+            sources.append(
+                name + b"\0" + (sha256(head.raw(head.number())) if head.number() else head.raw(32))
+            )
+        key = sha256(request + items(sources))
+        self.own_id = key[:8] + sha256(key + head.raw(head.number()))[:8]
+        super().__init__(b"", encoded[4 + size :], milliseconds=head.number())
+
+    def label(self) -> bytes:
+        return self.encoded_label
+
+    def id(self) -> bytes:
+        return self.own_id
+
+    def head(self) -> bytes:
+        return self.encoded_head
+
+
+def alter(source: Path, target: Path, old: bytes, new: bytes) -> None:
+    """Forges a file of one small entry, with checksums that hold. The sizes must be equal."""
+    encoded = subprocess.check_output(["zstd", "-dc", source])
+    assert old in encoded
+    write(target, [Copied(encoded.replace(old, new))])

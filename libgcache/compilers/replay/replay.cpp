@@ -14,7 +14,8 @@
 namespace gcache {
 namespace {
 
-Toolkit compiler_of(const Request& request, const ReplayTools& tools, DigestMemo& memo) {
+Toolkit compiler_of(const Entry& entry, const ReplayTools& tools, DigestMemo& memo) {
+  const Request& request = entry.request;
   const std::string& name = request.label.compiler;
   if (!is_any_of(name, {"nvrtc", "ptxas"}))
     throw Error("only compiles of NVRTC and ptxas are repeated");
@@ -34,8 +35,9 @@ Toolkit compiler_of(const Request& request, const ReplayTools& tools, DigestMemo
     compiler.libraries = files;
     if (CompilerFiles(files).digest(memo) == request.compiler_digest) return compiler;
   }
+  const std::string path = printable(hints_of(entry)["compiler"]);
   throw Error("it was made by another build of " + name +
-              ", whose entries alone would hit; name that with --with");
+              (path.empty() ? "" : ", then at " + path) + "; name that with --with");
 }
 
 }  // namespace
@@ -79,7 +81,7 @@ Replay::Replay(const Entry& recorded, const std::string& arch, const ReplayTools
                DigestMemo& memo)
     : recorded_(recorded.request),
       memo_(memo),
-      compiler_(compiler_of(recorded_, tools, memo)),
+      compiler_(compiler_of(recorded, tools, memo)),
       surroundings_(recorded, tools.folders, tools.toolkit.include_folder, scratch_.path(), memo) {
   // If the old architecture gives the old key, the new one gives the key that the program will ask
   // for.

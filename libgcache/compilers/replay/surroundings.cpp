@@ -46,15 +46,22 @@ std::string complaint_about(const Input& input, const std::string& path) {
 
 }  // namespace
 
-Surroundings::Surroundings(const Entry& recorded, const std::vector<std::string>& folders,
-                           std::string toolkit_headers, std::string scratch, DigestMemo& memo)
-    : toolkit_headers_(std::move(toolkit_headers)), scratch_(std::move(scratch)) {
-  for (const Attachment& attachment : recorded.attachments) {
+std::map<std::string, std::string> hints_of(const Entry& entry) {
+  std::map<std::string, std::string> hints;
+  for (const Attachment& attachment : entry.attachments) {
     if (attachment.name != folders_attachment) continue;
     const std::vector<std::string> words =
         Decoder(attachment.bytes).texts(limits::list_items, "the number of folders");
-    for (std::size_t i = 0; i + 1 < words.size(); i += 2) hints_[words[i]] = words[i + 1];
+    for (std::size_t i = 0; i + 1 < words.size(); i += 2) hints[words[i]] = words[i + 1];
   }
+  return hints;
+}
+
+Surroundings::Surroundings(const Entry& recorded, const std::vector<std::string>& folders,
+                           std::string toolkit_headers, std::string scratch, DigestMemo& memo)
+    : hints_(hints_of(recorded)),
+      toolkit_headers_(std::move(toolkit_headers)),
+      scratch_(std::move(scratch)) {
   hints_["toolkit"] = toolkit_headers_;
   std::set<std::string> holders;
   for (InputCursor cursor(recorded.inputs); const Input* input = cursor.next();) {

@@ -10,6 +10,9 @@
 
 namespace gcache {
 
+// Where the entry says that its roots and its "compiler" were.
+std::map<std::string, std::string> hints_of(const Entry& entry);
+
 // What a recorded compile depended on, found again on this machine. The entry says where to look,
 // but a file counts only by its digest: whoever wrote the entry has to have known its bytes.
 class Surroundings {

@@ -1,0 +1,64 @@
+"""Places on real servers, and a server that misbehaves on purpose."""
+
+import contextlib
+import http.server
+import subprocess
+import threading
+
+from servers import ACCESS_KEY, SECRET_KEY
+
+
+def s3_variables(endpoint):
+    keys = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+    return keys | {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": "eu-west-1"}
+
+
+def make_keys(folder, name):
+    """Returns the paths of the private key and the public one."""
+    private, public = folder / f"{name}.pem", folder / f"{name}.pub"
+    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", private], check=True)
+    subprocess.run(["openssl", "pkey", "-in", private, "-pubout", "-out", public], check=True)
+    return private, public
+
+
+def warnings_in(*results):
+    return [line for done in results for line in done.stderr.splitlines() if "warning" in line]
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def reply(self, status, body=b"", claimed_size=None):
+        self.send_response(status)
+        self.send_header("Content-Length", str(claimed_size or len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+        self.close_connection = bool(claimed_size)
+
+    def body(self):
+        return self.rfile.read(int(self.headers["Content-Length"] or 0))
+
+    def do_GET(self):
+        self.server.calls.append((self.command, self.path))
+        with contextlib.suppress(OSError):
+            self.server.behave(self)
+
+    do_PUT = do_POST = do_DELETE = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def faulty(behave):
+    """`behave` gets the handler of each request. The server has `url`, `calls` and `closing`."""
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.behave, server.calls, server.closing = behave, [], threading.Event()
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
