@@ -26,7 +26,7 @@ void print_array(const std::vector<Item>& items, Convert convert) {
 
 void print_json(const std::map<std::string, std::string>& variables) { print_object(variables); }
 
-std::string json_of(const RunTotals& totals, std::uint64_t added) {
+std::string closing_json(const RunTotals& totals, std::uint64_t added) {
   return dump({{"hits", totals.hits},
                {"misses", totals.misses},
                {"uncached", totals.uncached},

@@ -35,7 +35,7 @@ void print_json_files(const std::vector<std::string>& paths);
 void print_json(const Pruned& pruned);
 void print_json(const std::map<std::string, std::string>& variables);
 // One line.
-std::string json_of(const RunTotals& totals, std::uint64_t added);
+std::string closing_json(const RunTotals& totals, std::uint64_t added);
 void print_json(const std::vector<Decision>& decisions);
 void print_json(const std::vector<FileCompile>& compiles);
 

@@ -31,7 +31,7 @@ ModeRule rule_from(const Field& in) {
   return rule;
 }
 
-Json json_of(const ModeRule& rule) {
+Json json_of_rule(const ModeRule& rule) {
   const Json all{{"kernel", or_null(rule.kernel)},
                  {"file", or_null(rule.file)},
                  {"line", or_null(rule.line)},
@@ -64,10 +64,9 @@ ModePlan read_plan(const std::string& file) {
 }
 
 std::string to_json(const ModePlan& plan) {
-  return document(
-      {{"gcache_plan", plan_version},
-       {"rules", array_of(plan.rules, [](const ModeRule& rule) { return json_of(rule); })},
-       {"carveout", or_null(plan.carveout)}});
+  return document({{"gcache_plan", plan_version},
+                   {"rules", array_of(plan.rules, json_of_rule)},
+                   {"carveout", or_null(plan.carveout)}});
 }
 
 std::string carveout_call(const std::string& kernel, int percent) {

@@ -159,7 +159,7 @@ int run_run(CommandLine& line) {
   const std::uint64_t compiled = totals.misses + totals.uncached;
   // A program that failed may not have got as far as compiling.
   if (!quiet && (line.json() || status == 0 || totals.hits + compiled > 0)) {
-    print_log((line.json() ? json_of(totals, added)
+    print_log((line.json() ? closing_json(totals, added)
                            : closing_line(totals, added, order.file.value_or(""), order.cold)) +
               "\n");
   }

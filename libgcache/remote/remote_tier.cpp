@@ -18,6 +18,13 @@ constexpr std::uint64_t max_remote_entry_bytes = 1 << 30;
 constexpr std::chrono::minutes pause_after_failure{10};
 constexpr std::chrono::hours time_between_warnings{1};
 
+std::uint64_t unix_seconds() {
+  return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
+}
+
+}  // namespace
+
+// One object of the remote.
 struct Parcel {
   // That of the entry first.
   std::vector<EntryId> ids;
@@ -40,12 +47,6 @@ struct Parcel {
     return skippable_frame(list).append(entry_file);
   }
 };
-
-std::uint64_t unix_seconds() {
-  return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
-}
-
-}  // namespace
 
 class RemoteTier::Visit : public TierVisit {
  public:

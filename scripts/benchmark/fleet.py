@@ -80,9 +80,26 @@ def retarget() -> None:
         Path(f"{name}.cu").write_text(text)
     Command(gcache("compile", *Path().glob("*.cu"), "--arch=sm_80", "-o", "out")).seconds()
     Command(gcache("save", "app.jkt")).seconds()
-    words = gcache("retarget", "app.jkt", "--arch=sm_90", "-o", "fleet.jkt")
-    parallel, serial = (Command([*words, f"-j{jobs}"]).seconds() for jobs in (cores, 1))
-    if len(json.loads(subprocess.check_output(gcache("list", "--json", "fleet.jkt")))) != 2 * count:
-        raise SystemExit("retarget left entries out")
+
+    def timed(jobs: int) -> tuple[float, float]:
+        """The whole time, and that of all compiles together."""
+        words = gcache(
+            "retarget", "app.jkt", "--arch=sm_90", "-o", "fleet.jkt", f"-j{jobs}", "--json"
+        )
+        start = time.perf_counter()
+        report = json.loads(
+            subprocess.check_output(words, env={**os.environ, "GCACHE_DIR": "store"})
+        )
+        if report["added"] != count:
+            raise SystemExit("retarget left entries out")
+        return time.perf_counter() - start, report["compile_seconds"]
+
+    (parallel, together), (_, alone) = timed(cores), timed(1)
     what = f"retarget of {count} CUB kernels on {cores} cores, against the serial time over {cores}"
-    row(what, ms(parallel), ms(serial / cores), parallel * cores / serial, at_most=1.2)
+    row(what, ms(parallel), ms(alone / cores), parallel * cores / alone, at_most=1.2)
+    row(
+        "its compiles' own time, against theirs one by one",
+        ms(together),
+        ms(alone),
+        together / alone,
+    )

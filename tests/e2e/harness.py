@@ -9,6 +9,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GCACHE_TEST_BUILD", REPOSITORY / "build/release"))
 TOOLKIT = Path(os.environ.get("GCACHE_TEST_TOOLKIT", "/usr/local/cuda"))
+# conda keeps the programs apart from the headers.
+TOOLS = (TOOLKIT.parents[1] if TOOLKIT.parent.name == "targets" else TOOLKIT) / "bin"
 SANITIZED = bool(os.environ.get("GCACHE_TEST_SANITIZE"))
 GCACHE = BUILD / "bin/gcache"
 SORT_KERNEL = REPOSITORY / "kernels/block_sort.cu"

@@ -4,9 +4,9 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import GCACHE, REPOSITORY, TOOLKIT
+from harness import GCACHE, REPOSITORY, TOOLS
 
-NVCC = TOOLKIT / "bin/nvcc"
+NVCC = TOOLS / "nvcc"
 SAXPY = """
 #include "value.h"
 __global__ void scale(float* x) { x[threadIdx.x] *= VALUE; }

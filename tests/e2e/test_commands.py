@@ -12,7 +12,7 @@ import craft
 from harness import REPOSITORY, SORT_KERNEL, kernel
 
 COMMANDS = ["compile", "status", "why", "save", "load", "flush", "enable", "disable"]
-COMMANDS += ["merge", "list", "verify", "extract", "prune", "run", "env", "shell"]
+COMMANDS += ["merge", "list", "verify", "extract", "prune", "run", "env", "shell", "retarget"]
 
 
 def test_status_counts_each_compile_once(here):
@@ -140,7 +140,7 @@ def test_every_command_has_examples_and_a_place_in_the_manual(here, command):
     assert command in here.run("--help").stdout.decode()
     manual = "".join(
         (REPOSITORY / f"man/{page}.1.md").read_text()
-        for page in ("gcache", "gcache-run", "gcache-nvcc")
+        for page in ("gcache", "gcache-run", "gcache-nvcc", "gcache-retarget")
     )
     for word in [f"gcache {command}", *re.findall(r"--[a-z-]+", text.split("Examples:")[0])]:
         assert word in manual

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import SANITIZED, SORT_KERNEL, TOOLKIT
+from harness import SANITIZED, SORT_KERNEL, TOOLS
 
 LOADS = ["ca", "cg", "cs", "lu", "cv", "nc", "no_allocate"]
 STORES = ["wb", "cg", "cs", "wt"]
@@ -71,7 +71,7 @@ def global_accesses(ptx):
 @pytest.mark.parametrize("library", ["cub", "thrust"])
 def test_real_kernels_assemble_in_every_mode_and_differ_only_where_asked(here, library):
     source = here.write("k.cu", THRUST if library == "thrust" else SORT_KERNEL.read_text())
-    subprocess.run([TOOLKIT / "bin/nvcc", "-ptx", "-arch=sm_90", source], cwd=here.work, check=True)
+    subprocess.run([TOOLS / "nvcc", "-ptx", "-arch=sm_90", source], cwd=here.work, check=True)
     before = here.read("k.ptx").decode().split("\n")
 
     def check(kind, mode):
@@ -87,7 +87,7 @@ def test_real_kernels_assemble_in_every_mode_and_differ_only_where_asked(here, l
                 assert new == re.sub(r"\.global(\.nc)?", r"\g<0>.L1::no_allocate", old)
             else:
                 assert new == re.sub(r"\.global(\.nc)?", f".global.{mode}", old)
-        here.finish(here.spawn([TOOLKIT / "bin/ptxas", "-arch=sm_90", name, "-o", name + ".cubin"]))
+        here.finish(here.spawn([TOOLS / "ptxas", "-arch=sm_90", name, "-o", name + ".cubin"]))
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(check, ["ld"] * len(LOADS) + ["st"] * len(STORES), LOADS + STORES))
@@ -208,7 +208,7 @@ def test_a_variant_is_one_entry_that_travels_and_is_never_stale(here, there):
 def test_another_ptxas_misses(here):
     here.write("k.cu", SCALE)
     here.copy_toolkit(here.root / "toolkit")
-    ptxas = here.write("../toolkit/bin/ptxas", (TOOLKIT / "bin/ptxas").read_bytes())
+    ptxas = here.write("../toolkit/bin/ptxas", (TOOLS / "ptxas").read_bytes())
     ptxas.chmod(0o755)
     outcomes = [build(here, "k.cu", "--ld-mode=cg", emit="cubin")[1]["outcome"] for _ in range(2)]
     ptxas.write_bytes(ptxas.read_bytes() + b"\0")

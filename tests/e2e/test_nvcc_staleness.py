@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from harness import TOOLKIT
 from launching import HOST, NVCC, launched, outcome, script, set_up
 from running import build_c
 
@@ -146,9 +145,9 @@ def test_another_library_of_the_compilers(here):
 def test_another_ptxas_behind_the_same_path(here):
     toolkit = here.root / "cuda"
     (toolkit / "bin").mkdir(parents=True)
-    for path in [*TOOLKIT.iterdir(), *NVCC.parent.iterdir()]:
+    for path in [*NVCC.parents[1].iterdir(), *NVCC.parent.iterdir()]:
         if path != NVCC.parent:
-            (toolkit / path.relative_to(TOOLKIT)).symlink_to(path)
+            (toolkit / path.relative_to(NVCC.parents[1])).symlink_to(path)
 
     def change():
         (toolkit / "bin/ptxas").unlink()

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from harness import SANITIZED, TOOLKIT, kernel
+from harness import SANITIZED, TOOLS, kernel
 from running import HIT, MISS, cached
 
-PTXAS = shutil.which("ptxas", path=f"{TOOLKIT}/bin:{TOOLKIT}/../../bin")
+PTXAS = shutil.which("ptxas", path=TOOLS)
 pytestmark = pytest.mark.skipif(not PTXAS, reason="the toolkit has no ptxas")
 
 
@@ -38,8 +38,9 @@ def test_only_the_text_the_options_and_the_environment_count(here):
     assert assemble(here, "first.ptx", "-O0") == "miss"
     put_ptx(here, "first.ptx", "2")
     assert assemble(here, "first.ptx") == "miss"
-    here.env["CAN_FINALIZE_DEBUG"] = "0"  # one that ptxas 13 asks for
-    assert assemble(here, "first.ptx") == "miss"
+    here.env["CAN_FINALIZE_DEBUG"] = "0"  # one that ptxas 13 asks for, and 12 does not
+    is_heeded = b"CAN_FINALIZE_DEBUG" in (TOOLS / "ptxas").read_bytes()
+    assert assemble(here, "first.ptx") == ("miss" if is_heeded else "hit")
     assert set(here.names()) == {"k"}
 
 

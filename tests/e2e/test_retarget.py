@@ -7,11 +7,11 @@ import pytest
 
 import craft
 import launching
-from harness import BUILD, TOOLKIT, kernel
+from harness import BUILD, TOOLKIT, TOOLS, kernel
 from running import HIT, MISS, cached, needs_preload
 
 NVRTC = next(TOOLKIT.glob("lib*/libnvrtc.so.1?"))
-PTXAS = TOOLKIT / "bin/ptxas"
+PTXAS = TOOLS / "ptxas"
 BY_ARCH = kernel("VALUE + __CUDA_ARCH__", '#include "value.h"\n#include <cuda_fp16.h>')
 
 
@@ -148,8 +148,9 @@ def test_a_hostile_source_copies_no_secret(here, steal):
 
 @pytest.mark.parametrize(
     "hostile",
-    ["--create-pch=written", "-Xptxas=-o written", "-Xptxas=--options-file=x", "--time=written", "@written",
-     "-maxrregcount=9 -o written", "-DA --time=written", "-Xnvvm=-o", "--fdevice-time-trace=written"],
+    ["--create-pch=written", "-Xptxas=-o written", "-Xptxas=--options-file=x", "--time=written",
+     "@written", "-maxrregcount=9 -o written", "-DA --time=written", "-Xnvvm=-o",
+     "--fdevice-time-trace=written"],
 )  # fmt: skip
 def test_a_hostile_option_is_refused(here, hostile):
     here.write("k.cu", kernel())

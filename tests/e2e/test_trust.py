@@ -39,7 +39,8 @@ def test_every_reader_refuses(there, keys, files, name, flaw):
     for words in [
         ["load", file], ["list", file], ["verify", file], ["extract", "0", file, "-o", "x"],
         ["prune", file, "--arch=sm_70"], ["merge", files["good"], file, "-o", "x.jkt"],
-        ["save", "--merge", file], ["retarget", file, "--arch=sm_80", "-o", "x.jkt"], ["shell", file],
+        ["save", "--merge", file], ["retarget", file, "--arch=sm_80", "-o", "x.jkt"],
+        ["shell", file],
     ]:  # fmt: skip
         assert flaw in there.error(*words, "--trust", keys[1])
     there.env["GCACHE_TRUST"] = keys[1]
