@@ -4,7 +4,7 @@
 #include "file_options.hpp"
 #include "json.hpp"
 #include "remote/address.hpp"
-#include "terminal.hpp"
+#include "written.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -40,6 +40,7 @@ int run_prune(CommandLine& line) {
   if (file) reserve_output_for(*file);
 
   const Pruned pruned = Cache(settings).prune(rules, file);
+  warn_about(file.value_or(""), {.may_lose_races = pruned.may_lose_races});
   if (line.json()) {
     print_json(pruned);
   } else {

@@ -47,7 +47,7 @@ int run_retarget(CommandLine& line) {
   reserve_output_for(output);
 
   const Retargeted result = Cache(flags.settings("compiling")).retarget(file, output, options);
-  warn_of_races(output, result.written);
+  warn_about(output, result.written);
   if (line.json()) {
     print_json(remote::without_secrets(output), result);
     return 0;

@@ -51,13 +51,16 @@ std::string fetch(const std::string& url, const Settings& settings, const Tempor
 
 // Returns how many entries it gained. `copy` has what it held.
 std::uint64_t add_to_file(Cache& cache, const std::string& file, const std::string& copy,
-                          const RunTotals& totals) try {
+                          const RunTotals& totals, const Settings& settings) try {
   const std::set<std::string> held = ids_in(cache, copy);
   std::set<std::string> ids = totals.used_ids;
   std::erase_if(ids, [&](const std::string& id) { return held.contains(id); });
   const std::string name = remote::without_secrets(file);
-  if (!ids.empty() && !held.empty() && cache.verify(copy).signed_entries > 0)
-    throw Error(name + " is signed");
+  if (!ids.empty() && settings.signing_key.empty() &&
+      (!settings.trusted_keys.empty() ||
+       (!held.empty() && cache.verify(copy).signed_entries > 0))) {
+    throw Error(name + " has to be signed, and GCACHE_SIGN is not set");
+  }
   const std::uint64_t entries =
       ids.empty() ? 0 : cache.save(file, {.merge = true, .ids = ids}).entries;
   const std::uint64_t added = entries - std::min<std::uint64_t>(entries, held.size());
@@ -118,7 +121,7 @@ RunResult run_cached(RunOrder order, Settings settings) {
       copy = fetch(*copy, settings, scratch ? *scratch : scratch.emplace());
     if (copy) ids_in(cache, *copy);
   } catch (const Error& error) {
-    print_warning(std::string(error.what()) + "; it is neither used nor changed");
+    print_warning(std::string(error.what()) + "; the cache file is neither used nor changed");
     order.file = copy = std::nullopt;
   }
 
@@ -129,7 +132,7 @@ RunResult run_cached(RunOrder order, Settings settings) {
   RunResult result{run_child(order.words, variables), journal.totals()};
   journal.pass_on();
   if (order.file && !order.read_only) {
-    result.added = add_to_file(cache, *order.file, *copy, result.totals);
+    result.added = add_to_file(cache, *order.file, *copy, result.totals, settings);
   }
   return result;
 }

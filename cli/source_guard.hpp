@@ -9,9 +9,10 @@ namespace gcache::cli {
 
 // A word left out of a command line easily makes a source the output.
 inline void refuse_to_overwrite_source(const std::string& output) {
-  for (const char* ending : {".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp"}) {
+  for (const char* ending : {".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp", ".pem", ".pub"}) {
     if (output.ends_with(ending) && stamp_of(output)) {
-      throw_usage(output + " looks like a source and would be overwritten; choose another name");
+      throw_usage(output +
+                  " looks like a source or a key and would be overwritten; choose another name");
     }
   }
 }

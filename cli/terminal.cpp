@@ -13,6 +13,7 @@
 #include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "remote/address.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -84,13 +85,13 @@ void print_log(std::string_view text) {
 }
 
 void print_error(const std::string& message) {
-  print_log("gcache: " + paint_for(stderr, "error:", Colour::red) + " " + printable(message) +
-            "\n");
+  print_log("gcache: " + paint_for(stderr, "error:", Colour::red) + " " +
+            printable(remote::without_secrets_in(message)) + "\n");
 }
 
 void print_warning(const std::string& message) {
-  print_log("gcache: " + paint_for(stderr, "warning:", Colour::yellow) + " " + printable(message) +
-            "\n");
+  print_log("gcache: " + paint_for(stderr, "warning:", Colour::yellow) + " " +
+            printable(remote::without_secrets_in(message)) + "\n");
 }
 
 void show_progress(const char* activity, std::uint64_t done, std::uint64_t total) {

@@ -9,7 +9,11 @@
 
 namespace gcache::cli {
 
-inline void warn_of_races(const std::string& file, const Written& written) {
+inline void warn_about(const std::string& file, const Written& written) {
+  if (written.signed_entries > 0 && written.signed_entries < written.entries) {
+    print_warning(file + " now has " + entries_text(written.entries - written.signed_entries) +
+                  " without a signature, so --trust refuses it; write it with --sign");
+  }
   if (!written.may_lose_races) return;
   print_warning(
       "the server of " + remote::without_secrets(file) +
@@ -25,7 +29,7 @@ inline std::string describe_written(const char* verb, const std::string& file,
 
 inline void report_written(const char* verb, const std::string& file, const Written& written,
                            bool json) {
-  warn_of_races(file, written);
+  warn_about(file, written);
   if (json) return print_json(remote::without_secrets(file), written);
   print(describe_written(verb, file, written));
 }

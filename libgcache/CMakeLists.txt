@@ -43,7 +43,7 @@ add_library(gcache_core OBJECT
   base/text.cpp base/units.cpp base/zstd.cpp
   cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
   cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
-  cache/request.cpp cache/roots.cpp cache/store.cpp cache/trust.cpp
+  cache/request.cpp cache/roots.cpp cache/store.cpp cache/trust.cpp cache/twins.cpp
   compilers/compiler_files.cpp compilers/moded.cpp compilers/naming.cpp compilers/nvrtc.cpp
   compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/ptxas_options.cpp
   compilers/replay/replay.cpp compilers/replay/safe_options.cpp compilers/replay/surroundings.cpp

@@ -97,6 +97,12 @@ Written replace_archive(CacheState& state, const std::string& file, Former forme
                         const std::function<Written(jkt::Archive*, const File&)>& write) {
   check_file_name(file);
   if (remote::is_url(file)) return replace_at_url(state, file, former, write);
+  const auto target = stamp_of(file);
+  for (const std::string& key : {state.settings().signing_key, state.settings().trusted_keys}) {
+    const auto stamp = stamp_of(key);
+    if (target && stamp && target->same_file(*stamp))
+      throw_usage(file + " is a key and would be overwritten; choose another name");
+  }
   // Taken before the file is read, so that no other writer's entries slip in between.
   AtomicFile output(file);
   const bool reads =

@@ -21,7 +21,7 @@ Status Cache::status() {
   Status status = store.ledger().counters();
   status.enabled = enabled();
   status.folder = state_->settings().folder;
-  status.remote = remote::without_secrets(state_->settings().remote);
+  status.remote = remote::shown_remote(state_->settings().remote);
   status.remote_paused = state_->tier() != nullptr && state_->tier()->is_paused();
   status.max_bytes = store.max_bytes();
   for (const StoredEntry& entry : store.scan()) {

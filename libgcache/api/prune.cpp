@@ -97,7 +97,8 @@ Pruned prune_file(CacheState& state, const std::string& file, const PruneRules& 
         return write_pruned(archive, rules, out, state.settings().on_progress);
       });
   return {{before.entries - written.entries, before.bytes - std::min(before.bytes, written.bytes)},
-          {written.entries, written.bytes}};
+          {written.entries, written.bytes},
+          written.may_lose_races};
 }
 
 }  // namespace

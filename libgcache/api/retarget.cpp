@@ -29,6 +29,7 @@ class Retargeter {
     }
     // A long one that started last would leave the other cores idle.
     std::vector<Task*> order;
+    order.reserve(tasks.size());
     for (Task& task : tasks) order.push_back(&task);
     std::stable_sort(order.begin(), order.end(), [](const Task* a, const Task* b) {
       return a->entry->compile_milliseconds > b->entry->compile_milliseconds;

@@ -1,6 +1,7 @@
 #include "cache/engine.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "base/lease.hpp"
 #include "base/text.hpp"
@@ -78,7 +79,10 @@ std::optional<Entry> Engine::try_entry(Collection& collection, const EntryId& id
   if (!reader || reader->key() != key) return std::nullopt;
   std::optional<Entry> entry;
   if (reader->origin == Origin::unverified && trust_.demands_signatures()) {
+    std::string reason =
+        std::exchange(answer.event.reason, "no trusted key stands behind its entry");
     trust_.require(entry.emplace(reader->read_all()), collection.name());
+    answer.event.reason = std::move(reason);
   }
   const Entry& head = entry ? *entry : reader->head();
 
@@ -102,9 +106,6 @@ std::optional<Entry> Engine::try_entry(Collection& collection, const EntryId& id
   answer.event.milliseconds_saved = product.milliseconds;
   answer.product = std::move(product);
   return entry;
-} catch (const Untrusted&) {
-  answer.event.reason = "its entry is not signed by a trusted key";
-  throw;
 } catch (const Damage& damage) {
   collection.heal(id);
   answer.event.reason = "its entry was damaged";

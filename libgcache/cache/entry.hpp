@@ -47,6 +47,7 @@ struct Attachment {
 
 // Where an NVRTC compile's roots and its compiler were. Only a hint, for retargeting.
 constexpr std::string_view folders_attachment = "folders";
+constexpr std::string_view signature_attachment = "signature";
 
 // How an entry came to a store, which notes that beside the entry: no file can claim it.
 enum class Origin : std::uint8_t { unverified = 0, made_here = 1, verified = 2 };

@@ -7,11 +7,11 @@
 #include "base/file.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "cache/twins.hpp"
 
 namespace gcache {
 namespace {
 
-constexpr std::string_view signature_name = "signature";
 constexpr std::uint64_t max_key_file_bytes = 1 << 20;
 
 // Of all but the signatures and what `save --no-sources` drops. The key holds the sources' digests.
@@ -28,7 +28,7 @@ Digest signed_digest(const Entry& entry) {
     for (const std::string* text : {&output.role, &output.name, &output.bytes}) add(*text);
   }
   for (const Attachment& attachment : entry.attachments) {
-    if (is_any_of(attachment.name, {signature_name, folders_attachment})) continue;
+    if (is_any_of(attachment.name, {signature_attachment, folders_attachment})) continue;
     add(attachment.name);
     add(attachment.bytes);
   }
@@ -63,12 +63,6 @@ std::vector<std::string> pem_blocks_in(const std::string& path, const char* vari
 
 }  // namespace
 
-bool is_signed(const Entry& entry) {
-  return std::any_of(
-      entry.attachments.begin(), entry.attachments.end(),
-      [](const Attachment& attachment) { return attachment.name == signature_name; });
-}
-
 void Trust::load() {
   const std::lock_guard guard(mutex_);
   if (ed25519_ != nullptr || (!signs() && !demands_signatures())) return;
@@ -98,7 +92,7 @@ const char* Trust::flaw_of(const Entry& entry) {
   std::vector<KeyBytes> untried = keys_;
   std::optional<Digest> digest;
   for (const Attachment& attachment : entry.attachments) {
-    if (attachment.name != signature_name ||
+    if (attachment.name != signature_attachment ||
         attachment.bytes.size() != sizeof(KeyBytes) + sizeof(SignatureBytes))
       continue;
     Decoder in(attachment.bytes);
@@ -107,9 +101,9 @@ const char* Trust::flaw_of(const Entry& entry) {
     if (!digest) digest = signed_digest(entry);
     if (ed25519_->verify(key, *digest, in.array<sizeof(SignatureBytes)>())) return nullptr;
   }
-  return digest             ? "was altered after it was signed"
-         : is_signed(entry) ? "is signed by another key"
-                            : "is not signed";
+  return digest                        ? "was altered after it was signed"
+         : count_signatures(entry) > 0 ? "is signed by another key"
+                                       : "is not signed";
 }
 
 void Trust::require(const Entry& entry, const std::string& place) {
@@ -125,10 +119,10 @@ void Trust::sign(Entry& entry) {
   if (!ed25519_->sign(secret_, signed_digest(entry), signature))
     throw Error("libcrypto failed to sign with " + signing_file_);
   std::erase_if(entry.attachments, [&](const Attachment& old) {
-    return old.name == signature_name && old.bytes.starts_with(view(own_key_));
+    return old.name == signature_attachment && old.bytes.starts_with(view(own_key_));
   });
   entry.attachments.push_back(
-      {std::string(signature_name), std::string(view(own_key_)).append(view(signature))});
+      {std::string(signature_attachment), std::string(view(own_key_)).append(view(signature))});
 }
 
 }  // namespace gcache

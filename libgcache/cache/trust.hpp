@@ -15,8 +15,6 @@ class Untrusted : public Error {
   using Error::Error;
 };
 
-bool is_signed(const Entry& entry);
-
 // The key that signs entries, and those whose signatures count. The files are read on first use, as
 // a hit in the store needs neither. Safe to use from many threads.
 class Trust {

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <span>
 
 #include "base/parallel.hpp"
 #include "cache/batch.hpp"
 #include "cache/trust.hpp"
+#include "cache/twins.hpp"
 
 namespace gcache::jkt {
 namespace {
@@ -46,33 +48,68 @@ struct Offer {
 // An entry that has been read to its end, and so is sound. Nothing may reach the writer before
 // that, as a pipe cannot take it back. A small one is held; a large one is read again.
 struct Checked {
-  Collection* collection = nullptr;
+  const Offer* offer = nullptr;
   Summary summary;
-  Digest digest{};
+  Standing standing;
   std::optional<std::string> bytes;
 };
 
-std::optional<Checked> check(const Offer& offer, bool with_digest) {
-  Collection* collection = offer.selection->collection;
-  Checked checked{collection, {}, {}, {}};
-  const bool sound = with_entry(*collection, offer.entry->id, [&](EntryReader& entry) {
-    if (offer.selection->change) {
+std::optional<Checked> check(const Offer& offer, bool with_digest,
+                             std::uint64_t most_held = max_held_bytes) {
+  const Selection& selection = *offer.selection;
+  Checked checked;
+  const bool sound = with_entry(*selection.collection, offer.entry->id, [&](EntryReader& entry) {
+    if (selection.change) {
       Entry whole = entry.read_all();
-      offer.selection->change(whole, entry.origin);
+      selection.change(whole, entry.origin);
       entry = reader_of(encode_entry(whole));
     }
-    checked.summary = entry.summary();
-    if (offer.selection->change || checked.summary.size <= max_held_bytes)
-      checked.bytes.emplace().reserve(entry.summary().size);
+    checked = {&offer, entry.summary(), {}, {}};
+    if (selection.change || checked.summary.size <= most_held)
+      checked.bytes.emplace().reserve(checked.summary.size);
     Sha256 hash;
     entry.copy_encoded([&](std::string_view piece) {
       if (with_digest) hash.add(piece);
       if (checked.bytes) *checked.bytes += piece;
     });
-    checked.digest = hash.finish();
+    checked.standing = Standing::of(entry.head(), hash.finish());
   });
   if (!sound) return std::nullopt;
   return checked;
+}
+
+Entry whole_entry(const Checked& checked) {
+  const auto again = check(*checked.offer, false, UINT64_MAX);
+  if (!again)
+    throw Error(checked.offer->selection->collection->name() +
+                " changed while it was read; try again");
+  return reader_of(*again->bytes).read_all();
+}
+
+// Of the offers of one id.
+std::optional<Checked> choose(std::span<const Offer> offers) {
+  std::vector<Checked> sound;
+  std::exception_ptr refusal;
+  for (const Offer& offer : offers) {
+    try {
+      if (auto checked = check(offer, offers.size() > 1)) sound.push_back(std::move(*checked));
+    } catch (const Untrusted&) {
+      refusal = std::current_exception();
+    }
+  }
+  if (sound.empty() && refusal) std::rethrow_exception(refusal);
+  if (sound.empty()) return std::nullopt;
+  std::sort(sound.begin(), sound.end(),
+            [](const Checked& a, const Checked& b) { return a.standing.outranks(b.standing); });
+  Checked best = std::move(sound.front());
+  std::optional<Entry> heir;
+  for (const Checked& other : std::span(sound).subspan(1)) {
+    if (!best.standing.may_gain_from(other.standing)) continue;
+    if (!heir) heir = whole_entry(best);
+    inherit(*heir, whole_entry(other));
+  }
+  if (heir) best.summary = reader_of(*(best.bytes = encode_entry(*heir))).summary();
+  return best;
 }
 
 bool write_entry(const Checked& checked, Writer& writer) {
@@ -82,26 +119,29 @@ bool write_entry(const Checked& checked, Writer& writer) {
     return true;
   }
   bool begun = false;
-  const bool written = with_entry(*checked.collection, checked.summary.id, [&](EntryReader& entry) {
-    begun = true;
-    writer.begin_entry(entry.summary());
-    entry.copy_encoded([&](std::string_view piece) { writer.write(piece); });
-  });
+  const bool written = with_entry(
+      *checked.offer->selection->collection, checked.summary.id, [&](EntryReader& entry) {
+        begun = true;
+        writer.begin_entry(entry.summary());
+        entry.copy_encoded([&](std::string_view piece) { writer.write(piece); });
+      });
   if (begun && !written) {
-    throw Error(checked.collection->name() + " was damaged while it was read; try again");
+    throw Error(checked.offer->selection->collection->name() +
+                " was damaged while it was read; try again");
   }
   return written;
 }
 
 struct Rival {
+  Collection* collection;
   Origin origin;
-  Digest digest;
+  Standing standing;
 };
 
 std::optional<Rival> rival_in(Collection& collection, const EntryId& id) {
   std::optional<Rival> rival;
   with_entry(collection, id, [&](EntryReader& entry) {
-    rival = {entry.origin, entry.payload_digest()};
+    rival = {&collection, entry.origin, Standing::of(entry.head(), entry.payload_digest())};
   });
   return rival;
 }
@@ -110,13 +150,29 @@ std::optional<Rival> rival_in(Collection& collection, const EntryId& id) {
 bool stage(Archive& file, const EntryId& id, Store& store, Batch& batch) {
   const auto stored = rival_in(store, id);
   const auto offered = stored ? rival_in(file, id) : std::nullopt;
-  if (stored && offered && view(stored->digest) <= view(offered->digest) &&
-      (stored->origin != Origin::unverified || offered->origin == Origin::unverified)) {
-    batch.keep(id);
-  } else {
+  if (!stored || !offered) {
     with_entry(file, id, [&](EntryReader& entry) { batch.add(entry); });
+    return !stored;
   }
-  return !stored;
+  const bool is_replaced =
+      offered->standing.outranks(stored->standing) ||
+      (stored->origin == Origin::unverified && offered->origin != Origin::unverified);
+  const Rival& winner = is_replaced ? *offered : *stored;
+  const Rival& loser = is_replaced ? *stored : *offered;
+  const bool inherits = winner.standing.may_gain_from(loser.standing);
+  if (!is_replaced && !inherits) {
+    batch.keep(id);
+    return false;
+  }
+  with_entry(*winner.collection, id, [&](EntryReader& entry) {
+    if (!inherits) return batch.add(entry);
+    Entry heir = entry.read_all();
+    with_entry(*loser.collection, id, [&](EntryReader& other) { inherit(heir, other.read_all()); });
+    EntryReader enriched = reader_of(encode_entry(heir));
+    enriched.origin = entry.origin;
+    batch.add(enriched);
+  });
+  return false;
 }
 
 // The boundaries of up to `parts` runs of entries with about equal bytes.
@@ -167,23 +223,11 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
     const auto end = std::find_if(offer, offers.end(), [&](const Offer& other) {
       return other.entry->id != offer->entry->id;
     });
-    const bool contested = end - offer > 1;
-    std::optional<Checked> best;
-    std::exception_ptr refusal;
-    for (; offer != end; ++offer) {
-      std::optional<Checked> checked;
-      try {
-        checked = check(*offer, contested);
-      } catch (const Untrusted&) {
-        refusal = std::current_exception();
-      }
-      if (checked && (!best || view(checked->digest) < view(best->digest))) {
-        best = std::move(checked);
-      }
-      meter.advance(offer->entry->size);
+    if (const auto best = choose({offer, end}); best && write_entry(*best, writer)) {
+      ++written.entries;
+      if (best->standing.signatures > 0) ++written.signed_entries;
     }
-    if (!best && refusal) std::rethrow_exception(refusal);
-    if (best && write_entry(*best, writer)) ++written.entries;
+    for (; offer != end; ++offer) meter.advance(offer->entry->size);
   }
   written.bytes = writer.finish();
   return written;
@@ -219,7 +263,7 @@ Verified verify(Collection& collection, const Progress& progress) {
     with_entry(collection, listed.id, [&](EntryReader& entry) {
       entry.copy_encoded([](std::string_view) {});
       ++verified.entries;
-      if (is_signed(entry.head())) ++verified.signed_entries;
+      if (count_signatures(entry.head()) > 0) ++verified.signed_entries;
     });
     meter.advance(listed.size);
   }

@@ -22,7 +22,8 @@ struct Selection {
   std::function<void(Entry&, Origin)> change = {};
 };
 
-// Writes the union of the selections. Of entries with one id, the lowest payload digest stays.
+// Writes the union of the selections. Of entries with one id, that with the most signatures and
+// then the lowest payload digest stays, and inherits from the others.
 Written write_union(const std::vector<Selection>& selections, const File& out,
                     const Progress& progress, std::uint64_t block_size = default_block_size);
 

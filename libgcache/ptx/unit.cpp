@@ -79,8 +79,8 @@ class Unit::Parser {
   }
 
  private:
-  [[nodiscard]] bool at(std::string_view text) const {
-    return !rest_.empty() && rest_.front().text == text;
+  [[nodiscard]] bool at(std::string_view word) const {
+    return !rest_.empty() && rest_.front().text == word;
   }
 
   const Token& take() {
@@ -90,8 +90,8 @@ class Unit::Parser {
     return token;
   }
 
-  bool skip(std::string_view text) {
-    if (!at(text)) return false;
+  bool skip(std::string_view word) {
+    if (!at(word)) return false;
     take();
     return true;
   }

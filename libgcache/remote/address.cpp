@@ -53,13 +53,29 @@ bool is_url(std::string_view name) {
 std::string without_secrets(const std::string& name) {
   if (!contains(name, "://")) return name;
   const std::size_t host = name.find("://") + 3;
-  std::string shown = name.starts_with("s3://") ? name : name.substr(0, name.find('?'));
-  // A password that was not escaped can hold a slash.
-  const std::size_t sign = shown.rfind(
-      '@', contains(shown.substr(host, shown.find('/', host) - host), ":") ? std::string::npos
-                                                                           : shown.find('/', host));
+  const std::size_t end = std::min(name.find_first_of("/?#", host), name.size());
+  const std::string authority = name.substr(host, end - host);
+  // A password that was not escaped can hold any of those three. What looks like a port then is
+  // none.
+  const std::size_t colon = authority.rfind(':');
+  const bool ends_early = colon != std::string::npos && !authority.ends_with(']') &&
+                          !parse_number(authority.substr(colon + 1));
+  const std::size_t sign = name.rfind('@', ends_early ? std::string::npos : end);
+  std::string shown = name;
   if (sign != std::string::npos && sign >= host) shown.erase(host, sign + 1 - host);
-  return shown;
+  return name.starts_with("s3://") ? shown : shown.substr(0, shown.find('?'));
+}
+
+std::string without_secrets_in(const std::string& message) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(message, ' '))
+    words.push_back(without_secrets(std::string(word)));
+  return join(words, " ");
+}
+
+std::string shown_remote(const std::string& place) {
+  return place.empty() || place.starts_with('/') || is_url(place) ? without_secrets(place)
+                                                                  : "(invalid)";
 }
 
 std::string percent_encoded(std::string_view text, std::string_view kept) {

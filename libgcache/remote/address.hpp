@@ -10,6 +10,10 @@ namespace gcache::remote {
 bool is_url(std::string_view name);
 // For messages and reports: a URL loses its password and its query. A path stays as it is.
 std::string without_secrets(const std::string& name);
+// The same for every URL in a message.
+std::string without_secrets_in(const std::string& message);
+// Of Settings::remote. What is neither a URL nor a folder may be a mistyped URL, and is not shown.
+std::string shown_remote(const std::string& place);
 std::string percent_encoded(std::string_view text, std::string_view kept = "");
 
 // Every variable that this file or libcurl heeds.

@@ -23,6 +23,7 @@ class AgentClient {
   [[nodiscard]] bool put(const std::string& name, std::string_view bytes,
                          const std::optional<std::string>& if_tagged) const;
 
+  [[nodiscard]] std::chrono::milliseconds timeout() const { return timeout_; }
   // Of the place and all that decides how it is reached.
   [[nodiscard]] const Digest& settings_digest() const { return settings_; }
 

@@ -222,7 +222,8 @@ HttpReply Http::send(const Address& address, const HttpRequest& request) {
                   " failed: " + CURL_FUNCTION(curl_easy_strerror)(result) +
                   (result == CURLE_PEER_FAILED_VERIFICATION
                        ? "; name your own authority in CURL_CA_BUNDLE"
-                       : ""));
+                   : result == CURLE_URL_MALFORMAT ? "; a password in it has to be percent-encoded"
+                                                   : ""));
     }
   }
 }
@@ -233,9 +234,10 @@ void throw_refusal(const char* action, const Address& address, const HttpReply& 
   std::string advice;
   if (reply.status == 401 || reply.status == 403) {
     advice = address.is_s3() ? "; check the AWS_* variables, and that they may also list the bucket"
-                             : "; check GCACHE_TOKEN, and what it may do";
-  } else if (address.is_s3() && reply.status / 100 == 3) {
-    advice = "; set AWS_REGION to the bucket's";
+                             : "; check GCACHE_TOKEN or the password, and what it may do";
+  } else if (reply.status / 100 == 3) {
+    advice = address.is_s3() ? "; set AWS_REGION to the bucket's"
+                             : "; writes follow no redirect, so name its target";
   } else if (!address.is_s3() && (reply.status == 405 || reply.status == 501)) {
     advice = "; the server has to take PUT";
   } else if (reply.status == 413) {

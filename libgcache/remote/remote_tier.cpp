@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/zstd.hpp"
 #include "cache/entry_file.hpp"
+#include "cache/twins.hpp"
 #include "remote/address.hpp"
 
 namespace gcache::remote {
@@ -85,6 +86,7 @@ class RemoteTier::Visit : public TierVisit {
     if (tier_.is_read_only_ || has_failed_ || tier_.is_paused() ||
         tier_.is_before(&RemoteHealth::read_only_until))
       return false;
+    tier_.trust_.load();
     Entry sent = entry;
     if (tier_.trust_.signs()) tier_.trust_.sign(sent);
     EntryReader reader = reader_of(encode_entry(sent));
@@ -97,35 +99,51 @@ class RemoteTier::Visit : public TierVisit {
     // conditions.
     for (int attempt = 0; attempt < max_upload_attempts; ++attempt) {
       fetch_latest();
+      if (!tier_.trust_.signs() && has_signed(reader.summary().id)) return false;
       if (replace_latest({{reader.summary().id}, bytes})) return true;
     }
     return false;
   }
 
  private:
-  template <class Step>
-  auto pausing(Deadline which, const char* what, Step step) {
+  [[noreturn]] void pause(Deadline which, const std::string& cause) {
+    has_failed_ = true;
+    tier_.put_off(which, pause_after_failure);
+    throw Error((contains(cause, tier_.name_) ? "" : name() + ": ") + cause +
+                (which == &RemoteHealth::down_until ? "; the remote is left out"
+                                                    : "; nothing is uploaded") +
+                " for 10 minutes");
+  }
+
+  // `call` returns the bytes that it moved. Answers that each come just in time must not add up.
+  void timed(Deadline on_failure, const std::function<std::size_t()>& call) {
+    const auto start = std::chrono::steady_clock::now();
     try {
-      return step();
+      time_left_ += std::chrono::microseconds(call());
     } catch (const Error& error) {
-      has_failed_ = true;
-      tier_.put_off(which, pause_after_failure);
-      const std::string cause = error.what();
-      throw Error((contains(cause, tier_.name_) ? "" : name() + ": ") + cause + "; " + what +
-                  " for 10 minutes");
+      pause(on_failure, error.what());
     }
+    time_left_ -= std::chrono::steady_clock::now() - start;
+    if (time_left_.count() < 0)
+      pause(&RemoteHealth::down_until, "it does not answer within GCACHE_REMOTE_TIMEOUT");
   }
 
   std::optional<AgentClient::Object> get(const std::string& object) {
-    if (has_failed_) return std::nullopt;
-    return pausing(&RemoteHealth::down_until, "the remote is left out",
-                   [&] { return tier_.agent_.get(object); });
+    std::optional<AgentClient::Object> found;
+    if (has_failed_) return found;
+    timed(&RemoteHealth::down_until,
+          [&] { return (found = tier_.agent_.get(object)) ? found->bytes.size() : 0; });
+    return found;
   }
 
   bool put(const std::string& object, const Parcel& parcel,
            const std::optional<std::string>& if_tagged) {
-    return pausing(&RemoteHealth::read_only_until, "nothing is uploaded",
-                   [&] { return tier_.agent_.put(object, parcel.encode(), if_tagged); });
+    bool is_written = false;
+    timed(&RemoteHealth::read_only_until, [&] {
+      is_written = tier_.agent_.put(object, parcel.encode(), if_tagged);
+      return parcel.entry_file.size();
+    });
+    return is_written;
   }
 
   // False if the object is no parcel.
@@ -138,6 +156,15 @@ class RemoteTier::Visit : public TierVisit {
       return false;
     }
     return true;
+  }
+
+  // An upload without a signature would take it from those who trust that key.
+  bool has_signed(const EntryId& id) try {
+    const bool is_there = std::count(latest_.ids.begin(), latest_.ids.end(), id) > 0;
+    std::optional<EntryReader> entry = is_there ? open(id) : std::nullopt;
+    return entry && count_signatures(entry->read_all()) > 0;
+  } catch (const Damage&) {
+    return false;
   }
 
   bool replace_latest(Parcel parcel) {
@@ -157,10 +184,11 @@ class RemoteTier::Visit : public TierVisit {
   std::optional<AgentClient::Object> held_;
   Parcel latest_;
   bool has_failed_ = false;
+  std::chrono::nanoseconds time_left_ = tier_.agent_.timeout();
 };
 
 RemoteTier::RemoteTier(const Settings& settings, Ledger& ledger, Trust& trust)
-    : name_(printable(without_secrets(settings.remote))),
+    : name_(printable(shown_remote(settings.remote))),
       is_read_only_(settings.remote_read_only),
       agent_(settings.remote, settings.remote_timeout),
       ledger_(ledger),

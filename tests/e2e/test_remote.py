@@ -109,6 +109,10 @@ def test_credentials_show_nowhere(here, web, s3):
         ]
         assert len(warnings_in(*results)) == 1
         shown += "".join(done.stdout.decode() + done.stderr for done in results)
+    shown += here.error("list", "x.jkt", url, status=2)
+    shown += here.error("list", web.url.replace("//", "//me:wrong-?/#word@") + "/x.jkt")
+    here.env["GCACHE_REMOTE"] = "me:wrong-password@host/x"
+    shown += compile_once(here, 7).stderr + here.run("status").stdout.decode()
     assert "403 SignatureDoesNotMatch" in shown
     assert "wrong-" not in shown
     assert not any(
@@ -265,10 +269,11 @@ def trickle(it):
     [
         (lambda it: it.server.closing.wait(), "does not answer within"),
         (trickle, "does not answer within"),
+        (lambda it: (it.server.closing.wait(0.7), it.reply(404)), "does not answer within"),
         (lambda it: it.reply(500), "answers 500"),
         (lambda it: it.reply(403), "answers 403"),
     ],
-    ids=["silent", "slow", "failing", "refusing"],
+    ids=["silent", "slow", "just in time", "failing", "refusing"],
 )
 def test_a_bad_remote_costs_a_build_one_try_and_one_warning(here, behave, cause):
     with faulty(behave) as server:

@@ -50,7 +50,7 @@ def test_every_reader_refuses(there, keys, files, name, flaw):
     there.write("k.cu", kernel(sum(b"k.cu")))
     (warning,) = warnings_in(there.run("compile", "k.cu", "--arch=sm_90", "--from", file))
     assert flaw in warning
-    assert there.why() == "its entry is not signed by a trusted key"
+    assert there.why() == "no trusted key stands behind its entry"
 
 
 def test_a_signed_file_loads_and_hits_with_or_without_sources(here, there, keys, files):
@@ -65,6 +65,39 @@ def test_a_signed_file_loads_and_hits_with_or_without_sources(here, there, keys,
         assert (there.compile(), there.json("verify", file)["signed"]) == ("hit", 1)
     here.run("save", "again.jkt", "--sign", keys[0])
     assert here.read("again.jkt") == files["good"].read_bytes()
+
+
+def test_a_merge_loses_neither_signatures_nor_sources(here, there, keys, files):
+    here.run("merge", files["good"], "-o", "bare.jkt", "--no-sources")
+    here.run("merge", "bare.jkt", files["plain"], files["other"], "-o", "all.jkt")
+    here.run("merge", files["other"], files["plain"], "bare.jkt", "-o", "turned.jkt")
+    assert here.read("all.jkt") == here.read("turned.jkt")
+    for key in (keys[1], here.root / "other.pub"):
+        here.run("verify", "all.jkt", "--trust", key)
+    there.run("load", here.work / "bare.jkt", files["plain"], here.work / "bare.jkt")
+    for words in ([here.work / "all.jkt"], []):
+        paths = there.json("extract", here.json("list")[0]["id"], *words, "-o", "x")["files"]
+        assert any(path.endswith("source.txt") for path in paths)
+    here.fill("new.cu")
+    (warning,) = warnings_in(here.run("save", "--merge", "all.jkt"))
+    assert "1 entry without a signature" in warning
+
+
+def test_a_key_is_never_overwritten(here, keys):
+    key = keys[0].rename(here.work / "key")
+    assert "would be overwritten" in here.error("save", "./key", "--sign", key, status=2)
+    assert "would be overwritten" in here.error("save", keys[1], status=2)
+
+
+def test_a_client_without_a_key_leaves_a_signed_entry_in_the_remote(here, there, keys):
+    here.env["GCACHE_REMOTE"] = there.env["GCACHE_REMOTE"] = here.home
+    here.env["GCACHE_SIGN"] = keys[0]
+    here.fill("k.cu")
+    for trusted, hits in [(make_keys(there.root, "other")[1], 0), (keys[1], 1)]:
+        there.env["GCACHE_TRUST"] = trusted
+        there.run("flush")
+        there.fill("k.cu")
+        assert (there.status()["remote_hits"], there.status()["remote_uploads"]) == (hits, 0)
 
 
 def test_signing_does_not_launder(here, there, keys, files):
@@ -160,6 +193,9 @@ def test_run_does_not_rewrite_a_signed_file(here, keys):
     here.write("k.cu", kernel(2))
     assert cached(here, command, "--cache=app.jkt") == MISS
     assert here.read("app.jkt") == signed
+    here.env["GCACHE_SIGN"] = keys[0]
+    assert cached(here, command, "--cache=app.jkt") == HIT
+    assert here.json("verify", "app.jkt", "--trust", keys[1])["entries"] == 2
 
 
 def test_a_file_that_a_release_signed_still_verifies(here):

@@ -39,8 +39,7 @@ class Runner {
   Runner(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit, std::string symbol,
          const std::string& cubin, OnHang on_hang);
 
-  [[nodiscard]] Loaded& original() { return original_; }
-  // Of one launch of it, roughly.
+  // Of one launch of the original, roughly.
   [[nodiscard]] double seconds() const { return seconds_; }
 
   // Runs it once on fresh inputs. Says what is wrong with its output; empty if nothing is. A

@@ -26,7 +26,7 @@ struct Site {
   [[nodiscard]] ModeRule rule(unsigned mode) const;
   // "loads of k.cu:7 from argument 0".
   [[nodiscard]] std::string name() const;
-  auto operator<=>(const Site&) const = default;
+  auto operator<=>(const Site&) const = default;  // NOLINT(*-use-nullptr): of the generated `< 0`
 };
 
 // Each comes after those that it is a part of: the whole kernel, its lines, and a line's arguments

@@ -136,7 +136,10 @@ class Tuner {
 
   void screen(std::span<const Fresh> batch) {
     std::list<Runner::Loaded> loaded;
-    std::vector<Trial*> trials{&runner_.original()};
+    // Where code is loaded can matter by half a microsecond, so the original is loaded with the
+    // rest.
+    std::vector<Trial*> trials{&loaded.emplace_back(runner_, original_code_, "the kernel")};
+    runner_.check(loaded.front());
     std::vector<const Fresh*> right;
     for (const Fresh& fresh : batch) {
       const std::string name = name_of(*fresh.candidate);

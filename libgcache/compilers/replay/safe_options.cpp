@@ -29,7 +29,7 @@ constexpr KnownOptions nvrtc_options{
     " prec-div fmad modify-stack-limit jtd jump-table-density device-stack-protector std "
     "split-compile"
     " builtin-move-forward builtin-initializer-list diag-error diag-suppress diag-warn brief-diag"
-    " brief-diagnostics Werror warning-as-error version-ident dQ ",
+    " brief-diagnostics Werror warning-as-error version-ident dQ frandom-seed ",
     " D define-macro U undefine-macro I include-path include pre-include "};
 
 constexpr KnownOptions ptxas_options{

@@ -65,6 +65,7 @@ struct Written {
   std::uint64_t damaged = 0;  ///< entries of the store that were found damaged and left out
   /// It read the file and replaced it, on a server that gives no guard against a writer in between.
   bool may_lose_races = false;
+  std::uint64_t signed_entries = 0;
 };
 
 struct Retargeted {
@@ -89,6 +90,7 @@ struct Verified {
 struct Pruned {
   Tally removed;
   Tally kept;
+  bool may_lose_races = false;  ///< as in Written
 };
 
 /// One past compile.
