@@ -102,9 +102,9 @@ void print_json(const std::vector<EntryInfo>& entries) {
 }
 
 void print_json(const Verified& verified) {
-  print_object({{"entries", verified.entries},
-                {"damaged", verified.damaged},
-                {"signed", verified.signed_entries}});
+  Json object{{"entries", verified.entries}, {"damaged", verified.damaged}};
+  if (verified.signed_entries > 0) object["signed"] = verified.signed_entries;
+  print_object(object);
 }
 
 void print_json_files(const std::vector<std::string>& paths) { print_object({{"files", paths}}); }

@@ -82,5 +82,7 @@ foreach(suite IN LISTS suites)
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
+# The longest start first.
+set_tests_properties(remote nvcc packages faults staleness PROPERTIES COST 100)
 set_tests_properties(gpu gpu_gbench gpu_nvcc gpu_run gpu_tune PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")
