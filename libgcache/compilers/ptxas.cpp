@@ -140,8 +140,8 @@ std::vector<Input> PtxasCompilation::inputs(const Product& product, DigestMemo& 
   });
   Leaks leaks;
   leaks.shows = [](std::string_view) { return false; };
-  // It looks at a file that it does not read only for its date, which goes into the table of lines.
-  leaks.dates = true;
+  // The date of each file that the PTX names goes into the table of lines.
+  leaks.dates = contains(*request_.sources.front().text, ".file");
   return derive_inputs(observations_, request_, roots_, leaks, memo);
 }
 

@@ -67,8 +67,8 @@ def test_another_ptxas_behind_the_same_path_is_a_miss(here):
 def test_a_file_of_options_is_an_input(here, words):
     put_ptx(here, "first.ptx")
     outcomes = []
-    for options in ("-O0", "-O0", "-O3"):
-        here.write("options", options)
+    for date, options in enumerate(("-O0", "-O0", "-O3")):
+        os.utime(here.write("options", options), (date, date))
         outcomes.append(assemble(here, "first.ptx", *words))
     assert outcomes == ["miss", "hit", "miss"]
 
