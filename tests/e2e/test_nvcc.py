@@ -23,7 +23,8 @@ def _sources(here):
 @pytest.mark.parametrize(
     "words",
     [
-        f"-c k.cu {TWO_ARCHS} --threads 2 -Xptxas -v -MD",
+        f"-c k.cu {TWO_ARCHS} --threads 2 -MD",
+        "-c k.cu -Xptxas -v",
         "-dc k.cu -o out/x.o -gencode arch=compute_90,code=compute_90 -MMD -MP -MF out/deps -MT x",
         "-ptx k.cu -odir out",
         "-cubin k.cu -arch=sm_90a -lineinfo",
@@ -144,7 +145,9 @@ def test_ptxas_is_spared_after_a_host_edit_and_for_another_architecture(here, th
 
 
 def test_a_file_hits_on_another_machine(here, there):
-    outcome(here, "-c", "k.cu", "-MD")
+    # Without an architecture nvcc 12 warns, and then the locale counts.
+    words = ["-c", "k.cu", "-MD", "-arch=sm_90"]
+    outcome(here, *words)
     here.run("save", "ci.jkt")
     set_up(there)
     there.run("load", here.work / "ci.jkt")
@@ -153,7 +156,7 @@ def test_a_file_hits_on_another_machine(here, there):
     there.env |= {"PATH": f"/nowhere:{there.root}/cuda/bin:/bin", "LD_LIBRARY_PATH": there.home}
     there.env |= {"TERM": "dumb", "MAKEFLAGS": "-j3", "TMPDIR": there.home, "LANG": "C.UTF-8"}
     there.write("unused.h", "")
-    assert launched(there, "-c", "k.cu", "-MD") == "hit", there.why()
+    assert launched(there, *words) == "hit", there.why()
     assert not list(there.home.iterdir())
 
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness import TOOLKIT
 from launching import HOST, NVCC, launched, outcome, script, set_up
 from running import build_c
 
@@ -142,6 +143,7 @@ def test_another_library_of_the_compilers(here):
     misses_after(here, COMPILE, change, "on LD_LIBRARY_PATH changed")
 
 
+@pytest.mark.skipif(NVCC.parents[1] != TOOLKIT, reason="conda's nvcc follows the links to its own")
 def test_another_ptxas_behind_the_same_path(here):
     toolkit = here.root / "cuda"
     (toolkit / "bin").mkdir(parents=True)

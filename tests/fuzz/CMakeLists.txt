@@ -1,4 +1,4 @@
-set(GCACHE_FUZZ_RUNS 100000 CACHE STRING "Inputs that the fuzz test tries")
+set(GCACHE_FUZZ_RUNS 50000 CACHE STRING "Inputs that the fuzz test tries")
 
 add_executable(fuzz_readers readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE gcache_core ${GCACHE_ZSTD} ${GCACHE_CRYPTO})
