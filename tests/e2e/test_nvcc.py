@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import GCACHE, wait_until
+from harness import GCACHE, TOOLKIT, wait_until
 from launching import HOST, NVCC, SAXPY, launched, outcome, script, set_up
 from running import needs_preload
 
@@ -152,8 +152,12 @@ def test_a_file_hits_on_another_machine(here, there):
     set_up(there)
     there.run("load", here.work / "ci.jkt")
     # Another toolkit path, and an environment that differs in all that cannot matter.
-    (there.root / "cuda").symlink_to(NVCC.parents[1])
-    there.env |= {"PATH": f"/nowhere:{there.root}/cuda/bin:/bin", "LD_LIBRARY_PATH": there.home}
+    toolkit = NVCC.parents[1]
+    # conda's nvcc resolves its own folder, so a link to that is a miss.
+    if toolkit == TOOLKIT:
+        toolkit = there.root / "cuda"
+        toolkit.symlink_to(TOOLKIT)
+    there.env |= {"PATH": f"/nowhere:{toolkit}/bin:/bin", "LD_LIBRARY_PATH": there.home}
     there.env |= {"TERM": "dumb", "MAKEFLAGS": "-j3", "TMPDIR": there.home, "LANG": "C.UTF-8"}
     there.write("unused.h", "")
     assert launched(there, *words) == "hit", there.why()
