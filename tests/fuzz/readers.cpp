@@ -16,9 +16,7 @@ File file_of(std::string_view bytes) {
   return file;
 }
 
-EntryReader entry_of(std::string_view bytes) {
-  return EntryReader(std::make_unique<MemoryReader>(std::string(bytes)));
-}
+EntryReader entry_of(std::string_view bytes) { return reader_of(std::string(bytes)); }
 
 void read_archive(File file) { jkt::verify(*jkt::Archive::open_file(std::move(file)), {}); }
 

@@ -32,7 +32,7 @@ int main(int count, char** words) try {
       const std::string encoded = encode_entry(entry);
       seed(Target::entry, encoded);
       seed(Target::sealed, "\x40" + encoded);
-      EntryReader again(std::make_unique<MemoryReader>(encoded));
+      EntryReader again = reader_of(encoded);
       const File stored = File::in_memory("entry");
       write_entry_file(stored, again);
       seed(Target::entry_file, std::string(view(listed.id)) + stored.contents());

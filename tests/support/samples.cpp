@@ -49,9 +49,7 @@ Entry sample_entry(std::uint64_t identity, Random& random, std::size_t max_outpu
   return entry;
 }
 
-EntryReader reader_of(const Entry& entry) {
-  return EntryReader(std::make_unique<MemoryReader>(encode_entry(entry)));
-}
+EntryReader reader_of(const Entry& entry) { return gcache::reader_of(encode_entry(entry)); }
 
 EntryId put(Store& store, const Entry& entry) {
   EntryReader reader = reader_of(entry);
