@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(gcache VERSION 0.1.0 DESCRIPTION "A cache for GPU compiles" LANGUAGES CXX)
+project(gcache VERSION 0.2.0 DESCRIPTION "A cache for GPU compiles" LANGUAGES CXX)
 
 option(GCACHE_BUILD_COMMAND "Build the command and the manual, not only the library" ${PROJECT_IS_TOP_LEVEL})
 option(GCACHE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GCACHE_WERROR "Treat warnings as errors" OFF)
 option(GCACHE_FUZZ "Build the fuzzers and nothing else (needs clang)" OFF)
+set(GCACHE_PORTABLE_TOOLCHAIN "" CACHE PATH "The conda prefix of a build by scripts/package")
 set(GCACHE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -26,24 +27,29 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include(GNUInstallDirs)
 # The build tree has the shape of an installed one, so the same relative paths serve both.
-set(GCACHE_HELPERS_DIR ${CMAKE_INSTALL_LIBDIR}/gcache)
+if(NOT GCACHE_HELPERS_DIR)
+  set(GCACHE_HELPERS_DIR ${CMAKE_INSTALL_LIBDIR}/gcache)
+endif()
 cmake_path(ABSOLUTE_PATH GCACHE_HELPERS_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
            OUTPUT_VARIABLE full_helpers_dir)
 file(RELATIVE_PATH GCACHE_HELPERS_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${full_helpers_dir})
+file(RELATIVE_PATH GCACHE_HELPERS_FROM_LIB ${CMAKE_INSTALL_FULL_LIBDIR} ${full_helpers_dir})
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(GCACHE_BUILD_BIN ${PROJECT_BINARY_DIR}/bin)
 cmake_path(SET GCACHE_BUILD_HELPERS NORMALIZE ${GCACHE_BUILD_BIN}/${GCACHE_HELPERS_FROM_BIN})
-cmake_path(GET GCACHE_BUILD_HELPERS PARENT_PATH GCACHE_BUILD_LIB)
+cmake_path(SET GCACHE_BUILD_LIB NORMALIZE ${GCACHE_BUILD_BIN}/${lib_from_bin})
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wnon-virtual-dtor
                     -ffunction-sections -fdata-sections $<$<BOOL:${GCACHE_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
-add_subdirectory(libgcache)
 if(GCACHE_FUZZ)
+  add_subdirectory(libgcache EXCLUDE_FROM_ALL)
   enable_testing()
   add_subdirectory(tests/fuzz)
   return()
 endif()
+add_subdirectory(libgcache)
 if(NOT GCACHE_BUILD_COMMAND)
   return()
 endif()

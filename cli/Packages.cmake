@@ -7,8 +7,46 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${GCACHE_BUILD_HELPERS})
-# It is loaded by name, so the search above misses it. CUDA may come from anywhere.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.88)")
+set(CPACK_VERBATIM_VARIABLES ON)
+
+# scripts/packing/finish.py finds the licence of each library that is linked in from one of its files.
+find_program(GCACHE_PYTHON python3)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/FinishPackage.cmake)
+set(CPACK_GCACHE_FINISH ${GCACHE_PYTHON} -B ${PROJECT_SOURCE_DIR}/scripts/packing/finish.py)
+find_file(GCACHE_CLI11_HEADER CLI/CLI.hpp)
+find_file(GCACHE_JSON_HEADER nlohmann/json.hpp)
+set(CPACK_GCACHE_LINKED ${GCACHE_CLI11_HEADER} ${GCACHE_JSON_HEADER} ${GCACHE_ZSTD_STATIC}
+    ${GCACHE_CRYPTO_STATIC})
+foreach(library libstdc++.a libgcc.a libc_nonshared.a)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND CPACK_GCACHE_LINKED ${path})
+endforeach()
+
+if(GCACHE_PORTABLE_TOOLCHAIN)
+  list(APPEND CPACK_GCACHE_FINISH --toolchain=${GCACHE_PORTABLE_TOOLCHAIN})
+  string(REPLACE x86_64 amd64 architecture ${CMAKE_SYSTEM_PROCESSOR})
+  string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${GCACHE_OLDEST_GLIBC})")
+  set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+  set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+  set(CPACK_RPM_PACKAGE_VENDOR ${CPACK_PACKAGE_CONTACT})
+  # Otherwise the package would claim to provide libcurl and OpenSSL to the whole system.
+  set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+  set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= ${GCACHE_OLDEST_GLIBC}")
+  # An old rpm cannot read zstd. Links by build id would clash with other copies of our libraries.
+  set(CPACK_RPM_COMPRESSION_TYPE gzip)
+  set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none")
+  set(CPACK_RPM_SPEC_INSTALL_POST /bin/true)
+  foreach(directory lib/cmake libexec share/man share/man/man1 share/man/man3 share/man/man5 share/man/man7
+          share/bash-completion share/bash-completion/completions share/zsh)
+    list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/${directory})
+  endforeach()
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${GCACHE_BUILD_HELPERS})
+  # These are loaded by name, so the search above misses them. CUDA may come from anywhere.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.88), libexpat1")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libhiredis0.14 | libhiredis1.1.0")
+endif()
 include(CPack)

@@ -15,9 +15,9 @@ struct CommandLine::Parser : CLI::App {
   using CLI::App::App;
 };
 
-CommandLine::CommandLine(const Command& command, std::vector<std::string> words)
+CommandLine::CommandLine(const Subcommand& command, std::vector<std::string> args)
     : parser_(std::make_unique<Parser>(command.summary, std::string("gcache ") + command.name)),
-      words_(std::move(words)) {
+      args_(std::move(args)) {
   parser_->footer(std::string("Examples:\n") + command.examples);
 }
 
@@ -30,19 +30,19 @@ void CommandLine::flag(const char* names, bool& value, const char* help) {
 
 void CommandLine::option(const char* names, const char* value_name,
                          std::optional<std::string>& value, const char* help) {
-  const auto take = [&value](const CLI::results_t& words) { return (value = words.at(0), true); };
+  const auto take = [&value](const CLI::results_t& args) { return (value = args.at(0), true); };
   parser_->add_option(names, take, help)->type_name(value_name);
 }
 
 void CommandLine::required_option(const char* names, const char* value_name, std::string& value,
                                   const char* help) {
-  const auto take = [&value](const CLI::results_t& words) { return (value = words.at(0), true); };
+  const auto take = [&value](const CLI::results_t& args) { return (value = args.at(0), true); };
   parser_->add_option(names, take, help)->type_name(value_name)->required();
 }
 
 void CommandLine::repeated(const char* names, const char* value_name,
                            std::vector<std::string>& values, const char* help, Need need) {
-  const auto take = [&values](const CLI::results_t& words) { return (values = words, true); };
+  const auto take = [&values](const CLI::results_t& args) { return (values = args, true); };
   CLI::Option* option = parser_->add_option(names, take, help)->type_name(value_name)->take_all();
   if (*names != '-') option->expected(1, -1)->allow_extra_args();
   option->required(need == required);
@@ -50,8 +50,8 @@ void CommandLine::repeated(const char* names, const char* value_name,
 
 void CommandLine::file_or_output(const char* names, std::optional<std::string>& value,
                                  const char* help) {
-  const auto take = [&value](const CLI::results_t& words) {
-    value = words.empty() || words[0].empty() ? "-" : words[0];
+  const auto take = [&value](const CLI::results_t& args) {
+    value = args.empty() || args[0].empty() ? "-" : args[0];
     return true;
   };
   parser_->add_option(names, take, help)->type_name("[FILE]")->expected(0, 1);
@@ -59,10 +59,10 @@ void CommandLine::file_or_output(const char* names, std::optional<std::string>& 
 
 void CommandLine::count(const char* names, unsigned& value, const char* help, unsigned least,
                         unsigned most) {
-  const auto take = [=, &value](const CLI::results_t& words) {
-    const auto number = parse_number(words.at(0));
+  const auto take = [=, &value](const CLI::results_t& args) {
+    const auto number = parse_number(args.at(0));
     if (!number || *number < least || *number > most) {
-      throw_usage(std::string(names) + ": '" + words[0] + "' is not a number from " +
+      throw_usage(std::string(names) + ": '" + args[0] + "' is not a number from " +
                   std::to_string(least) + " to " + std::to_string(most));
     }
     value = static_cast<unsigned>(*number);
@@ -73,17 +73,17 @@ void CommandLine::count(const char* names, unsigned& value, const char* help, un
 
 std::vector<std::string> CommandLine::take_rest(const char* what) {
   hint_for_extras_ = std::string("; ") + what + " go after a --";
-  const auto mark = std::find(words_.begin(), words_.end(), "--");
-  if (mark == words_.end()) return {};
-  std::vector<std::string> rest(mark + 1, words_.end());
-  words_.erase(mark, words_.end());
+  const auto mark = std::ranges::find(args_, "--");
+  if (mark == args_.end()) return {};
+  std::vector<std::string> rest(mark + 1, args_.end());
+  args_.erase(mark, args_.end());
   return rest;
 }
 
 void CommandLine::parse() {
   flag("--json", json_, "Report as JSON");
   try {
-    parser_->parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
+    parser_->parse(std::vector<std::string>(args_.rbegin(), args_.rend()));
   } catch (const CLI::CallForHelp&) {
     print(parser_->help());
     throw HelpShown();
@@ -101,7 +101,7 @@ std::vector<std::string> split_commas(const std::vector<std::string>& values) {
   std::vector<std::string> items;
   for (const std::string& value : values) {
     for (const std::string_view item : split(value, ',')) {
-      if (std::find(items.begin(), items.end(), item) == items.end()) items.emplace_back(item);
+      if (!is_any_of(item, items)) items.emplace_back(item);
     }
   }
   return items;

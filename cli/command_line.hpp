@@ -4,31 +4,36 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "base/non_copyable.hpp"
 
 namespace gcache::cli {
 
 class CommandLine;
 
-struct Command {
+// Describes one command of gcache, such as `save`. `summary` and `examples` appear in its help.
+struct Subcommand {
   const char* name;
   const char* summary;
   const char* examples;
-  // Declares its options, parses, acts, and returns the exit status.
+
+  // Declares the command's options, parses them, does the work, and returns the exit status. main()
+  // reports an Error that it throws, and exits with the status of the error's kind.
   int (*run)(CommandLine&);
 };
 
-// Thrown by parse once it has printed the help that was asked for.
+// Thrown by CommandLine::parse after it has printed the help for --help. main() then exits with 0.
 struct HelpShown {};
 
-// The words of one command. Only that command's options are ever declared, which keeps start-up
-// short; and only this class sees CLI11, which keeps the build short.
+// Parses the arguments of one command. Only the options of the command that runs are ever declared,
+// which keeps start-up fast. Only this class includes CLI11, which keeps the build fast.
 //
-// `names` is "-o,--output" for an option and "FILE" for a positional word.
-class CommandLine {
+// Declare the options, then call parse(). Each declaration keeps a reference to its variable, which
+// must still exist when parse() runs. A variable keeps its value if the option is not given.
+// `names` is written like "-o,--output" for an option, and like "FILE" for a positional argument.
+class CommandLine : NonCopyable {
  public:
-  CommandLine(const Command& command, std::vector<std::string> words);
-  CommandLine(const CommandLine&) = delete;
-  CommandLine& operator=(const CommandLine&) = delete;
+  // `args` holds the arguments that follow the command's name.
+  CommandLine(const Subcommand& command, std::vector<std::string> args);
   ~CommandLine();
 
   enum Need { optional, required };
@@ -38,32 +43,42 @@ class CommandLine {
               const char* help);
   void required_option(const char* names, const char* value_name, std::string& value,
                        const char* help);
-  // An option takes one value each time it is given; a positional takes all words left.
+
+  // Collects several values. An option takes one value each time it is given, and a positional
+  // argument takes all that remain.
   void repeated(const char* names, const char* value_name, std::vector<std::string>& values,
                 const char* help, Need need = optional);
-  // With no value it gives "-".
+
+  // Declares an option whose file name may be left out. `value` is then "-", for standard output.
   void file_or_output(const char* names, std::optional<std::string>& value, const char* help);
+
+  // Declares an option that takes a whole number from `least` to `most`.
   void count(const char* names, unsigned& value, const char* help, unsigned least = 1,
              unsigned most = 1'000'000);
-  // Removes "--" and all after it, and returns the latter. `what` names those words in errors.
+
+  // Removes "--" and the arguments after it, and returns those arguments. Call it before parse().
+  // `what` describes them in error messages, as in "NVRTC's options".
   std::vector<std::string> take_rest(const char* what);
 
-  // For a command that has commands of its own.
-  std::vector<std::string> take_all() { return std::move(words_); }
+  // Removes and returns all arguments, for a command that has subcommands of its own.
+  std::vector<std::string> take_all() { return std::move(args_); }
 
-  // Adds --json, which every command has. Throws a usage error or HelpShown.
+  // Adds --json, which every command has, and parses the arguments into the declared variables.
+  // Throws a usage error if they are invalid, or HelpShown.
   void parse();
+
   [[nodiscard]] bool json() const { return json_; }
 
  private:
   struct Parser;
   std::unique_ptr<Parser> parser_;
-  std::vector<std::string> words_;
+  std::vector<std::string> args_;
   std::string hint_for_extras_;
   bool json_ = false;
 };
 
-// "sm_80,sm_90" counts as two. Repeats are dropped.
+// Splits each value at its commas, so that "sm_80,sm_90" gives two items. Duplicates are dropped,
+// and the order is kept.
 std::vector<std::string> split_commas(const std::vector<std::string>& values);
 
 }  // namespace gcache::cli

@@ -2,10 +2,12 @@
 #include <atomic>
 #include <utility>
 
+#include "api/nvcc_fallback.hpp"
 #include "base/atomic_file.hpp"
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "commands.hpp"
 #include "compile_plan.hpp"
 #include "compilers/nvrtc_job.hpp"
@@ -13,7 +15,6 @@
 #include "device/native_arch.hpp"
 #include "file_options.hpp"
 #include "mode_options.hpp"
-#include "nvcc_front.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -26,11 +27,11 @@ Emit emit_named(const std::string& name) {
   throw_usage("--emit: '" + name + "' is none of cubin, ptx and ltoir");
 }
 
-std::vector<std::string> resolve_archs(const CompileOrder& order) {
-  std::vector<std::string> archs = split_commas(order.archs);
+std::vector<std::string> resolve_archs(const CompileOptions& options) {
+  std::vector<std::string> archs = split_commas(options.archs);
 
-  if (archs.empty() && order.shared.emit == Emit::ptx &&
-      std::all_of(order.sources.begin(), order.sources.end(), is_ptx))
+  if (archs.empty() && options.shared.emit == Emit::ptx &&
+      std::ranges::all_of(options.sources, is_ptx))
     return {""};
   if (archs.empty()) archs.emplace_back("native");
   for (std::string& arch : archs) {
@@ -40,7 +41,8 @@ std::vector<std::string> resolve_archs(const CompileOrder& order) {
 }
 
 void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
-  // Modes are often for a kernel that was tuned inside a whole program.
+  // Cache modes are often for a kernel that was tuned inside a whole program, whose host code NVRTC
+  // cannot compile. So allow a fallback to nvcc.
   const bool may_use_nvcc =
       !compile.job.modes.empty() && !needs_rule && compile.job.name_expressions.empty();
   CompileResult& result = compile.result =
@@ -50,8 +52,13 @@ void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
     throw Error(compile.job.source + " did not compile for " + result.arch +
                 (result.hint.empty() ? "" : "; " + result.hint));
   }
+  if (needs_rule && !result.knows_headers)
+    throw Error("there can be no rule for " + compile.job.source + ", as " + result.reason);
   if (needs_rule) check_rule_is_possible(compile);
-  replace_file(compile.output, std::exchange(result.code, {}));
+  if (!result.stream_code) return replace_file(compile.output, std::exchange(result.code, {}));
+  AtomicFile output(compile.output);
+  std::exchange(result.stream_code, {})(output.file().writer());
+  output.commit();
 } catch (const Error& error) {
   print_error(compile.error = error.what());
 }
@@ -69,45 +76,48 @@ void print_results(const std::vector<FileCompile>& compiles) {
 }
 
 int run_compile(CommandLine& line) {
-  CompileOrder order;
-  CompileJob& shared = order.shared;
+  CompileOptions options;
+  CompileJob& shared = options.shared;
   std::optional<std::string> emit;
   unsigned jobs = core_count();
   shared.options = line.take_rest("NVRTC's options");
-  line.repeated("SRC", "", order.sources, "CUDA or PTX sources; NVRTC's own options follow a --",
+  line.repeated("SRC", "", options.sources, "CUDA or PTX sources; NVRTC's own options follow a --",
                 CommandLine::required);
-  line.repeated("--arch", "ARCH", order.archs,
+  line.repeated("--arch", "ARCH", options.archs,
                 "Such as sm_90; repeat it for more (default: the GPU's)");
   line.option("--emit", "KIND", emit, "cubin (the default), ptx or ltoir");
-  line.option("-o,--output", "OUT", order.output, "The file to write; for several, their folder");
+  line.option("-o,--output", "OUT", options.output,
+              "The file to write; for several, their directory");
   line.repeated("-I,--include-path", "DIR", shared.include_folders, "Look for headers here too");
   line.repeated("-D,--define-macro", "X[=Y]", shared.defines, "Define a macro");
   line.repeated("--name-expression", "EXPR", shared.name_expressions,
                 "Instantiate a template kernel and print its lowered name");
-  line.option("--depfile", "FILE", order.depfile,
+  line.option("--depfile", "FILE", options.depfile,
               "Write the headers read, as rules for Make or Ninja");
-  line.repeated("--from", "FILE", order.cache_files,
+  line.repeated("--from", "FILE", options.cache_files,
                 "Also take hits from this .jkt file, in place");
   ModeOptions modes(line);
   line.count("-j,--jobs", jobs, "Compiles at a time (default: one for each core)");
   TrustOption trust(line);
   line.parse();
   shared.emit = emit_named(emit.value_or("cubin"));
-  order.archs = resolve_archs(order);
+  shared.max_code_bytes = 4 * mebibyte;
+  options.archs = resolve_archs(options);
   shared.modes = modes.rules();
-  if (order.output) reserve_output_for(*order.output, shared.emit != Emit::ptx);
-  if (order.depfile) reserve_output_for(*order.depfile, false);
-  if (!emit && order.output && order.output->ends_with(".ptx")) {
-    print_warning(*order.output + " will hold a cubin; for PTX, add --emit ptx");
+  if (options.output) reserve_output_for(*options.output, shared.emit != Emit::ptx);
+  if (options.depfile) reserve_output_for(*options.depfile, false);
+  if (!emit && options.output && is_ptx(*options.output)) {
+    print_warning(*options.output + " will hold a cubin; for PTX, add --emit ptx");
   }
   Settings settings = trust.settings();
-  settings.read_only_files = order.cache_files;
+  settings.read_only_files = options.cache_files;
   Cache cache(std::move(settings));
 
-  std::vector<FileCompile> compiles = plan_compiles(order);
-  // An output without its rule would never be rebuilt, so this has to fail before there is one.
+  std::vector<FileCompile> compiles = plan_compiles(options);
+  // An output without its rule would never be rebuilt. So open the depfile first, to fail before
+  // any output is written.
   std::optional<AtomicFile> depfile;
-  if (order.depfile) depfile.emplace(*order.depfile);
+  if (options.depfile) depfile.emplace(*options.depfile);
   std::atomic<std::size_t> done = 0;
   std::atomic<std::size_t> failed = 0;
   parallel_for(compiles.size(), jobs, [&](std::size_t index) {
@@ -134,7 +144,7 @@ int run_compile(CommandLine& line) {
 
 }  // namespace
 
-const Command compile_command{
+const Subcommand compile_command{
     "compile", "Compile CUDA kernels with NVRTC, through the cache",
     "  gcache compile kernel.cu    kernel.cubin, for the GPU present\n"
     "  gcache compile a.cu b.cu --arch sm_80 --arch sm_90 -o out    out/a.sm_80.cubin, ...\n"

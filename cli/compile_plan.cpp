@@ -11,14 +11,14 @@
 namespace gcache::cli {
 namespace {
 
-bool is_folder(const std::string& path) {
+bool is_directory(const std::string& path) {
   const auto stamp = stamp_of(path);
-  return path.ends_with('/') || (stamp && stamp->is_folder());
+  return path.ends_with('/') || (stamp && stamp->is_directory());
 }
 
-void check_targets(const std::vector<FileCompile>& compiles, const CompileOrder& order) {
+void check_targets(const std::vector<FileCompile>& compiles, const CompileOptions& options) {
   std::set<std::pair<std::uint64_t, std::uint64_t>> inputs;
-  for (const auto* paths : {&order.sources, &order.cache_files}) {
+  for (const auto* paths : {&options.sources, &options.cache_files}) {
     for (const std::string& path : *paths) {
       if (const auto stamp = stamp_of(path)) inputs.emplace(stamp->device, stamp->inode);
     }
@@ -36,18 +36,18 @@ void check_targets(const std::vector<FileCompile>& compiles, const CompileOrder&
     }
   };
   for (const FileCompile& compile : compiles) claim(compile.output, compile.job.source);
-  if (order.depfile) claim(*order.depfile, "--depfile");
+  if (options.depfile) claim(*options.depfile, "--depfile");
 }
 
 }  // namespace
 
-std::vector<FileCompile> plan_compiles(const CompileOrder& order) {
-  const auto& [shared, sources, archs, cache_files, output, depfile] = order;
+std::vector<FileCompile> plan_compiles(const CompileOptions& options) {
+  const auto& [shared, sources, archs, cache_files, output, depfile] = options;
   const bool several = sources.size() * archs.size() > 1;
   if (output && output->empty()) throw_usage("the name after -o is empty");
   if (several && output == "-") throw_usage("-o - takes one source and one architecture");
-  const bool into_folder = output && (several || is_folder(*output));
-  const std::string folder = !into_folder ? "" : *output + (output->ends_with('/') ? "" : "/");
+  const bool into_directory = output && (several || is_directory(*output));
+  const std::string directory = into_directory ? path_in(*output, "") : "";
 
   std::vector<FileCompile> compiles;
   for (const std::string& source : sources) {
@@ -58,15 +58,15 @@ std::vector<FileCompile> plan_compiles(const CompileOrder& order) {
       compile.job.source = source;
       compile.job.arch = arch;
       check_job(compile.job);
-      const std::string name = std::string(stem_of(source)) + (archs.size() > 1 ? "." + arch : "") +
-                               "." + name_of(shared.emit);
-      compile.output = output && !into_folder ? *output : folder + name;
+      const std::string name =
+          stem_of(source) + (archs.size() > 1 ? "." + arch : "") + "." + name_of(shared.emit);
+      compile.output = output && !into_directory ? *output : directory + name;
     }
   }
-  check_targets(compiles, order);
-  if (into_folder) {
-    make_folders(*output);
-    if (!stamp_of(folder))
+  check_targets(compiles, options);
+  if (into_directory) {
+    make_directories(*output);
+    if (!stamp_of(directory))
       throw_usage("several outputs need a folder, and " + *output + " is none");
   }
   return compiles;

@@ -5,7 +5,8 @@
 namespace gcache::cli {
 namespace {
 
-// Make would take what follows one of these for a recipe or for another list.
+// Make would read the text after one of these characters as a recipe, or as another list of
+// prerequisites.
 bool can_be_spelled(const std::string& path) {
   return path.find_first_of("\n\r\t;|") == std::string::npos && !path.ends_with('\\');
 }
@@ -49,7 +50,7 @@ std::string dependency_rules(const std::vector<FileCompile>& compiles) {
           escaped(compile.output) + ": " + *headers.insert("gcache-compile-failed").first + "\n";
     }
   }
-  // With a rule of its own, a header that is deleted does not stop Make.
+  // Give each header an empty rule, as gcc -MP does, so that deleting a header does not stop Make.
   for (const std::string& header : headers) rules += header + ":\n";
   return rules;
 }

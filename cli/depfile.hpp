@@ -1,3 +1,4 @@
+// Generates the dependency file of `gcache compile --depfile`.
 #pragma once
 
 #include <string>
@@ -7,11 +8,12 @@
 
 namespace gcache::cli {
 
-// Throws if a path of the compile cannot stand in a rule.
+// Throws an Error if the compile's output, source or headers have a path that Make's syntax cannot
+// express.
 void check_rule_is_possible(const FileCompile& compile);
 
-// Rules in the syntax that Make and Ninja read. The old output of a failed compile depends on a
-// file that never exists, so that it stays out of date.
+// Returns a rule for each compile, in the syntax that Make and Ninja read. The output of a failed
+// compile is made to depend on a file that never exists, so that an old copy stays out of date.
 std::string dependency_rules(const std::vector<FileCompile>& compiles);
 
 }  // namespace gcache::cli

@@ -12,21 +12,17 @@ int run(CommandLine& line) {
   Cache cache(settings);
   On ? cache.enable() : cache.disable();
   if (On && settings.disabled) print_warning("GCACHE_DISABLE keeps the cache off where it is set");
-  if (line.json()) {
-    print_json_enabled(On);
-  } else {
-    print(On ? "the cache is on\n" : "the cache is off\n");
-  }
+  print(line.json() ? enabled_json(On) : On ? "the cache is on\n" : "the cache is off\n");
   return 0;
 }
 
 }  // namespace
 
-const Command enable_command{"enable", "Let compiles use the store again", "  gcache enable",
-                             run<true>};
-const Command disable_command{"disable", "Keep compiles from reading or writing the store",
-                              "  gcache disable\n"
-                              "  GCACHE_DISABLE=1 make    the same for one command",
-                              run<false>};
+const Subcommand enable_command{"enable", "Let compiles use the store again", "  gcache enable",
+                                run<true>};
+const Subcommand disable_command{"disable", "Keep compiles from reading or writing the store",
+                                 "  gcache disable\n"
+                                 "  GCACHE_DISABLE=1 make    the same for one command",
+                                 run<false>};
 
 }  // namespace gcache::cli

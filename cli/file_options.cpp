@@ -10,7 +10,7 @@ TrustOption::TrustOption(CommandLine& line) {
 }
 
 Settings TrustOption::settings(const char* activity) const {
-  // As from a variable that is not set. It must not turn the check off.
+  // An empty name typically comes from an unset shell variable. It must not turn the check off.
   if (trusted_ == "") throw_usage("the name after --trust is empty");
   Settings settings = terminal_settings(activity);
   if (trusted_) settings.trusted_keys = *trusted_;
@@ -23,6 +23,7 @@ WriteFlags::WriteFlags(CommandLine& line, bool has_filters) : trust_(line) {
             "Also those that came from elsewhere unverified");
   line.flag("--no-sources", options_.without_sources, "Leave out the text of the sources");
   if (!has_filters) return;
+  line.flag("--no-stages", options_.without_stages, "Leave out the steps inside compiles");
   line.repeated("--arch", "ARCH", options_.archs,
                 "Take only entries with code for this architecture");
   line.repeated("--compiler", "NAME", options_.compilers,

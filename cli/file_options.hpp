@@ -1,3 +1,6 @@
+// Options that the commands for .jkt files share. Each class declares its options in its
+// constructor, and must stay in place until CommandLine::parse has run. Call its other functions
+// only after that.
 #pragma once
 
 #include <optional>
@@ -8,25 +11,30 @@
 
 namespace gcache::cli {
 
-// --trust, for every command that reads a file.
+// The --trust option, which every command that reads a .jkt file has.
 class TrustOption {
  public:
   explicit TrustOption(CommandLine& line);
 
-  // After parsing: terminal_settings, with it.
+  // Returns terminal_settings(activity) with --trust applied. Throws a usage error if the option's
+  // value is empty.
   [[nodiscard]] Settings settings(const char* activity = "") const;
 
  private:
   std::optional<std::string> trusted_;
 };
 
-// The options of the commands that write a file.
+// The options of the commands that write a .jkt file: --trust, --sign, --sign-unverified and
+// --no-sources.
 class WriteFlags {
  public:
+  // `has_filters` adds --arch and --compiler, which select the entries to write.
   WriteFlags(CommandLine& line, bool has_filters);
 
-  // After parsing.
+  // Returns terminal_settings(activity) with --trust and --sign applied. Throws a usage error if
+  // either is empty, or if --sign-unverified has no key to sign with.
   [[nodiscard]] Settings settings(const char* activity) const;
+
   [[nodiscard]] WriteOptions options() const;
 
  private:

@@ -9,17 +9,15 @@ namespace {
 int run_flush(CommandLine& line) {
   line.parse();
   const Tally flushed = Cache(terminal_settings()).flush();
-  if (line.json()) {
-    print_json(flushed);
-  } else {
-    print("flushed " + entries_text(flushed.entries) + " (" + format_size(flushed.bytes) + ")\n");
-  }
+  print(line.json() ? to_json(flushed)
+                    : "flushed " + entries_text(flushed.entries, flushed.stages) + " (" +
+                          format_size(flushed.bytes) + ")\n");
   return 0;
 }
 
 }  // namespace
 
-const Command flush_command{"flush", "Empty the store; no .jkt file is touched", "  gcache flush",
-                            run_flush};
+const Subcommand flush_command{"flush", "Empty the store; no .jkt file is touched",
+                               "  gcache flush", run_flush};
 
 }  // namespace gcache::cli

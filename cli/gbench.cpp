@@ -2,7 +2,6 @@
 #include <array>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "bench/memory_costs.hpp"
 #include "bench/modes.hpp"
@@ -21,11 +20,11 @@ using namespace bench;
 
 constexpr std::size_t max_sets = 64;
 
-std::vector<WorkingSet> parse_sets(const std::vector<std::string>& words) {
+std::vector<WorkingSet> parse_sets(const std::vector<std::string>& args) {
   std::vector<WorkingSet> sets;
-  for (const std::string& word :
-       split_commas(words.empty() ? std::vector<std::string>{"l1,l2,dram"} : words)) {
-    sets.push_back(WorkingSet::parse(word));
+  for (const std::string& arg :
+       split_commas(args.empty() ? std::vector<std::string>{"l1,l2,dram"} : args)) {
+    sets.push_back(WorkingSet::parse(arg));
   }
   if (sets.size() > max_sets)
     throw_usage("--size: one run takes at most " + std::to_string(max_sets) + " sizes");
@@ -144,8 +143,8 @@ constexpr const char* examples =
     "  gcache gbench compare    two saved reports";
 
 constexpr std::array subcommands{
-    Command{"gbench modes", summary, examples, modes},
-    Command{
+    Subcommand{"gbench modes", summary, examples, modes},
+    Subcommand{
         "gbench tune", "Find the cache modes that make your own kernel faster",
         "  gcache gbench tune gather.cu --list\n"
         "  gcache gbench tune gather.cu --kernel gather --grid 1056 --block 256 \\\n"
@@ -160,42 +159,41 @@ constexpr std::array subcommands{
         "  @x.npy  f32:@x.bin      from a file\n"
         "  '{f32:1M,i32=5}'        a struct",
         run_tune},
-    Command{"gbench probe", "Find the caches' sizes, latencies and habits from timings alone",
-            "  gcache gbench probe\n  gcache gbench probe --html probe.html", probe},
-    Command{"gbench memory", "Measure the device memory manager beside the driver's own calls",
-            "  gcache gbench memory", memory},
-    Command{"gbench show", "Show a saved report, in any format; needs no GPU",
-            "  gcache gbench show modes.json\n  gcache gbench show modes.json --html modes.html",
-            show},
-    Command{"gbench compare", "Compare two saved reports; exit with 4 if anything got slower",
-            "  gcache gbench compare before.json after.json\n"
-            "  gcache gbench --json | gcache gbench compare before.json - --tolerance 5",
-            compare}};
+    Subcommand{"gbench probe", "Find the caches' sizes, latencies and habits from timings alone",
+               "  gcache gbench probe\n  gcache gbench probe --html probe.html", probe},
+    Subcommand{"gbench memory", "Measure the device memory manager beside the driver's own calls",
+               "  gcache gbench memory", memory},
+    Subcommand{"gbench show", "Show a saved report, in any format; needs no GPU",
+               "  gcache gbench show modes.json\n  gcache gbench show modes.json --html modes.html",
+               show},
+    Subcommand{"gbench compare", "Compare two saved reports; exit with 4 if anything got slower",
+               "  gcache gbench compare before.json after.json\n"
+               "  gcache gbench --json | gcache gbench compare before.json - --tolerance 5",
+               compare}};
 
 int run_gbench(CommandLine& line) {
-  std::vector<std::string> words = line.take_all();
-  const Command* chosen = subcommands.data();
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const auto* named =
-        std::find_if(subcommands.begin(), subcommands.end(),
-                     [&](const Command& other) { return "gbench " + *word == other.name; });
+  std::vector<std::string> args = line.take_all();
+  const Subcommand* chosen = subcommands.data();
+  for (auto arg = args.begin(); arg != args.end(); ++arg) {
+    const auto* named = std::ranges::find_if(
+        subcommands, [&](const Subcommand& other) { return "gbench " + *arg == other.name; });
     if (named != subcommands.end()) {
       chosen = named;
-      words.erase(word);
+      args.erase(arg);
       break;
     }
-    if (word == words.begin() && !word->starts_with('-')) {
-      throw_usage("'" + *word +
+    if (arg == args.begin() && !arg->starts_with('-')) {
+      throw_usage("'" + *arg +
                   "' is none of gbench's modes, probe, memory, tune, show and compare" +
                   "; to choose a pattern, use --pattern");
     }
   }
-  CommandLine rest(*chosen, std::move(words));
+  CommandLine rest(*chosen, std::move(args));
   return chosen->run(rest);
 }
 
 }  // namespace
 
-const Command gbench_command{"gbench", summary, examples, run_gbench};
+const Subcommand gbench_command{"gbench", summary, examples, run_gbench};
 
 }  // namespace gcache::cli

@@ -1,16 +1,16 @@
 #include "json.hpp"
 
-#include "cache/outcome.hpp"
+#include "cache/event.hpp"
 #include "json_values.hpp"
 #include "ptx/modes.hpp"
+#include "session/run.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
 namespace {
 
-void print_object(const Json& object) { print(document(object)); }
-
-// An item a line, so that a long list needs little memory.
+// Prints one item per line, and converts them one at a time, so that a long list needs little
+// memory.
 template <class Item, class Convert>
 void print_array(const std::vector<Item>& items, Convert convert) {
   std::string text = "[";
@@ -24,60 +24,77 @@ void print_array(const std::vector<Item>& items, Convert convert) {
 
 }  // namespace
 
-void print_json(const std::map<std::string, std::string>& variables) { print_object(variables); }
+std::string to_json(const std::map<std::string, std::string>& variables) {
+  return document(variables);
+}
 
-std::string closing_json(const RunTotals& totals, std::uint64_t added) {
+std::string closing_json(const RunResult& result) {
+  const auto& [status, totals, added, items, knows_host_compilers] = result;
   return dump({{"hits", totals.hits},
                {"misses", totals.misses},
                {"uncached", totals.uncached},
                {"seconds_saved", static_cast<double>(totals.milliseconds_saved) / 1000},
-               {"added", added}},
+               {"added", added},
+               {"framework_hits", items.restored},
+               {"framework_misses", items.compiled}},
               -1);
 }
 
-void print_json(const Status& status) {
-  print_object({{"enabled", status.enabled},
-                {"folder", status.folder},
-                {"entries", status.entries},
-                {"bytes", status.bytes},
-                {"max_bytes", status.max_bytes},
-                {"hits", status.hits},
-                {"misses", status.misses},
-                {"uncached", status.uncached},
-                {"errors", status.errors},
-                {"stage_hits", status.stage_hits},
-                {"stage_misses", status.stage_misses},
-                {"remote", or_null(status.remote)},
-                {"remote_paused", status.remote_paused},
-                {"remote_hits", status.remote_hits},
-                {"remote_uploads", status.remote_uploads},
-                {"seconds_saved", status.seconds_saved},
-                {"uncached_reasons", status.uncached_reasons}});
+std::string to_json(const Status& status) {
+  return document({{"enabled", status.enabled},
+                   {"folder", status.folder},
+                   {"entries", status.entries},
+                   {"bytes", status.bytes},
+                   {"max_bytes", status.max_bytes == no_size_limit ? 0 : status.max_bytes},
+                   {"files", status.files},
+                   {"max_files", status.max_files},
+                   {"hits", status.hits},
+                   {"misses", status.misses},
+                   {"uncached", status.uncached},
+                   {"errors", status.errors},
+                   {"stages", status.stages},
+                   {"stage_hits", status.stage_hits},
+                   {"stage_misses", status.stage_misses},
+                   {"remote", or_null(status.remote)},
+                   {"remote_paused", status.remote_paused},
+                   {"remote_hits", status.remote_hits},
+                   {"remote_uploads", status.remote_uploads},
+                   {"framework_hits", status.framework_hits},
+                   {"framework_misses", status.framework_misses},
+                   {"framework_remote_hits", status.framework_remote_hits},
+                   {"framework_remote_uploads", status.framework_remote_uploads},
+                   {"seconds_saved", status.seconds_saved},
+                   {"uncached_reasons", status.uncached_reasons}});
 }
 
-void print_json_enabled(bool enabled) { print_object({{"enabled", enabled}}); }
+std::string enabled_json(bool enabled) { return document({{"enabled", enabled}}); }
 
-void print_json(const Tally& flushed) {
-  print_object({{"entries", flushed.entries}, {"bytes", flushed.bytes}});
+std::string to_json(const Tally& flushed) {
+  Json object{{"entries", flushed.entries}, {"bytes", flushed.bytes}};
+  if (flushed.stages > 0) object["stages"] = flushed.stages;
+  return document(object);
 }
 
 void print_json(const std::vector<FileLoad>& loads) {
   print_array(loads, [](const FileLoad& load) {
-    return Json{{"file", load.file},          {"entries", load.loaded.entries},
-                {"added", load.loaded.added}, {"evicted", load.loaded.evicted.entries},
-                {"skipped", load.skipped},    {"error", or_null(load.error)}};
+    return Json{{"file", load.file},           {"entries", load.loaded.entries},
+                {"added", load.loaded.added},  {"evicted", load.loaded.evicted.entries},
+                {"skipped", load.skipped},     {"error", or_null(load.error)},
+                {"stages", load.loaded.stages}};
   });
 }
 
-void print_json(const std::string& file, const Written& written) {
-  print_object({{"file", file},
-                {"entries", written.entries},
-                {"bytes", written.bytes},
-                {"damaged", written.damaged},
-                {"may_lose_races", written.may_lose_races}});
+std::string to_json(const std::string& file, const Written& written) {
+  return document({{"file", file},
+                   {"entries", written.entries},
+                   {"bytes", written.bytes},
+                   {"damaged", written.damaged},
+                   {"may_lose_races", written.may_lose_races},
+                   {"kept", written.kept},
+                   {"stages", written.stages}});
 }
 
-void print_json(const std::string& file, const Retargeted& retargeted) {
+std::string to_json(const std::string& file, const Retargeted& retargeted) {
   const auto json_of_skipped = [](const Retargeted::Skipped& skipped) -> Json {
     return {{"id", skipped.entry.id},
             {"compiler", skipped.entry.compiler},
@@ -85,12 +102,12 @@ void print_json(const std::string& file, const Retargeted& retargeted) {
             {"arch", skipped.arch},
             {"reason", skipped.reason}};
   };
-  print_object({{"file", file},
-                {"entries", retargeted.written.entries},
-                {"bytes", retargeted.written.bytes},
-                {"added", retargeted.added},
-                {"compile_seconds", retargeted.compile_seconds},
-                {"skipped", array_of(retargeted.skipped, json_of_skipped)}});
+  return document({{"file", file},
+                   {"entries", retargeted.written.entries},
+                   {"bytes", retargeted.written.bytes},
+                   {"added", retargeted.added},
+                   {"compile_seconds", retargeted.compile_seconds},
+                   {"skipped", array_of(retargeted.skipped, json_of_skipped)}});
 }
 
 void print_json(const std::vector<EntryInfo>& entries) {
@@ -101,19 +118,24 @@ void print_json(const std::vector<EntryInfo>& entries) {
   });
 }
 
-void print_json(const Verified& verified) {
+std::string to_json(const Verified& verified) {
   Json object{{"entries", verified.entries}, {"damaged", verified.damaged}};
   if (verified.signed_entries > 0) object["signed"] = verified.signed_entries;
-  print_object(object);
+  if (verified.stages > 0) object["stages"] = verified.stages;
+  return document(object);
 }
 
-void print_json_files(const std::vector<std::string>& paths) { print_object({{"files", paths}}); }
+std::string files_json(const std::vector<std::string>& paths) {
+  return document({{"files", paths}});
+}
 
-void print_json(const Pruned& pruned) {
-  print_object({{"removed_entries", pruned.removed.entries},
-                {"removed_bytes", pruned.removed.bytes},
-                {"entries", pruned.kept.entries},
-                {"bytes", pruned.kept.bytes}});
+std::string to_json(const Pruned& pruned) {
+  return document({{"removed_entries", pruned.removed.entries},
+                   {"removed_bytes", pruned.removed.bytes},
+                   {"entries", pruned.kept.entries},
+                   {"bytes", pruned.kept.bytes},
+                   {"removed_stages", pruned.removed.stages},
+                   {"stages", pruned.kept.stages}});
 }
 
 void print_json(const std::vector<Decision>& decisions) {
@@ -124,8 +146,23 @@ void print_json(const std::vector<Decision>& decisions) {
                 {"source", decision.source},
                 {"archs", decision.archs},
                 {"id", or_null(decision.id)},
-                {"reason", or_null(decision.reason)}};
+                {"reason", or_null(decision.reason)},
+                {"seconds_spent", decision.seconds_spent}};
   });
+}
+
+std::string to_json(const WhySummary& summary) {
+  const auto json_of_cause = [](const WhySummary::Cause& cause) -> Json {
+    return {{"outcome", name_of(cause.outcome)},
+            {"reason", cause.reason},
+            {"compiles", cause.compiles},
+            {"seconds_spent", cause.seconds_spent},
+            {"example", cause.example}};
+  };
+  return document({{"compiles", summary.compiles},
+                   {"hits", summary.hits},
+                   {"complete", summary.complete},
+                   {"causes", array_of(summary.causes, json_of_cause)}});
 }
 
 void print_json(const std::vector<FileCompile>& compiles) {

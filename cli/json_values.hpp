@@ -1,4 +1,5 @@
-// For the few files that can afford to include nlohmann's JSON.
+// Helpers for writing JSON. nlohmann's header is slow to compile, so include this only in the few
+// files that need it.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -11,13 +12,16 @@ namespace gcache::cli {
 
 using Json = nlohmann::ordered_json;
 
-// Paths need not be UTF-8, and JSON must be.
+// Serialises `value`, on one line if `indent` is -1. Invalid UTF-8 is replaced, because paths may
+// contain it and JSON may not.
 inline std::string dump(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+// Serialises `value` as a whole file: indented, and with a final newline.
 inline std::string document(const Json& value) { return dump(value, 2) + "\n"; }
 
+// These turn an empty string, std::nullopt and an unsigned 0 into null.
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 template <class Number>
 Json or_null(const std::optional<Number>& value) {

@@ -11,10 +11,13 @@ namespace {
 int run_list(CommandLine& line) {
   std::optional<std::string> file;
   line.option("FILE", "", file, "A .jkt file or URL, or - for a pipe (default: the store)");
+  bool all = false;
+  line.flag("--all", all, "Also list the stages, which are the steps inside compiles");
   TrustOption trust(line);
   line.parse();
 
-  const std::vector<EntryInfo> entries = Cache(trust.settings()).list(file);
+  Cache cache(trust.settings());
+  const std::vector<EntryInfo> entries = all ? cache.list_all(file) : cache.list(file);
   if (line.json()) {
     print_json(entries);
     return 0;
@@ -31,9 +34,9 @@ int run_list(CommandLine& line) {
 
 }  // namespace
 
-const Command list_command{"list", "List the entries of the store or of a file",
-                           "  gcache list\n"
-                           "  gcache list kernels.jkt --json",
-                           run_list};
+const Subcommand list_command{"list", "List the entries of the store or of a file",
+                              "  gcache list\n"
+                              "  gcache list kernels.jkt --json",
+                              run_list};
 
 }  // namespace gcache::cli

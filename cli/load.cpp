@@ -3,6 +3,7 @@
 #include "file_options.hpp"
 #include "json.hpp"
 #include "remote/remote_file.hpp"
+#include "remote/url.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -12,8 +13,8 @@ std::string describe(const FileLoad& load) {
   const std::string file = load.file == "-" ? "standard input" : load.file;
   if (load.skipped) return "skipped " + file + ", which does not exist\n";
   const std::uint64_t evicted = load.loaded.evicted.entries;
-  return "loaded " + entries_text(load.loaded.entries) + " from " + file + " (" +
-         std::to_string(load.loaded.added) + " new" +
+  return "loaded " + entries_text(load.loaded.entries, load.loaded.stages) + " from " + file +
+         " (" + std::to_string(load.loaded.added) + " new" +
          (evicted == 0 ? "" : "; " + std::to_string(evicted) + " older evicted") + ")\n";
 }
 
@@ -54,10 +55,10 @@ int run_load(CommandLine& line) {
 
 }  // namespace
 
-const Command load_command{"load", "Merge .jkt files into the store, each wholly or not at all",
-                           "  gcache load kernels.jkt\n"
-                           "  gcache load --if-exists ci.jkt        at the start of a CI job\n"
-                           "  ssh builder gcache save - | gcache load -",
-                           run_load};
+const Subcommand load_command{"load", "Merge .jkt files into the store, each wholly or not at all",
+                              "  gcache load kernels.jkt\n"
+                              "  gcache load --if-exists ci.jkt        at the start of a CI job\n"
+                              "  ssh builder gcache save - | gcache load -",
+                              run_load};
 
 }  // namespace gcache::cli

@@ -6,7 +6,10 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
-#include "observe/hooks.hpp"
+#include "compilers/registry.hpp"
+#include "session/compiler_kinds.hpp"
+#include "session/launcher.hpp"
+#include "session/step.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -16,14 +19,16 @@ constexpr std::array commands{&compile_command,  &run_command,    &env_command, 
                               &status_command,   &why_command,    &save_command,    &load_command,
                               &flush_command,    &enable_command, &disable_command, &merge_command,
                               &list_command,     &verify_command, &extract_command, &prune_command,
-                              &retarget_command, &gbench_command};
+                              &retarget_command, &doctor_command, &gbench_command};
 
 void print_help() {
   std::vector<std::vector<std::string>> rows;
-  rows.reserve(commands.size() + 2);
-  for (const Command* command : commands) rows.push_back({"", command->name, command->summary});
-  rows.push_back({"", "ptxas", "Run ptxas through the cache"});
-  rows.push_back({"", "nvcc", "Run nvcc through the cache; see `man gcache-nvcc`"});
+  rows.reserve(commands.size());
+  for (const Subcommand* command : commands) rows.push_back({"", command->name, command->summary});
+  for (const Compiler& compiler : all_compilers()) {
+    const std::string name(compiler.name);
+    if (compiler.is_program()) rows.push_back({"", name, "Run " + name + " through the cache"});
+  }
   print(
       "gcache compiles GPU code once, keeps it, and moves it between machines as one file.\n\n"
       "Usage: gcache [COMMAND] [OPTIONS]\n\nCommands:\n" +
@@ -34,8 +39,9 @@ void print_help() {
       "  gcache load kernels.jkt                  on another machine\n"
       "  gcache                                   the same as `gcache status`\n\n"
       "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, GCACHE_BASE_DIR, GCACHE_REMOTE,\n"
-      "          GCACHE_SIGN, GCACHE_TRUST, CUDA_HOME\n"
-      "More: `gcache COMMAND --help`, `gcache --version`, `man gcache`\n");
+      "          GCACHE_PORTABLE, GCACHE_MAX_FILES, GCACHE_MODES, GCACHE_SIGN,\n"
+      "          GCACHE_TRUST, CUDA_HOME\n"
+      "More: `gcache COMMAND --help`, `gcache --version`, `man gcache`, `man gcache-nvcc`\n");
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -52,21 +58,21 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-const Command& command_named(const std::string& word) {
-  const Command* nearest =
-      *std::min_element(commands.begin(), commands.end(), [&](const Command* a, const Command* b) {
-        return edit_distance(word, a->name) < edit_distance(word, b->name);
+const Subcommand& command_named(const std::string& arg) {
+  const Subcommand* nearest =
+      *std::ranges::min_element(commands, [&](const Subcommand* a, const Subcommand* b) {
+        return edit_distance(arg, a->name) < edit_distance(arg, b->name);
       });
-  const std::size_t distance = edit_distance(word, nearest->name);
+  const std::size_t distance = edit_distance(arg, nearest->name);
   if (distance == 0) return *nearest;
-  throw_usage("'" + word + "' is not a command; " +
+  throw_usage("'" + arg + "' is not a command; " +
               (distance <= 2 ? "did you mean `gcache " + std::string(nearest->name) + "`?"
                              : "see `gcache --help`"));
 }
 
-int run(std::vector<std::string> words) {
-  if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
-  const std::string first = words.empty() ? "--" : words[0];
+int run(std::vector<std::string> args) {
+  if (args.size() > 1 && args[0] == "help") args = {args[1], "--help"};
+  const std::string first = args.empty() ? "--" : args[0];
   if (first == "--help" || first == "-h" || first == "help") {
     print_help();
     return 0;
@@ -76,9 +82,9 @@ int run(std::vector<std::string> words) {
     return 0;
   }
   const bool named = !first.starts_with('-');
-  const Command& command = named ? command_named(first) : status_command;
-  if (named) words.erase(words.begin());
-  CommandLine line(command, std::move(words));
+  const Subcommand& command = named ? command_named(first) : status_command;
+  if (named) args.erase(args.begin());
+  CommandLine line(command, std::move(args));
   const int status = command.run(line);
   clear_progress();
   return status;
@@ -87,27 +93,26 @@ int run(std::vector<std::string> words) {
 }  // namespace
 }  // namespace gcache::cli
 
-int main(int count, char** words) {
+int main(int count, char** args) {
   using namespace gcache;
   try {
-    // A limit on file size is then an error like a full disk. Unlike SIG_IGN, a handler does not
-    // pass on to a program that gcache starts.
+    // Catch SIGXFSZ, so that exceeding the file size limit is an ordinary error, like a full disk.
+    // Unlike SIG_IGN, a handler is not inherited by the programs that gcache starts.
     if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-    if (count > 1 && std::string_view(words[0]) == stage_server_name)
-      return cli::run_stage(words + 1);
-    if (count > 0 && !contains(base_name(words[0]), "gcache") && cli::names_compiler(words[0]))
-      return cli::launch(words);
-    const bool is_launcher = count > 1 && words[1][0] != '-' &&
-                             (contains(words[1], "/") || cli::names_compiler(words[1]));
-    if (is_launcher) return cli::launch(words + 1);
-    return cli::run({words + std::min(count, 1), words + count});
+    if (count > 2 && is_step(args[1])) return launch_step(args + 2);
+    if (count > 0 && !contains(base_name(args[0]), "gcache") && names_compiler(args[0]))
+      return launch(args);
+    const bool is_launcher =
+        count > 1 && args[1][0] != '-' && (contains(args[1], "/") || names_compiler(args[1]));
+    if (is_launcher) return launch(args + 1);
+    return cli::run({args + std::min(count, 1), args + count});
   } catch (const cli::HelpShown&) {
     return 0;
   } catch (const Error& error) {
     cli::print_error(error.what());
     return static_cast<int>(error.kind());
   } catch (const std::exception& error) {
-    cli::print_error(error.what());
+    cli::print_error(describe(error));
     return 1;
   }
 }

@@ -17,13 +17,14 @@ int run_merge(CommandLine& line) {
   reserve_output_for(output);
 
   const Written written = Cache(flags.settings("merging")).merge(files, output, flags.options());
+  warn_if_nothing_matched(flags.options(), written);
   report_written("wrote", output, written, line.json());
   return 0;
 }
 
 }  // namespace
 
-const Command merge_command{"merge", "Write the union of .jkt files, without the store",
-                            "  gcache merge sm_80.jkt sm_90.jkt -o fleet.jkt", run_merge};
+const Subcommand merge_command{"merge", "Write the union of .jkt files, without the store",
+                               "  gcache merge sm_80.jkt sm_90.jkt -o fleet.jkt", run_merge};
 
 }  // namespace gcache::cli

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "mode_plan.hpp"
 #include "ptx/modes.hpp"
+#include "ptx/plan.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -38,14 +39,19 @@ std::vector<ModeRule> ModeOptions::rules() const {
     rules.emplace_back(rule).kernel = kernel;
   }
   for (const std::string& file : plans_) {
-    const ModePlan plan = read_plan(file);
-    rules.insert(rules.end(), plan.rules.begin(), plan.rules.end());
+    const ptx::Plan plan = ptx::read_plan(file);
+    for (const ptx::PlanRule& planned : plan.rules) {
+      if (!planned.code.empty())
+        throw_usage(file + " ties a rule to its code; apply it by `gcache run` or GCACHE_MODES");
+      rules.push_back(planned);
+    }
     if (plan.carveout) {
       print_warning(file + " also has a carve-out, which no code can hold; call " +
                     carveout_call("kernel", *plan.carveout));
     }
   }
-  // A plan without a winner takes the same way as one with.
+  // A plan without a winner has no rules. Add one that changes nothing, so that the compile takes
+  // the same route as with any other plan.
   if (rules.empty() && !plans_.empty()) rules.emplace_back();
   return rules;
 }

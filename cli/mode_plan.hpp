@@ -1,4 +1,4 @@
-// The file in which `gbench tune` hands its result to `compile --modes`.
+// Writes a plan of cache modes, which ptx/plan.hpp reads.
 #pragma once
 
 #include <optional>
@@ -9,16 +9,9 @@
 
 namespace gcache::cli {
 
-struct ModePlan {
-  std::vector<ModeRule> rules;
-  // No part of the code: it is set when the kernel is launched.
-  std::optional<int> carveout;
-};
+std::string plan_as_json(const std::vector<ModeRule>& rules, std::optional<int> carveout);
 
-ModePlan read_plan(const std::string& file);
-std::string to_json(const ModePlan& plan);
-
-// The call that sets it.
+// Returns the source text of the CUDA call that sets the kernel's carve-out, to show to the user.
 std::string carveout_call(const std::string& kernel, int percent);
 
 }  // namespace gcache::cli

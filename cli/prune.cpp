@@ -3,14 +3,14 @@
 #include "commands.hpp"
 #include "file_options.hpp"
 #include "json.hpp"
-#include "remote/address.hpp"
+#include "remote/url.hpp"
 #include "written.hpp"
 
 namespace gcache::cli {
 namespace {
 
 std::string describe(const Tally& tally) {
-  return entries_text(tally.entries) + " (" + format_size(tally.bytes) + ")";
+  return entries_text(tally.entries, tally.stages) + " (" + format_size(tally.bytes) + ")";
 }
 
 int run_prune(CommandLine& line) {
@@ -36,24 +36,23 @@ int run_prune(CommandLine& line) {
       throw_usage("say what to remove from " + remote::without_secrets(*file) +
                   ", with --max-size or --arch");
     rules.max_bytes = settings.max_bytes;
+    rules.max_files = settings.max_files;
   }
   if (file) reserve_output_for(*file);
 
   const Pruned pruned = Cache(settings).prune(rules, file);
   warn_about(file.value_or(""), {.may_lose_races = pruned.may_lose_races});
-  if (line.json()) {
-    print_json(pruned);
-  } else {
-    print("removed " + describe(pruned.removed) + ", kept " + describe(pruned.kept) + "\n");
-  }
+  print(line.json()
+            ? to_json(pruned)
+            : "removed " + describe(pruned.removed) + ", kept " + describe(pruned.kept) + "\n");
   return 0;
 }
 
 }  // namespace
 
-const Command prune_command{"prune", "Remove entries from the store or from a file",
-                            "  gcache prune --older-than 30d --max-size 2G\n"
-                            "  gcache prune fleet.jkt --arch sm_70",
-                            run_prune};
+const Subcommand prune_command{"prune", "Remove entries from the store or from a file",
+                               "  gcache prune --older-than 30d --max-size 2G\n"
+                               "  gcache prune fleet.jkt --arch sm_70",
+                               run_prune};
 
 }  // namespace gcache::cli

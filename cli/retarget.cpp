@@ -3,13 +3,14 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "file_options.hpp"
+#include "remote/url.hpp"
 #include "source_guard.hpp"
 #include "written.hpp"
 
 namespace gcache::cli {
 namespace {
 
-// A line for each reason.
+// Lists the skipped entries, with one line for each reason.
 std::string describe_skipped(const std::vector<Retargeted::Skipped>& skipped) {
   constexpr std::size_t names_shown = 3;
   std::map<std::string, std::vector<std::string>> by_reason;
@@ -35,7 +36,7 @@ int run_retarget(CommandLine& line) {
                 "A GPU to compile for, such as sm_80; repeat it for more", CommandLine::required);
   line.required_option("-o,--output", "OUT", output, "The file to write; it may be FILE");
   line.repeated("-I,--include-path", "DIR", options.include_folders,
-                "Where an include folder has moved to");
+                "Where an include directory has moved to");
   line.repeated("--with", "PATH", options.compilers,
                 "The program's own libnvrtc.so or ptxas, if it is not the toolkit's");
   line.count("-j,--jobs", options.jobs, "Compiles at a time (default: one for each core)");
@@ -48,18 +49,15 @@ int run_retarget(CommandLine& line) {
 
   const Retargeted result = Cache(flags.settings("compiling")).retarget(file, output, options);
   warn_about(output, result.written);
-  if (line.json()) {
-    print_json(remote::without_secrets(output), result);
-    return 0;
-  }
-  print(describe_skipped(result.skipped) + "compiled " + entries_text(result.added) + "; " +
-        describe_written("wrote", output, result.written));
+  print(line.json() ? to_json(remote::without_secrets(output), result)
+                    : describe_skipped(result.skipped) + "compiled " + entries_text(result.added) +
+                          "; " + describe_written("wrote", output, result.written));
   return 0;
 }
 
 }  // namespace
 
-const Command retarget_command{
+const Subcommand retarget_command{
     "retarget", "Compile what a .jkt file recorded again, for other GPUs",
     "  gcache retarget app.jkt --arch sm_80 --arch sm_100 -o fleet.jkt", run_retarget};
 

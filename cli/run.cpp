@@ -1,16 +1,23 @@
-// run, env and shell: three ways to start programs whose own compiles go through the cache.
-#include "api/archives.hpp"
-#include "base/atomic_file.hpp"
+// The commands `run`, `env` and `shell`, which are three ways to start programs whose own compiles
+// go through the cache.
+#include "session/run.hpp"
+
+#include <climits>
 #include "base/environment.hpp"
 #include "base/errors.hpp"
-#include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "carry_options.hpp"
 #include "commands.hpp"
 #include "file_options.hpp"
 #include "json.hpp"
-#include "remote/remote_file.hpp"
-#include "run/environment.hpp"
+#include "plan_option.hpp"
+#include "remote/schemes.hpp"
+#include "remote/url.hpp"
+#include "session/carried_run.hpp"
+#include "session/environment.hpp"
+#include "session/jkt_files.hpp"
+#include "session/variables.hpp"
 #include "source_guard.hpp"
 #include "terminal.hpp"
 #include "written.hpp"
@@ -18,231 +25,185 @@
 namespace gcache::cli {
 namespace {
 
-void check_cache_file(const std::string& file) {
-  check_file_name(file);
-  const auto stamp = stamp_of(file);
-  if (descriptor_named(file) || (stamp && !stamp->is_file())) {
-    throw_usage("'" + file + "' cannot be the cache, which is read again and again; name a file");
-  }
-}
+constexpr Reporter reporter{print_warning, print_error};
 
 void warn_if_absent(const std::string& file) {
   if (!may_hold_entries(file)) print_warning(file + " is absent or empty, so it gives no hits");
 }
 
-std::set<std::string> ids_in(Cache& cache, const std::string& file) {
-  std::set<std::string> ids;
-  if (!may_hold_entries(file)) return ids;
-  for (EntryInfo& entry : cache.list(file)) ids.insert(std::move(entry.id));
-  return ids;
+std::string as_exports(const Variables& variables) {
+  std::string text;
+  for (const auto& [name, value] : variables) {
+    text.append("export ").append(name).append("=").append(shell_quoted(value)).append("\n");
+  }
+  return text;
 }
 
-// The program's processes read a copy. There is none if there is no such file.
-std::string fetch(const std::string& url, const Settings& settings, const TemporaryFolder& folder) {
-  std::string copy = folder.path() + "/copy.jkt";
-  try {
-    remote::RemoteFile(url, settings)
-        .download(File::open(copy, O_RDWR | O_CREAT), [](std::string_view) {});
-  } catch (const remote::Absent&) {
-    remove_file(copy);
+std::string closing_line(const RunResult& result, const RunOptions& options) {
+  const auto& [status, totals, added, items, knows_host_compilers] = result;
+  std::vector<std::string> parts;
+  if (totals.hits + totals.misses + totals.uncached > 0) {
+    parts.push_back(
+        counted(totals.hits, "hit", "hits") + ", " + counted(totals.misses, "miss", "misses") +
+        (totals.uncached > 0 ? ", " + std::to_string(totals.uncached) + " uncached" : "") + ", " +
+        format_seconds(static_cast<double>(totals.milliseconds_saved) / 1000) + " saved");
   }
-  return copy;
-}
-
-// Returns how many entries it gained. `copy` has what it held.
-std::uint64_t add_to_file(Cache& cache, const std::string& file, const std::string& copy,
-                          const RunTotals& totals, const Settings& settings) try {
-  const std::set<std::string> held = ids_in(cache, copy);
-  std::set<std::string> ids = totals.used_ids;
-  std::erase_if(ids, [&](const std::string& id) { return held.contains(id); });
-  const std::string name = remote::without_secrets(file);
-  if (!ids.empty() && settings.signing_key.empty() &&
-      (!settings.trusted_keys.empty() ||
-       (!held.empty() && cache.verify(copy).signed_entries > 0))) {
-    throw Error(name + " has to be signed, and GCACHE_SIGN is not set");
+  if (items.restored + items.compiled > 0) {
+    parts.push_back("frameworks: " + counted(items.restored, "item", "items") + " restored, " +
+                    std::to_string(items.compiled) + " compiled");
   }
-  const std::uint64_t entries =
-      ids.empty() ? 0 : cache.save(file, {.merge = true, .ids = ids}).entries;
-  const std::uint64_t added = entries - std::min<std::uint64_t>(entries, held.size());
-  if (const std::uint64_t lacking =
-          totals.unstored + ids.size() - std::min<std::uint64_t>(added, ids.size())) {
-    print_warning(name + " lacks " + counted(lacking, "compile", "compiles") +
-                  " of this run that the store did not keep");
-  }
-  return added;
-} catch (const Error& error) {
-  print_warning(std::string(error.what()) + "; nothing was added to it");
-  return 0;
-}
-
-std::string closing_line(const RunTotals& totals, std::uint64_t added, const std::string& file,
-                         bool cold) {
-  if (totals.hits + totals.misses + totals.uncached == 0) {
+  if (parts.empty()) {
     return std::string("gcache: saw no compile") +
-           (cold ? "" : "; if a framework's own cache is warm, try --cold");
+           (options.cold ? "" : "; if a framework's own cache is warm, try --cold");
   }
-  return "gcache: " + counted(totals.hits, "hit", "hits") + ", " +
-         counted(totals.misses, "miss", "misses") +
-         (totals.uncached > 0 ? ", " + std::to_string(totals.uncached) + " uncached" : "") + ", " +
-         format_seconds(static_cast<double>(totals.milliseconds_saved) / 1000) + " saved" +
-         (added > 0
-              ? "; added " + entries_text(added) + " to " + printable(remote::without_secrets(file))
-              : "");
+  if (added > 0)
+    parts.push_back("added " + entries_text(added) + " to " +
+                    printable(remote::without_secrets(*options.file)));
+  return "gcache: " + join(parts, "; ");
 }
 
-struct RunOrder {
-  std::vector<std::string> words;
-  std::optional<std::string> file;
-  bool read_only = false;
-  bool cold = false;
-};
-
-struct RunResult {
-  int status = 0;
-  RunTotals totals;
-  std::uint64_t added = 0;
-};
-
-RunResult run_cached(RunOrder order, Settings settings) {
-  std::optional<TemporaryFolder> scratch;
-  if (order.cold) scratch.emplace();
-  // Without HOME. If no folder can be made either, a store that cannot exist lets the file serve.
-  if (settings.folder.empty()) {
-    try {
-      settings.folder = (scratch ? *scratch : scratch.emplace()).path() + "/store";
-    } catch (const Error&) {
-      settings.folder = "/proc/gcache";
-    }
-  }
-  Cache cache(settings);
-  std::optional<std::string> copy = order.file;
-  try {
-    if (copy && remote::is_url(*copy))
-      copy = fetch(*copy, settings, scratch ? *scratch : scratch.emplace());
-    if (copy) ids_in(cache, *copy);
-  } catch (const Error& error) {
-    print_warning(std::string(error.what()) + "; the cache file is neither used nor changed");
-    order.file = copy = std::nullopt;
-  }
-
-  Variables variables = caching_variables(settings, copy);
-  if (order.cold) variables.merge(cold_variables(scratch->path()));
-  const Journal journal;
-  variables[journal_variable] = journal.path();
-  RunResult result{run_child(order.words, variables), journal.totals()};
-  journal.pass_on();
-  if (order.file && !order.read_only) {
-    result.added = add_to_file(cache, *order.file, *copy, result.totals, settings);
-  }
-  return result;
+// Returns what --require-hits objects to, or an empty string.
+std::string lack_of_hits(const RunResult& result) {
+  const auto& [status, totals, added, items, knows_host_compilers] = result;
+  // A file that was recorded without host compilers, or without the frameworks' caches, makes no
+  // claim about them.
+  const Shortfall& shortfall =
+      knows_host_compilers ? totals.shortfall : totals.shortfall_without_host_compilers;
+  if (shortfall.compiles > 0)
+    return counted(shortfall.compiles, "compile was", "compiles were") + " no hit, first " +
+           shortfall.first_cause;
+  if (items.compiled > 0 && items.knows_items)
+    return "the frameworks compiled " + counted(items.compiled, "item", "items") + ", first " +
+           items.first_cause;
+  return totals.hits + items.restored == 0 ? "nothing was hit" : "";
 }
 
 int run_run(CommandLine& line) {
-  RunOrder order;
+  RunOptions options;
   bool quiet = false;
-  bool require_hits = false;
-  order.words = line.take_rest("the program and its arguments");
-  line.option("--cache", "FILE", order.file,
+  options.args = line.take_rest("the program and its arguments");
+  line.option("--cache", "FILE", options.file,
               "Take hits from FILE, and add to it what the run used");
-  line.flag("--read-only", order.read_only, "Add nothing to FILE");
-  line.flag("--cold", order.cold, "Give the frameworks' own caches empty folders");
-  line.flag("--require-hits", require_hits, "Exit with 4 unless there were hits and nothing else");
+  line.flag("--read-only", options.read_only, "Add nothing to FILE");
+  line.flag("--cold", options.cold, "Give the frameworks' own caches empty directories");
+  line.flag("--require-hits", options.require_hits,
+            "Exit with 4 unless there were hits and nothing else");
   line.flag("-q,--quiet", quiet, "No closing line");
+  PlanOption plan(line);
+  CarryFlags carry(line);
   TrustOption trust(line);
   line.parse();
-  if (order.words.empty())
+  if (options.args.empty())
     throw_usage("name a program after --, as in `gcache run -- python app.py`");
-  if (order.file) check_cache_file(*order.file);
-  if (order.read_only && !order.file)
+  if (options.file) check_cache_file(*(options.file = expanded_path(*options.file, "--cache")));
+  if (options.read_only && !options.file)
     throw_usage("--read-only is about the file that --cache names");
-  if (order.read_only) warn_if_absent(*order.file);
-  if (order.file && !order.read_only) refuse_to_overwrite_source(*order.file);
+  if (options.read_only) warn_if_absent(*options.file);
+  if (options.file && !options.read_only) refuse_to_overwrite_source(*options.file);
 
-  const auto [status, totals, added] = run_cached(order, trust.settings("saving"));
-  const std::uint64_t compiled = totals.misses + totals.uncached;
+  const Settings settings = trust.settings("saving");
+  options.modes = plan.path();
+  options.carry = carry.options(options.file || !settings.remote.empty() || !options.modes.empty());
+  options.carry.cold = options.cold;
+  set_caches_aside(options.modes, options.carry);
+  options.cold = options.carry.cold;
+
+  const RunResult result = run_cached(options, settings, reporter);
+  const auto& [status, totals, added, items, knows_host_compilers] = result;
   // A program that failed may not have got as far as compiling.
-  if (!quiet && (line.json() || status == 0 || totals.hits + compiled > 0)) {
-    print_log((line.json() ? closing_json(totals, added)
-                           : closing_line(totals, added, order.file.value_or(""), order.cold)) +
-              "\n");
-  }
-  if (status != 0 || !require_hits || (compiled == 0 && totals.hits > 0)) return end_like(status);
-  print_error("--require-hits: " + (compiled == 0
-                                        ? "nothing was hit"
-                                        : counted(compiled, "compile was", "compiles were") +
-                                              " no hit, first " + totals.first_cause));
+  if (!quiet && (line.json() || status == 0 ||
+                 totals.hits + totals.misses + totals.uncached + items.compiled > 0))
+    print_log((line.json() ? closing_json(result) : closing_line(result, options)) + "\n");
+  const std::string problem = status == 0 && options.require_hits ? lack_of_hits(result) : "";
+  if (problem.empty()) return exit_like_child(status);
+  print_error("--require-hits: " + problem);
   return check_failed;
+}
+
+// The exports may be written to a file and read much later, by another user on another machine. So
+// the frameworks' directories are chosen by a second call, when the shell reads this line.
+std::string attaching_line(const std::optional<std::string>& file,
+                           const frameworks::CarryOptions& carry) {
+  return "eval \"$(" + shell_quoted(real_path("/proc/self/exe").value_or("gcache")) +
+         " env --attach $$" + (file ? " --cache=" + shell_quoted(absolute_path(*file)) : "") +
+         as_arguments(carry) + ")\"\n";
+}
+
+bool file_has_items(const std::string& file) try {
+  return may_hold_entries(file) && has_items(*jkt::Archive::open_path(file));
+} catch (const Error&) {
+  return false;  // each program warns about the file
 }
 
 int run_env(CommandLine& line) {
   std::optional<std::string> file;
   line.option("--cache", "FILE", file, "Also take hits from FILE; it is only read");
+  unsigned shell = 0;
+  line.count("--attach", shell, "For the printed lines: carry caches for this process", 1, INT_MAX);
+  PlanOption plan(line);
+  CarryFlags carry(line);
   TrustOption trust(line);
   line.parse();
+  if (file) file = expanded_path(*file, "--cache");
   if (file && remote::is_url(*file))
     throw_usage(
         "env needs a file on this machine; copy it here, as with `gcache merge URL -o FILE`");
   if (file) check_cache_file(*file);
-  if (file) warn_if_absent(*file);
-  // Each user of an image or a login script has a store of their own, unless one is named.
   Settings settings = trust.settings();
-  settings.folder = setting("GCACHE_DIR").value_or("");
-  const Variables variables = caching_variables(settings, file);
-  if (line.json()) {
-    print_json(variables);
-  } else {
-    print(as_exports(variables));
+  const std::string modes = plan.path();
+  frameworks::CarryOptions carried =
+      carry.options(file || !settings.remote.empty() || !modes.empty());
+  if (shell != 0) {
+    set_caches_aside(modes, carried);
+    carry_for_shell(static_cast<pid_t>(shell), file, carried, modes, settings, reporter,
+                    [](const Variables& variables) { print(as_exports(variables)); });
   }
+  if (file) warn_if_absent(*file);
+  const bool attaches = !modes.empty() || carried.bytecode || !carried.directories.empty() ||
+                        (carried.frameworks && (!settings.remote.empty() || file_has_items(*file)));
+  if (attaches && line.json())
+    print_warning("variables alone cannot carry the frameworks' caches; use `gcache run`");
+  // The exports may end up in an image or a login script that several users share. Leave the store
+  // out unless GCACHE_DIR names one, so that each user gets their own.
+  settings.folder = get_env_path("GCACHE_DIR").value_or("");
+  Variables variables = caching_variables(settings, file);
+  if (!modes.empty()) variables[modes_variable] = modes;
+  print(line.json() ? to_json(variables)
+                    : as_exports(variables) + (attaches ? attaching_line(file, carried) : ""));
   return 0;
-}
-
-// Returns the shell's status.
-int visit_shell(const std::string& file, Settings settings, bool json) {
-  TemporaryFolder store;
-  settings.folder = store.path();
-  Cache cache(settings);
-  try {
-    if (may_hold_entries(file)) cache.load(file);
-  } catch (const remote::Absent& absent) {
-    print_warning(absent.what() + std::string("; it is made when the shell ends"));
-  }
-  const int status =
-      run_child({setting("SHELL").value_or("/bin/sh")}, caching_variables(settings, {}));
-  try {
-    report_written("saved", file, cache.save(file, {.merge = true}), json);
-  } catch (const Error& error) {
-    throw Error(error.what() + ("; the shell's store is kept in " + store.keep()));
-  }
-  return status;
 }
 
 int run_shell(CommandLine& line) {
   std::optional<std::string> file;
   line.option("FILE", "", file,
               "The .jkt file to start from and add to (default $HOME/.cache.jkt)");
+  CarryFlags carry(line);
   TrustOption trust(line);
   line.parse();
   if (!file) file = default_file();
   check_cache_file(*file);
   refuse_to_overwrite_source(*file);
-  return end_like(visit_shell(*file, trust.settings(), line.json()));
+  const auto [status, written] =
+      run_private_shell(*file, carry.options(true), trust.settings(), reporter);
+  report_written("saved", *file, written, line.json());
+  return exit_like_child(status);
 }
 
 }  // namespace
 
-const Command run_command{
+const Subcommand run_command{
     "run", "Run a program, and cache the GPU code that it compiles",
     "  gcache run -- python app.py\n"
     "  gcache run --cold --cache app.jkt -- python app.py    records, or replays\n"
     "  gcache run --cache app.jkt --read-only --require-hits -- python app.py",
     run_run};
 
-const Command env_command{"env", "Print the exports that cache every program's compiles",
-                          "  eval \"$(gcache env)\"\n"
-                          "  gcache env --cache /app/app.jkt >> /etc/profile.d/gcache.sh",
-                          run_env};
+const Subcommand env_command{"env", "Print the exports that cache every program's compiles",
+                             "  eval \"$(gcache env)\"\n"
+                             "  gcache env --cache /app/app.jkt >> /etc/profile.d/gcache.sh",
+                             run_env};
 
-const Command shell_command{"shell", "Start a shell with a private store, kept in a .jkt file",
-                            "  gcache shell\n  gcache shell experiments.jkt", run_shell};
+const Subcommand shell_command{"shell", "Start a shell with a private store, kept in a .jkt file",
+                               "  gcache shell\n  gcache shell experiments.jkt", run_shell};
 
 }  // namespace gcache::cli

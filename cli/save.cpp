@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "file_options.hpp"
+#include "remote/url.hpp"
 #include "source_guard.hpp"
 #include "written.hpp"
 
@@ -25,16 +26,22 @@ int run_save(CommandLine& line) {
   if (written.damaged > 0) {
     print_warning("left out " + entries_text(written.damaged) + " found damaged in the store");
   }
+  if (written.kept) {
+    print_warning("no entry to save was used since `gcache status --zero`, so " +
+                  remote::without_secrets(file) + " is kept as it was");
+    if (!line.json()) return 0;
+  }
+  warn_if_nothing_matched(options.write, written);
   report_written("saved", file, written, line.json());
   return 0;
 }
 
 }  // namespace
 
-const Command save_command{"save", "Write the store's entries to one .jkt file, atomically",
-                           "  gcache save kernels.jkt\n"
-                           "  gcache save --used ci.jkt    at the end of a CI job\n"
-                           "  gcache save                  add to $HOME/.cache.jkt",
-                           run_save};
+const Subcommand save_command{"save", "Write the store's entries to one .jkt file, atomically",
+                              "  gcache save kernels.jkt\n"
+                              "  gcache save --used ci.jkt    at the end of a CI job\n"
+                              "  gcache save                  add to $HOME/.cache.jkt",
+                              run_save};
 
 }  // namespace gcache::cli

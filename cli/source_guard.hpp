@@ -4,13 +4,15 @@
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/text.hpp"
 
 namespace gcache::cli {
 
-// A word left out of a command line easily makes a source the output.
+// Throws a usage error if `output` exists and is named like a source file or a key. Leaving one
+// argument out of a command line can easily turn a source into the output.
 inline void refuse_to_overwrite_source(const std::string& output) {
   for (const char* ending : {".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp", ".pem", ".pub"}) {
-    if (output.ends_with(ending) && stamp_of(output)) {
+    if (lower_case(output).ends_with(ending) && stamp_of(output)) {
       throw_usage(output +
                   " looks like a source or a key and would be overwritten; choose another name");
     }

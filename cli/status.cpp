@@ -7,7 +7,21 @@
 namespace gcache::cli {
 namespace {
 
-void print_status(const Status& status, bool off_by_setting) {
+std::string describe_remote(const Status& status) {
+  std::string text = printable(status.remote) + ": " + counted(status.remote_hits, "hit", "hits") +
+                     ", " + counted(status.remote_uploads, "upload", "uploads");
+  if (status.framework_remote_hits + status.framework_remote_uploads > 0) {
+    text += "; " + counted(status.framework_remote_hits, "item", "items") + " fetched, " +
+            std::to_string(status.framework_remote_uploads) + " uploaded";
+  }
+  if (status.remote_paused) {
+    text += "; " + paint("paused", Colour::yellow) +
+            " after a failure, which `gcache status --zero` ends";
+  }
+  return text;
+}
+
+std::string to_text(const Status& status, bool off_by_setting) {
   const std::string off = off_by_setting ? "off (GCACHE_DISABLE)" : "off";
   const std::uint64_t compiles = status.hits + status.misses + status.uncached;
   const std::string rate =
@@ -16,29 +30,31 @@ void print_status(const Status& status, bool off_by_setting) {
       {"cache", status.enabled ? paint("on", Colour::green) : paint(off, Colour::yellow)},
       {"store", status.folder},
       {"entries", std::to_string(status.entries)},
-      {"size", format_size(status.bytes) + " of " + format_size(status.max_bytes)},
-      {"hits", std::to_string(status.hits) + rate},
-      {"misses", std::to_string(status.misses)},
-      {"uncached", std::to_string(status.uncached)}};
+      {"size", format_size(status.bytes) + (status.max_bytes == no_size_limit
+                                                ? ", with no limit"
+                                                : " of " + format_size(status.max_bytes))}};
+  if (status.max_files != 0)
+    rows.push_back(
+        {"files", std::to_string(status.files) + " of " + std::to_string(status.max_files)});
+  rows.push_back({"hits", std::to_string(status.hits) + rate});
+  rows.push_back({"misses", std::to_string(status.misses)});
+  rows.push_back({"uncached", std::to_string(status.uncached)});
   for (const auto& [reason, count] : status.uncached_reasons) {
     rows.push_back({"", std::to_string(count) + ": " + reason});
   }
-  if (status.stage_hits + status.stage_misses > 0) {
-    rows.push_back({"ptxas in nvcc", std::to_string(status.stage_hits) + " reused, " +
-                                         std::to_string(status.stage_misses) + " run"});
+  if (status.stages + status.stage_hits + status.stage_misses > 0) {
+    rows.push_back({"stages", std::to_string(status.stages) + " stored, " +
+                                  counted(status.stage_hits, "hit", "hits") + ", " +
+                                  counted(status.stage_misses, "miss", "misses")});
   }
-  if (!status.remote.empty()) {
-    rows.push_back(
-        {"remote",
-         printable(status.remote) + ": " + counted(status.remote_hits, "hit", "hits") + ", " +
-             counted(status.remote_uploads, "upload", "uploads") +
-             (status.remote_paused ? "; " + paint("paused", Colour::yellow) +
-                                         " after a failure, which `gcache status --zero` ends"
-                                   : "")});
+  if (status.framework_hits + status.framework_misses > 0) {
+    rows.push_back({"frameworks", counted(status.framework_hits, "item", "items") + " restored, " +
+                                      std::to_string(status.framework_misses) + " compiled"});
   }
+  if (!status.remote.empty()) rows.push_back({"remote", describe_remote(status)});
   rows.push_back({"errors", std::to_string(status.errors)});
   rows.push_back({"time saved", format_seconds(status.seconds_saved)});
-  print(table(rows));
+  return table(rows);
 }
 
 int run_status(CommandLine& line) {
@@ -49,19 +65,15 @@ int run_status(CommandLine& line) {
   const Settings settings = terminal_settings();
   Cache cache(settings);
   if (zero) cache.zero_counters();
-  if (line.json()) {
-    print_json(cache.status());
-  } else {
-    print_status(cache.status(), settings.disabled);
-  }
+  print(line.json() ? to_json(cache.status()) : to_text(cache.status(), settings.disabled));
   return 0;
 }
 
 }  // namespace
 
-const Command status_command{"status", "Show the store's size, hits, misses and time saved",
-                             "  gcache status\n"
-                             "  gcache status --zero    before a build that is to be measured",
-                             run_status};
+const Subcommand status_command{"status", "Show the store's size, hits, misses and time saved",
+                                "  gcache status\n"
+                                "  gcache status --zero    before a build that is to be measured",
+                                run_status};
 
 }  // namespace gcache::cli

@@ -13,7 +13,7 @@
 #include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "remote/address.hpp"
+#include "remote/url.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -37,10 +37,10 @@ Screen& screen() {
   return state;
 }
 
-bool is_terminal(FILE* stream) { return isatty(fileno(stream)) != 0 && setting("TERM") != "dumb"; }
+bool is_terminal(FILE* stream) { return isatty(fileno(stream)) != 0 && get_env("TERM") != "dumb"; }
 
 std::string paint_for(FILE* stream, const std::string& text, Colour colour) {
-  if (!is_terminal(stream) || setting("NO_COLOR")) return text;
+  if (!is_terminal(stream) || get_env("NO_COLOR")) return text;
   return "\033[" + std::to_string(static_cast<int>(colour)) + "m" + text + "\033[0m";
 }
 
@@ -70,7 +70,7 @@ void reserve_output_for(const std::string& file, bool is_binary) {
 }
 
 std::size_t output_columns() {
-  if (const auto columns = parse_number(setting("COLUMNS").value_or(""))) return *columns;
+  if (const auto columns = parse_number(get_env("COLUMNS").value_or(""))) return *columns;
   winsize size{};
   const bool known = ioctl(fileno(screen().results), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
   return known ? size.ws_col : columns_off_terminal;
@@ -112,6 +112,7 @@ void clear_progress() { put_without_bar(stderr, ""); }
 Settings terminal_settings(const char* activity) {
   screen();  // starts the wait before the first bar
   Settings settings = Settings::from_environment();
+  for (const std::string& warning : std::exchange(settings.warnings, {})) print_warning(warning);
   settings.on_warning = [](const std::string& message) {
     print_warning(message + " (the compile goes on)");
   };
@@ -121,6 +122,9 @@ Settings terminal_settings(const char* activity) {
   return settings;
 }
 
-std::string entries_text(std::uint64_t count) { return counted(count, "entry", "entries"); }
+std::string entries_text(std::uint64_t count, std::uint64_t stages) {
+  return counted(count, "entry", "entries") +
+         (stages > 0 ? " and " + counted(stages, "stage", "stages") : "");
+}
 
 }  // namespace gcache::cli

@@ -13,14 +13,12 @@ int run_verify(CommandLine& line) {
   line.parse();
 
   const Verified verified = Cache(trust.settings("verifying")).verify(file);
-  if (line.json()) {
-    print_json(verified);
-  } else {
-    print("verified " + entries_text(verified.entries) +
-          (verified.signed_entries > 0 ? " (" + std::to_string(verified.signed_entries) + " signed)"
-                                       : "") +
-          "\n");
-  }
+  print(line.json() ? to_json(verified)
+                    : "verified " + entries_text(verified.entries, verified.stages) +
+                          (verified.signed_entries > 0
+                               ? " (" + std::to_string(verified.signed_entries) + " signed)"
+                               : "") +
+                          "\n");
   if (verified.damaged == 0) return 0;
   throw Error("found " + entries_text(verified.damaged) +
               " damaged in the store; damaged entries are dropped, and compiled again when needed");
@@ -28,9 +26,9 @@ int run_verify(CommandLine& line) {
 
 }  // namespace
 
-const Command verify_command{"verify", "Check every byte of the store or of a file",
-                             "  gcache verify kernels.jkt\n"
-                             "  gcache verify    also drops the store's damaged entries",
-                             run_verify};
+const Subcommand verify_command{"verify", "Check every byte of the store or of a file",
+                                "  gcache verify kernels.jkt\n"
+                                "  gcache verify    also drops the store's damaged entries",
+                                run_verify};
 
 }  // namespace gcache::cli

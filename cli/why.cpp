@@ -1,7 +1,9 @@
 #include <array>
 #include <ctime>
 
-#include "cache/outcome.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cache/event.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 #include "terminal.hpp"
@@ -17,33 +19,65 @@ std::string local_time(std::chrono::system_clock::time_point time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
-int run_why(CommandLine& line) {
-  unsigned count = 10;
-  line.count("-n,--last", count, "How many compiles to show (default 10)");
-  line.parse();
-
-  Cache cache(terminal_settings());
-  const std::vector<Decision> decisions = cache.why(count);
-  if (!cache.enabled()) print_warning("the cache is off, and records no compile until it is on");
-  if (line.json()) {
-    print_json(decisions);
-    return 0;
-  }
+std::string to_text(const std::vector<Decision>& decisions) {
   std::vector<std::vector<std::string>> rows;
   for (const Decision& decision : decisions) {
     const Colour colour = decision.outcome == Outcome::hit ? Colour::green : Colour::yellow;
     rows.push_back({local_time(decision.time), paint(name_of(decision.outcome), colour),
                     decision.source, join(decision.archs, ","), decision.reason});
   }
-  print(rows.empty() ? "no compile has used this store yet\n" : table(rows));
+  return rows.empty() ? "no compile has used this store yet\n" : table(rows);
+}
+
+std::string to_text(const WhySummary& summary) {
+  std::vector<std::vector<std::string>> rows{{"TIME", "COUNT", "OUTCOME", "EXAMPLE", "CAUSE"}};
+  double seconds = 0;
+  for (const WhySummary::Cause& cause : summary.causes) {
+    seconds += cause.seconds_spent;
+    rows.push_back({format_seconds(cause.seconds_spent), std::to_string(cause.compiles),
+                    name_of(cause.outcome), cause.example, cause.reason});
+  }
+  const std::string totals = counted(summary.compiles, "compile", "compiles") + ", " +
+                             counted(summary.hits, "hit", "hits");
+  if (summary.causes.empty()) return totals + "\n";
+  return totals + "; the others took " + format_seconds(seconds) + "\n" + table(rows, {0, 1});
+}
+
+void print_summary(const WhySummary& summary, bool json) {
+  if (!summary.complete) {
+    print_warning("the history holds only the latest " +
+                  counted(summary.compiles, "compile", "compiles") +
+                  "; run `gcache status --zero` before a build to see all of it");
+  }
+  print(json ? to_json(summary) : to_text(summary));
+}
+
+int run_why(CommandLine& line) {
+  constexpr unsigned default_count = 10;
+  unsigned count = 0;
+  bool summary = false;
+  line.count("-n,--last", count, "How many compiles to show (default 10)");
+  line.flag("--summary", summary,
+            "Group the misses since `status --zero` by cause, with their time");
+  line.parse();
+
+  Cache cache(terminal_settings());
+  if (!cache.enabled()) print_warning("the cache is off, and records no compile until it is on");
+  if (summary) {
+    print_summary(count != 0 ? cache.why_summary(count) : cache.why_summary(), line.json());
+    return 0;
+  }
+  const std::vector<Decision> decisions = cache.why(count != 0 ? count : default_count);
+  line.json() ? print_json(decisions) : print(to_text(decisions));
   return 0;
 }
 
 }  // namespace
 
-const Command why_command{"why", "Say why each of the latest compiles hit or did not",
-                          "  gcache why\n"
-                          "  gcache why -n 1 --json",
-                          run_why};
+const Subcommand why_command{"why", "Say why each of the latest compiles hit or did not",
+                             "  gcache why\n"
+                             "  gcache why --summary    after a build\n"
+                             "  gcache why -n 1 --json",
+                             run_why};
 
 }  // namespace gcache::cli

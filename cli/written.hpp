@@ -1,36 +1,51 @@
+// Reports the outcome of writing a .jkt file, for the commands that write one.
 #pragma once
 
 #include <string>
 
 #include "base/units.hpp"
 #include "json.hpp"
-#include "remote/address.hpp"
+#include "remote/url.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
 
+// Warns if only some of the file's entries are signed, or if its server cannot keep concurrent
+// merges from losing entries.
 inline void warn_about(const std::string& file, const Written& written) {
-  if (written.signed_entries > 0 && written.signed_entries < written.entries) {
-    print_warning(file + " now has " + entries_text(written.entries - written.signed_entries) +
+  const std::uint64_t unsigned_entries = written.entries - written.signed_entries;
+  const std::uint64_t unsigned_stages = written.stages - written.signed_stages;
+  if (written.signed_entries + written.signed_stages > 0 &&
+      unsigned_entries + unsigned_stages > 0) {
+    print_warning(file + " now has " + entries_text(unsigned_entries, unsigned_stages) +
                   " without a signature, so --trust refuses it; write it with --sign");
   }
   if (!written.may_lose_races) return;
-  print_warning(
-      "the server of " + remote::without_secrets(file) +
-      " shows no conditional writes, so of two merges at one time, one's entries can be lost");
+  print_warning("the server of " + remote::without_secrets(file) +
+                " shows no conditional writes, so the file was read back; a much slower writer can "
+                "still overwrite these entries");
 }
 
+// Warns if filters have left the file without an entry, which a mistyped name would do.
+inline void warn_if_nothing_matched(const WriteOptions& options, const Written& written) {
+  if (written.kept || written.entries + written.stages > 0) return;
+  if (!options.archs.empty() || !options.compilers.empty())
+    print_warning("no entry matches the filters; `gcache list` shows the names that would");
+}
+
+// Returns a line such as "saved 3 entries to k.jkt (1.2 MiB)".
 inline std::string describe_written(const char* verb, const std::string& file,
                                     const Written& written) {
-  return verb + (" " + entries_text(written.entries)) + " to " +
+  return verb + (" " + entries_text(written.entries, written.stages)) + " to " +
          (file == "-" ? "standard output" : remote::without_secrets(file)) + " (" +
          format_size(written.bytes) + ")\n";
 }
 
+// Prints the warnings, and then the result as JSON or as text.
 inline void report_written(const char* verb, const std::string& file, const Written& written,
                            bool json) {
   warn_about(file, written);
-  if (json) return print_json(remote::without_secrets(file), written);
+  if (json) return print(to_json(remote::without_secrets(file), written));
   print(describe_written(verb, file, written));
 }
 

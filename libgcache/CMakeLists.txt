@@ -4,6 +4,13 @@ find_path(GCACHE_CRYPTO_INCLUDE openssl/sha.h REQUIRED)
 find_path(GCACHE_CURL_INCLUDE curl/curl.h REQUIRED)
 find_library(GCACHE_ZSTD zstd REQUIRED)
 find_library(GCACHE_CRYPTO crypto REQUIRED)
+find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
+find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
+if(GCACHE_PORTABLE_TOOLCHAIN)
+  set(GCACHE_ZSTD ${GCACHE_ZSTD_STATIC})
+  set(GCACHE_CRYPTO ${GCACHE_CRYPTO_STATIC})
+  add_link_options(-static-libstdc++)
+endif()
 
 # Only headers are needed of the toolkit: NVRTC and the driver are loaded at run time.
 find_program(GCACHE_NVCC nvcc)
@@ -34,83 +41,49 @@ target_include_directories(gcache_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} 
 target_include_directories(gcache_headers SYSTEM INTERFACE ${GCACHE_CUDA_INCLUDE}
                            ${GCACHE_ZSTD_INCLUDE} ${GCACHE_CRYPTO_INCLUDE} ${GCACHE_CURL_INCLUDE})
 
-add_library(gcache_core OBJECT
-  api/archives.cpp api/cache.cpp api/compile.cpp api/export.cpp
-  api/files.cpp api/inspect.cpp api/kernel.cpp api/prune.cpp
-  api/retarget.cpp api/settings.cpp api/state.cpp api/variants.cpp
-  base/atomic_file.cpp base/file.cpp base/child.cpp base/lease.cpp base/parallel.cpp
-  base/process.cpp base/sha256.cpp base/stream.cpp base/table.cpp base/temporary_folder.cpp
-  base/text.cpp base/units.cpp base/zstd.cpp
-  cache/batch.cpp cache/digest_memo.cpp cache/engine.cpp cache/entry.cpp cache/entry_file.cpp
-  cache/explain.cpp cache/history.cpp cache/input.cpp cache/inspector.cpp cache/ledger.cpp
-  cache/request.cpp cache/roots.cpp cache/store.cpp cache/trust.cpp cache/twins.cpp
-  compilers/compiler_files.cpp compilers/moded.cpp compilers/naming.cpp compilers/nvrtc.cpp
-  compilers/nvrtc_hints.cpp compilers/nvrtc_job.cpp compilers/ptxas.cpp compilers/ptxas_options.cpp
-  compilers/replay/replay.cpp compilers/replay/safe_options.cpp compilers/replay/surroundings.cpp
-  compilers/toolkit.cpp
-  device/arena_allocator.cpp device/block_pool.cpp device/cuda_allocator.cpp device/driver.cpp
-  device/gpu.cpp device/host_allocator.cpp device/launch.cpp device/memory_manager.cpp
-  device/memory_report.cpp device/native_arch.cpp
-  jkt/archive.cpp jkt/format.cpp jkt/transfer.cpp jkt/writer.cpp
-  observe/derive.cpp observe/mentions.cpp observe/observation.cpp observe/tree.cpp
-  preload/journal.cpp preload/session.cpp
-  ptx/choice.cpp ptx/flow.cpp ptx/modes.cpp ptx/names.cpp ptx/rewrite.cpp ptx/tokens.cpp ptx/unit.cpp
-  ptx/value_graph.cpp
-  remote/address.cpp remote/agent_client.cpp remote/agent_protocol.cpp remote/http.cpp
-  remote/remote_file.cpp remote/remote_tier.cpp)
-target_link_libraries(gcache_core PUBLIC gcache_headers gcache_sanitize Threads::Threads
-                      ${CMAKE_DL_LIBS})
-set_property(SOURCE api/settings.cpp PROPERTY COMPILE_DEFINITIONS
-             GCACHE_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE base/process.cpp PROPERTY COMPILE_DEFINITIONS
-             GCACHE_HELPERS_FROM_BIN="${GCACHE_HELPERS_FROM_BIN}")
-set_property(SOURCE compilers/toolkit.cpp PROPERTY COMPILE_DEFINITIONS
-             GCACHE_BUILD_TOOLKIT="${toolkit}")
-# It defines a macro for OpenSSL that has to come before any include of that.
-set_property(SOURCE base/sha256.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-if(GCACHE_FUZZ)
-  target_compile_options(gcache_core PRIVATE -fsanitize=fuzzer-no-link)
-  return()
-endif()
+# gcache_layer([USES layer...] [EXCEPT regex]) makes the static library gcache_DIRECTORY from all
+# sources under the current directory whose paths do not match the regex. It may use only layers
+# that were added before it. scripts/check_layers.py holds its includes to the same USES.
+function(gcache_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 layer "" EXCEPT USES)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  if(layer_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${layer_EXCEPT})
+  endif()
+  add_library(gcache_${name} STATIC ${sources})
+  target_link_libraries(gcache_${name} PUBLIC gcache_headers gcache_sanitize)
+  target_compile_options(gcache_${name} PRIVATE $<$<BOOL:${GCACHE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  foreach(lower IN LISTS layer_USES)
+    if(NOT TARGET gcache_${lower})
+      message(FATAL_ERROR "The layer ${name} uses ${lower}, which does not lie below it.")
+    endif()
+    target_link_libraries(gcache_${name} PUBLIC gcache_${lower})
+  endforeach()
+endfunction()
 
-# Loading a shared library takes about as long as a hit, so all but libc is linked into the command.
-find_library(GCACHE_ZSTD_STATIC NAMES libzstd.a zstd REQUIRED)
-find_library(GCACHE_CRYPTO_STATIC NAMES libcrypto.a crypto REQUIRED)
-
-# The hooks and the workers live beside a compiler, where a sanitizer's own hooks would be in the way.
-add_library(gcache_observe SHARED observe/file_hooks.cpp observe/log.cpp observe/process_hooks.cpp)
-target_link_libraries(gcache_observe PRIVATE gcache_headers ${CMAKE_DL_LIBS})
-target_compile_options(gcache_observe PRIVATE -fno-exceptions -fno-rtti -U_FORTIFY_SOURCE)
-target_link_options(gcache_observe PRIVATE LINKER:-z,now LINKER:--no-undefined)
-
-set_target_properties(gcache_observe PROPERTIES OUTPUT_NAME gcache-observe
-                      LIBRARY_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS})
-
-# The hooks are linked rather than preloaded, as LD_PRELOAD cannot name a path with a space in it.
-add_library(gcache_worker OBJECT compilers/worker.cpp base/file.cpp base/text.cpp base/units.cpp)
-target_link_libraries(gcache_worker PUBLIC gcache_headers gcache_observe ${CMAKE_DL_LIBS})
-target_link_options(gcache_worker INTERFACE -static-libstdc++ -static-libgcc
-                    LINKER:--export-dynamic-symbol=dlopen LINKER:--disable-new-dtags)
-add_executable(gcache_nvrtc_worker compilers/nvrtc_worker.cpp)
-add_executable(gcache_jit_worker compilers/jit_worker.cpp compilers/jit_calls.cpp)
-foreach(kind nvrtc jit)
-  target_link_libraries(gcache_${kind}_worker PRIVATE gcache_worker)
-  set_target_properties(gcache_${kind}_worker PROPERTIES OUTPUT_NAME ${kind}-worker
+# Builds and installs a program or library that gcache starts or loads, among its helpers.
+function(gcache_helper target file_name)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name}
                         RUNTIME_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS}
-                        INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
-endforeach()
+                        LIBRARY_OUTPUT_DIRECTORY ${GCACHE_BUILD_HELPERS})
+  install(TARGETS ${target} DESTINATION ${GCACHE_HELPERS_DIR})
+endfunction()
 
-add_subdirectory(keys)
-add_subdirectory(remote)
+# From the bottom up.
+foreach(layer base keys cache ptx device observe jkt remote compilers frameworks session api)
+  add_subdirectory(${layer})
+endforeach()
 if(GCACHE_BUILD_COMMAND)
-  add_subdirectory(bench)
-  add_subdirectory(compilers/nvcc)
   add_subdirectory(preload)
+  add_subdirectory(bench)
 endif()
 
-add_library(gcache SHARED)
+# These three layers define what the public headers declare, so all of their objects go in.
+add_library(gcache SHARED api/library.cpp $<TARGET_OBJECTS:gcache_api>
+            $<TARGET_OBJECTS:gcache_session> $<TARGET_OBJECTS:gcache_device>)
 add_library(gcache::gcache ALIAS gcache)
-target_link_libraries(gcache PRIVATE gcache_core ${GCACHE_ZSTD} ${GCACHE_CRYPTO})
+target_link_libraries(gcache PRIVATE gcache_api)
 target_include_directories(gcache INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(gcache INTERFACE cxx_std_17)
@@ -118,13 +91,17 @@ target_compile_features(gcache INTERFACE cxx_std_17)
 set_target_properties(gcache PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                       LIBRARY_OUTPUT_DIRECTORY ${GCACHE_BUILD_LIB})
-add_dependencies(gcache gcache_nvrtc_worker gcache_keys gcache_remote_agent)
+if(GCACHE_PORTABLE_TOOLCHAIN)
+  target_link_options(gcache PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/library.map)
+  # libgcache itself keeps the system's unwinder, which its users' programs have too.
+  target_link_options(gcache_remote_agent PRIVATE -static-libgcc)
+endif()
+add_dependencies(gcache gcache_nvrtc_worker gcache_ed25519 gcache_remote_agent)
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gcache)
 write_basic_package_version_file(gcacheConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS gcache EXPORT gcache)
-install(TARGETS gcache_observe gcache_nvrtc_worker gcache_jit_worker DESTINATION ${GCACHE_HELPERS_DIR})
 install(DIRECTORY include/gcache TYPE INCLUDE)
 install(EXPORT gcache NAMESPACE gcache:: FILE gcacheConfig.cmake DESTINATION ${package_dir})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gcacheConfigVersion.cmake DESTINATION ${package_dir})

@@ -10,7 +10,7 @@ target_link_libraries(plain_nvrtc PRIVATE gcache_headers ${GCACHE_NVRTC})
 target_link_options(plain_nvrtc PRIVATE LINKER:--disable-new-dtags)
 
 add_executable(hook_caller observe/hook_caller.cpp)
-target_link_libraries(hook_caller PRIVATE gcache_headers gcache_observe ${CMAKE_DL_LIBS})
+target_link_libraries(hook_caller PRIVATE gcache_headers gcache_hooks ${CMAKE_DL_LIBS})
 
 # Programs for `gcache run`: one for each way of reaching NVRTC.
 add_executable(client_linked preload/client.cpp preload/client_main.cpp)
@@ -30,26 +30,21 @@ target_compile_definitions(client_plugin PRIVATE LINKED)
 cmake_path(GET GCACHE_NVRTC FILENAME nvrtc_version)
 target_compile_definitions(client_versioned PRIVATE VERSION="${nvrtc_version}")
 
-# Built here so that it is linted; the install test builds it as a project of its own.
+# Built here so that they are linted; their tests build them as a user would.
+add_library(forking_host OBJECT preload/forking_host.cpp)
+target_link_libraries(forking_host PRIVATE gcache_headers)
 add_library(consumer OBJECT consumer/consumer.cpp)
 target_link_libraries(consumer PRIVATE gcache::gcache)
 
 add_executable(switch_modes example/switch_modes.cpp)
 target_link_libraries(switch_modes PRIVATE gcache::gcache gcache_sanitize)
 
-add_executable(unit_tests
-  support/main.cpp support/samples.cpp
-  api/kernel_test.cpp
-  base/files_test.cpp base/values_test.cpp
-  bench/analysis_test.cpp bench/checks_test.cpp bench/tune_test.cpp
-  cache/entry_test.cpp cache/inspector_test.cpp cache/store_test.cpp
-  device/memory_properties_test.cpp device/memory_test.cpp
-  jkt/properties_test.cpp
-  observe/observe_test.cpp
-  ptx/rewrite_test.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests support/main.cpp support/samples.cpp ${unit_sources})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE gcache_core gcache_bench doctest::doctest ${GCACHE_ZSTD}
-                      ${GCACHE_CRYPTO})
+target_include_directories(unit_tests SYSTEM PRIVATE ${GCACHE_TOOLKIT}/nvvm/include
+                           ${GCACHE_TOOLKIT}/../../nvvm/include)
+target_link_libraries(unit_tests PRIVATE gcache_bench doctest::doctest)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            HOOK_CALLER="$<TARGET_FILE:hook_caller>")
 add_test(NAME unit COMMAND unit_tests --test-suite-exclude=memory,gpu_*)
@@ -74,6 +69,8 @@ if(NOT GCACHE_PYTEST)
   return()
 endif()
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+# These test what scripts/package makes, and not this build.
+list(FILTER suites EXCLUDE REGEX /test_shipped_)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   string(REPLACE "test_" "" name ${name})
@@ -81,8 +78,14 @@ foreach(suite IN LISTS suites)
   set_property(TEST ${name} PROPERTY ENVIRONMENT
                GCACHE_TEST_BUILD=${PROJECT_BINARY_DIR} GCACHE_TEST_TOOLKIT=${GCACHE_TOOLKIT}
                GCACHE_TEST_SANITIZE=${GCACHE_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
+  if(name MATCHES ^gpu)
+    list(APPEND gpu_suites ${name})
+  endif()
 endforeach()
+# Together these take under a minute on two cores, and run nvcc, NVRTC and ptxas.
+set_tests_properties(unit memory_host layers settings files ptxas retarget trust run_unmodelled
+                     nvcc_temporary PROPERTIES LABELS quick)
 # The longest start first.
-set_tests_properties(remote nvcc packages faults staleness PROPERTIES COST 100)
-set_tests_properties(gpu gpu_gbench gpu_nvcc gpu_run gpu_tune PROPERTIES LABELS gpu RESOURCE_LOCK gpu
+set_tests_properties(frameworks remote nvcc packages faults staleness PROPERTIES COST 100)
+set_tests_properties(${gpu_suites} PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")

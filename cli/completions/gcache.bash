@@ -7,7 +7,7 @@ _gcache() {
     # The rest belongs to another program.
     [[ $before == -- ]] && return
   done
-  [[ ${command[0]:-} == nvcc || ${command[0]:-} == ptxas || ${command[0]:-} == */* ]] && return
+  case ${command[0]:-} in ptxas | *cc | *++ | clang* | */*) return ;; esac
   if [[ ${command[0]:-} == gbench && $COMP_CWORD -gt 2 && ${COMP_WORDS[2]} != -* ]]; then
     command+=("${COMP_WORDS[2]}")
   fi

@@ -7,7 +7,8 @@ namespace {
 
 using namespace bench;
 
-// RFC 4180. A spreadsheet would run a text that starts like a formula, so that gets an apostrophe.
+// Quotes a field as RFC 4180 requires. A spreadsheet would evaluate text that starts like a
+// formula, so such text gets a leading apostrophe.
 std::string field(const std::string& text) {
   const std::size_t start = text.find_first_not_of(' ');
   const bool is_formula = start != std::string::npos && contains("=+-@", text.substr(start, 1));

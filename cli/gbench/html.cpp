@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "base/units.hpp"
 #include "gbench/formats.hpp"
@@ -49,7 +48,7 @@ std::string escape(std::string_view text) {
   return safe;
 }
 
-// `inner` is markup.
+// `inner` is inserted as markup, so the caller must escape any text in it.
 std::string tag(const std::string& name, const std::string& inner,
                 const std::string& attributes = "") {
   return "<" + name + attributes + ">" + inner + "</" + name + ">";

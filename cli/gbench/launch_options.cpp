@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/errors.hpp"
-#include "json_reader.hpp"
+#include "base/json_reader.hpp"
 #include "mode_options.hpp"
 
 namespace gcache::cli {
@@ -11,7 +11,8 @@ namespace {
 
 constexpr long double max_timeout_seconds = 86400;
 
-// So that one parser serves options and files. A list is joined by commas.
+// Converts a JSON value to the text that its option would have, so that one parser serves both. The
+// items of a list are joined with commas.
 std::string word_in(const Field& in) {
   if (in.is_list()) return join(in.list(word_in), ",");
   return in.is_text() ? in.text() : nlohmann::json(in.number()).dump();
@@ -64,8 +65,8 @@ LaunchOptions::LaunchOptions(CommandLine& line) {
   line.option("--launch", "FILE", file_, "Take these from a JSON file");
 }
 
-LaunchOptions::Words LaunchOptions::read(const std::string& file) {
-  Words words;
+LaunchOptions::RawOptions LaunchOptions::read(const std::string& file) {
+  RawOptions words;
   read_json(file, "description of a launch", [&](const Field& in) {
     in.allow_only({"kernel", "grid", "block", "args", "shared", "variables", "read_only",
                    "tolerance", "unchecked", "timeout", "warm"});
@@ -86,7 +87,7 @@ LaunchOptions::Words LaunchOptions::read(const std::string& file) {
              {},
              numbers("read_only"),
              numbers("unchecked"),
-             !in["warm"].is_null() && in["warm"].truth()};
+             !in["warm"].is_null() && in["warm"].boolean()};
     if (!in["args"].is_null())
       words.arguments = in["args"].list([](const Field& item) { return item.text(); });
     if (in["variables"].is_null()) return;
@@ -96,7 +97,7 @@ LaunchOptions::Words LaunchOptions::read(const std::string& file) {
   return words;
 }
 
-void LaunchOptions::apply(const Words& words, const std::string& folder,
+void LaunchOptions::apply(const RawOptions& words, const std::string& directory,
                           bench::LaunchSetup& setup) {
   if (words.kernel) setup.kernel = *words.kernel;
   if (words.grid) setup.shape.grid = extent_of("--grid", *words.grid);
@@ -112,21 +113,21 @@ void LaunchOptions::apply(const Words& words, const std::string& folder,
   if (!words.unchecked.empty()) setup.unchecked = argument_numbers(words.unchecked, "--unchecked");
   if (!words.arguments.empty()) setup.arguments.clear();
   for (const std::string& text : words.arguments)
-    setup.arguments.push_back(bench::parse_fields(text, folder));
+    setup.arguments.push_back(bench::parse_fields(text, directory));
   for (const std::string& text : words.variables) {
     const std::size_t sign = text.find('=');
     if (sign == std::string::npos)
       throw_usage("--variable: write '" + printable(text) + "' like weights=f32:9:random");
-    setup.variables[text.substr(0, sign)] = bench::Value::parse(text.substr(sign + 1), folder);
+    setup.variables[text.substr(0, sign)] = bench::Value::parse(text.substr(sign + 1), directory);
   }
   setup.warm = setup.warm || words.warm;
 }
 
 bench::LaunchSetup LaunchOptions::setup(bool needs_shape) const {
   bench::LaunchSetup setup;
-  const Words filed = file_ ? read(*file_) : Words();
+  const RawOptions filed = file_ ? read(*file_) : RawOptions();
   try {
-    apply(filed, std::string(folder_of(file_.value_or(""))), setup);
+    apply(filed, std::string(directory_of(file_.value_or(""))), setup);
   } catch (const Error& error) {
     throw Error(file_.value_or("") + ": " + error.what(), error.kind());
   }

@@ -37,7 +37,7 @@ void Outputs::refuse_reports(const std::string& option) const {
   if (csv_ || html_) throw_usage(option + " measures nothing, so it has no --csv or --html");
 }
 
-// Standard output comes first, so that a file that cannot be written does not cost the results.
+// Standard output is written first, so that the results are not lost if a file cannot be written.
 void Outputs::write(const bench::Report& report) const {
   clear_progress();
   if (line_.json()) print(to_json(report));

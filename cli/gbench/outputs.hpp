@@ -8,16 +8,22 @@
 
 namespace gcache::cli {
 
-// Where a report goes, and in which formats.
+// Decides where a gbench report goes, and in which formats.
 class Outputs {
  public:
-  // Declares --csv and --html.
+  // Declares --csv and --html. `line` must outlive this object.
   explicit Outputs(CommandLine& line);
 
-  // Parses the command line, and refuses outputs that would spoil each other.
+  // Use this instead of CommandLine::parse. It also throws a usage error if two formats would go to
+  // the same place, or if an output is named like a source or a JSON report.
   void parse();
-  // For an option that makes no report.
+
+  // Throws a usage error if --csv or --html was given. `option` is the option that makes the
+  // command produce no report, such as "--list".
   void refuse_reports(const std::string& option) const;
+
+  // Writes the report in every requested format. It also prints it as text, unless another format
+  // goes to standard output.
   void write(const bench::Report& report) const;
 
  private:

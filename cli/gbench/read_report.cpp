@@ -1,5 +1,5 @@
+#include "base/json_reader.hpp"
 #include "gbench/formats.hpp"
-#include "json_reader.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -55,7 +55,7 @@ Report report_from(const Field& in) {
                   measurement_in(item)};
   });
   report.findings = in["findings"].list([](const Field& item) {
-    return Finding{item["name"].text(), item["question"].text(), item["answer"].truth(),
+    return Finding{item["name"].text(), item["question"].text(), item["answer"].boolean(),
                    item["evidence"].text()};
   });
   report.curves = in["curves"].list([](const Field& item) {

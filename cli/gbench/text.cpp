@@ -38,7 +38,7 @@ std::size_t widest_line(const std::string& text) {
   return widest;
 }
 
-// A line for each mode.
+// Formats a row's results as a table with one line for each mode.
 std::string block_of(const Row& row, std::size_t bar_width) {
   Table lines;
   if (has_counters(row)) {
@@ -82,7 +82,7 @@ std::string side_by_side(std::span<const Row> rows) {
 std::string tables_of(const std::vector<Row>& rows, std::size_t columns) {
   std::string text;
   for (const std::span<const Row> group : groups_of(rows)) {
-    if (group.size() <= columns / 20 && std::none_of(group.begin(), group.end(), has_counters)) {
+    if (group.size() <= columns / 20 && std::ranges::none_of(group, has_counters)) {
       const std::string together = side_by_side(group);
       if (widest_line(together.substr(0, together.find("\n  ("))) <= columns) {
         text += together;
@@ -132,7 +132,8 @@ std::string plot(const std::vector<Curve>& curves) {
   return text + std::string(margin, ' ') + axis + "\n" + labels + "\n\n";
 }
 
-// A flag stays with the word before it, so that it can be copied.
+// Wraps a sentence as a list item. A flag stays on the same line as the word before it, so that the
+// two can be copied together.
 std::string wrap(std::string_view sentence, std::size_t columns) {
   std::string text = "-";
   std::size_t width = 1;
@@ -201,8 +202,7 @@ std::string to_text(const std::vector<Choice>& choices) {
     std::vector<std::string> with;
     std::vector<std::string> without;
     for (const auto& [pattern, chosen] : choices) {
-      (std::count(chosen.begin(), chosen.end(), &mode) > 0 ? with : without)
-          .emplace_back(pattern->name);
+      (is_any_of(&mode, chosen) ? with : without).emplace_back(pattern->name);
     }
     if (with.empty()) continue;
     const std::string where = without.empty()                ? "all"

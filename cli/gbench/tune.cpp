@@ -2,25 +2,24 @@
 
 #include <unistd.h>
 
+#include "api/nvcc_fallback.hpp"
 #include "base/atomic_file.hpp"
 #include "base/errors.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "gbench/launch_options.hpp"
 #include "gbench/measuring.hpp"
 #include "mode_plan.hpp"
-#include "nvcc_front.hpp"
 #include "source_guard.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
 namespace {
 
-// A kernel's printf would fill the report, thousands of times over.
-class OutputDropped {
+// Redirects standard output to /dev/null while it lives. Otherwise, a kernel that calls printf
+// would flood the report, as it is launched thousands of times.
+class OutputDropped : NonCopyable {
  public:
   OutputDropped() { dup2(File::open("/dev/null", O_WRONLY).descriptor(), STDOUT_FILENO); }
-  OutputDropped(const OutputDropped&) = delete;
-  OutputDropped& operator=(const OutputDropped&) = delete;
   ~OutputDropped() {
     std::fflush(stdout);
     dup2(kept_.descriptor(), STDOUT_FILENO);
@@ -30,18 +29,18 @@ class OutputDropped {
   File kept_ = File::duplicate(STDOUT_FILENO, "standard output");
 };
 
-std::vector<std::string> compile_words_of(const CompileJob& job,
-                                          const std::optional<std::string>& arch) {
+std::vector<std::string> compile_args_of(const CompileJob& job,
+                                         const std::optional<std::string>& arch) {
   std::vector<std::string> words;
   if (arch) words.push_back("--arch=" + *arch);
-  for (const std::string& folder : job.include_folders) words.push_back("-I" + folder);
+  for (const std::string& directory : job.include_folders) words.push_back("-I" + directory);
   for (const std::string& define : job.defines) words.push_back("-D" + define);
   if (!job.options.empty()) words.emplace_back("--");
   words.insert(words.end(), job.options.begin(), job.options.end());
   return words;
 }
 
-// The kernel's own name, without namespaces and template arguments.
+// Names the plan after the kernel, without its namespaces and template arguments.
 std::string default_plan_for(const std::string& kernel) {
   const std::size_t scope = kernel.rfind("::", kernel.find('<'));
   return std::string(
@@ -74,11 +73,9 @@ void check_plan_name(const std::string& plan, const std::vector<std::string>& in
   if (json && descriptor_named(plan) == STDOUT_FILENO)
     throw_usage("--json and --plan both want standard output");
   refuse_to_overwrite_source(plan);
-  if (!stamp_of(std::string(folder_of(plan)) + ".")) throw_errno("write", plan);
-  const auto target = stamp_of(plan);
+  if (!stamp_of(std::string(directory_of(plan)) + ".")) throw_errno("write", plan);
   for (const std::string& input : inputs) {
-    const auto stamp = stamp_of(input);
-    if (target && stamp && target->is_file() && target->same_file(*stamp))
+    if (is_regular_file(plan) && is_same_file(plan, input))
       throw_usage(plan + " is an input and would be overwritten; choose another name");
   }
 }
@@ -113,7 +110,7 @@ int run_tune(CommandLine& line) {
   const bench::LaunchSetup setup = launch.setup(!list);
   if (plan) check_plan_name(*plan, {job.source, launch.file()}, line.json());
 
-  TunedKernel tuned{job.source, setup.kernel, plan.value_or(""), compile_words_of(job, arch)};
+  TunedKernel tuned{job.source, setup.kernel, plan.value_or(""), compile_args_of(job, arch)};
   job.arch = arch && arch != "native" ? *arch : measuring.arch();
   check_job(job);
   job.emit = Emit::ptx;
@@ -137,11 +134,10 @@ int run_tune(CommandLine& line) {
   if (tuned.name.empty()) tuned.name = name;
   if (!plan && tuning.has_winner) tuned.plan = default_plan_for(name);
   reserve_output_for(tuned.plan, false);
-  // First, so that a plan that cannot be written does not cost the results.
+  // Print the results first, so that they are not lost if the plan cannot be written.
   print(line.json() ? to_json(tuning, tuned) : to_text(tuning, tuned, all));
   for (ModeRule& rule : tuning.rules) rule.kernel = tuned.name;
-  if (!tuned.plan.empty())
-    replace_file(tuned.plan, to_json(ModePlan{tuning.rules, tuning.carveout}));
+  if (!tuned.plan.empty()) replace_file(tuned.plan, plan_as_json(tuning.rules, tuning.carveout));
   return 0;
 }
 

@@ -1,3 +1,4 @@
+// The `gbench tune` command, and the formats of its results.
 #pragma once
 
 #include <string>
@@ -8,21 +9,25 @@
 
 namespace gcache::cli {
 
+// Runs the command; see Subcommand::run.
 int run_tune(CommandLine& line);
 
+// What a report needs to identify the kernel, and to show the command that applies its plan.
 struct TunedKernel {
   std::string file;
   std::string name;
-  // Empty if none is written.
+  // The path of the plan, or empty if none is written.
   std::string plan;
-  // What else `gcache compile` needs for the same code.
-  std::vector<std::string> compile_words;
+  // The other arguments that `gcache compile` needs to produce the same code.
+  std::vector<std::string> compile_args;
 };
-// Only the fastest few variants get a line, unless `all`.
+
+// Lists only the few fastest single changes, unless `all` asks for every variant.
 std::string to_text(const bench::Tuning& tuning, const TunedKernel& kernel, bool all);
+
 std::string to_json(const bench::Tuning& tuning, const TunedKernel& kernel);
 
-// What --list shows.
+// A kernel's parameters, variables, loads and stores, as --list shows them.
 struct KernelOutline {
   std::string name;
   std::vector<std::string> parameters;

@@ -20,9 +20,7 @@ std::string signed_percent(double change) {
 
 std::string variants_text(const Tuning& tuning, bool all) {
   std::vector<TriedVariant> tried = tuning.tried;
-  std::stable_sort(tried.begin(), tried.end(), [](const TriedVariant& a, const TriedVariant& b) {
-    return a.change > b.change;
-  });
+  std::ranges::stable_sort(tried, std::greater(), &TriedVariant::change);
   Table rows;
   std::vector<const TriedVariant*> wrong;
   for (const TriedVariant& variant : tried) {
@@ -70,7 +68,7 @@ std::string shell_word(const std::string& path) {
   const auto is_plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./=", {&letter, 1});
   };
-  return printable(std::all_of(path.begin(), path.end(), is_plain) ? path : shell_quoted(path));
+  return printable(std::ranges::all_of(path, is_plain) ? path : shell_quoted(path));
 }
 
 std::string place_of(const std::string& file, unsigned line) {
@@ -97,7 +95,7 @@ std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
   if (tuning.edits.empty()) return text;
   text += "Or, with no edit: gcache compile " + shell_word(kernel.file) + " --modes " +
           shell_word(kernel.plan);
-  for (const std::string& word : kernel.compile_words) text += " " + shell_word(word);
+  for (const std::string& word : kernel.compile_args) text += " " + shell_word(word);
   return text + "\n";
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 using namespace bench;
 
-// Straight between the powers of two, which no eye tells from log2 in a plot. That would have every
-// command load libm.
+// Approximates log2, apart from a constant, by interpolating linearly between powers of two. The
+// error is invisible in a plot, and calling log2 would make every command load libm.
 double doublings(std::uint64_t value) {
   return static_cast<double>(std::bit_width(value)) +
          static_cast<double>(value) / static_cast<double>(std::bit_floor(value));

@@ -1,7 +1,9 @@
-// The store as a whole: its switch, its counters, emptying it.
+// The operations of Cache on the store as a whole: enabling it, its statistics, and emptying it.
 #include "api/state.hpp"
 #include "cache/batch.hpp"
-#include "remote/address.hpp"
+#include "cache/causes.hpp"
+#include "cache/statistics.hpp"
+#include "remote/schemes.hpp"
 
 namespace gcache {
 
@@ -18,29 +20,40 @@ bool Cache::enabled() { return state_->store().enabled() && !state_->settings().
 
 Status Cache::status() {
   Store& store = state_->store();
-  Status status = store.ledger().counters();
+  Status status = status_of(store.counters().read());
   status.enabled = enabled();
   status.folder = state_->settings().folder;
   status.remote = remote::shown_remote(state_->settings().remote);
   status.remote_paused = state_->tier() != nullptr && state_->tier()->is_paused();
   status.max_bytes = store.max_bytes();
-  for (const StoredEntry& entry : store.scan()) {
-    ++status.entries;
-    status.bytes += entry.bytes;
-  }
+  status.files = store.count_files();
+  status.max_files = store.quota().limit();
+  Tally held;
+  for (const StoredEntry& entry : store.scan()) add_to(held, entry);
+  status.entries = held.entries;
+  status.stages = held.stages;
+  status.bytes = held.bytes;
   return status;
 }
 
-void Cache::zero_counters() { state_->store().ledger().zero(); }
+void Cache::zero_counters() { state_->store().zero_counters(); }
 
-std::vector<Decision> Cache::why(std::size_t count) {
-  return state_->store().ledger().history(count);
+std::vector<Decision> Cache::why(std::size_t count) { return state_->store().history(count); }
+
+WhySummary Cache::why_summary(std::optional<std::size_t> count) {
+  if (count) return summarize(why(*count));
+  // The counters are read first, as a build that is still running adds to both.
+  const Status counted = status_of(state_->store().counters().read());
+  WhySummary summary = summarize(state_->store().history_since_zero());
+  summary.complete = summary.compiles >= counted.hits + counted.misses + counted.uncached;
+  return summary;
 }
 
 Tally Cache::flush() {
   Store& store = state_->store();
   const Tally removed = store.remove(store.scan());
   clear_abandoned_batches(store);
+  store.trim_to(store.quota());
   return removed;
 }
 

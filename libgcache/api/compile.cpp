@@ -2,48 +2,66 @@
 
 #include "api/state.hpp"
 #include "base/text.hpp"
-#include "compilers/moded.hpp"
+#include "compilers/cache_modes.hpp"
+#include "compilers/format.hpp"
 
 namespace gcache {
 namespace {
 
-Answer without_cache(Compilation& compilation, const char* reason) {
-  Answer answer{compilation.run(), {}};
-  answer.event.outcome = Outcome::uncached;
-  answer.event.reason = reason;
-  return answer;
+Response without_cache(Compilation& compilation, const char* reason) {
+  Response response{compilation.run(), {}};
+  response.event.outcome = Outcome::uncached;
+  response.event.reason = reason;
+  return response;
+}
+
+// If gcache runs short of processes, descriptors or memory, we run NVRTC in this process, as a
+// program without gcache would.
+template <class Compiler>
+Response response_of(Compiler& compilation, Session& session, bool& knows_headers) {
+  try {
+    Engine* engine = session.engine();
+    return engine != nullptr ? engine->get(compilation)
+                             : without_cache(compilation, "the cache is off");
+  } catch (const ResourceError& error) {
+    session.warn_once(error.what());
+  } catch (const std::bad_alloc& error) {
+    session.warn_once(describe(error));
+  }
+  compilation.disable_worker();
+  knows_headers = false;
+  return without_cache(compilation, "gcache was short of processes, descriptors or memory");
 }
 
 template <class Compiler>
-CompileResult result_of(Compiler&& compilation, const CompileJob& job, CacheState& state) {
-  Engine* engine = only_rewrites(job) ? nullptr : state.engine();
-  auto [product, event] =
-      engine != nullptr ? engine->get(compilation)
-                        : without_cache(compilation, only_rewrites(job) ? "it needs no compiler"
-                                                                        : "the cache is off");
-
+CompileResult result_of(Compiler&& compilation, const CompileJob& job, Session& session) {
   CompileResult result;
-  result.succeeded = product.succeeded;
+  auto [compiled, event] = only_rewrites(job)
+                               ? without_cache(compilation, "it needs no compiler")
+                               : response_of(compilation, session, result.knows_headers);
+  result.succeeded = compiled.succeeded;
   result.outcome = event.outcome;
   result.reason = std::move(event.reason);
   if (event.id) result.id = to_hex(view(*event.id));
   result.arch = job.arch;
-  for (Output& output : product.outputs) {
-    if (output.role == log_role) {
-      result.log += output.bytes;
-    } else if (output.role == accesses_role) {
-      result.accesses = decode_accesses(output.bytes);
-    } else if (output.role == lowered_name_role) {
-      result.lowered_names[output.name] = output.bytes;
+  for (Output& output : compiled.outputs) {
+    if (output.role == format::role::log) {
+      result.log += output.bytes.text();
+    } else if (output.role == format::role::accesses) {
+      result.accesses = decode_accesses(output.bytes.text());
+    } else if (output.role == format::role::lowered_name) {
+      result.lowered_names[output.name] = output.bytes.text();
+    } else if (output.role == name_of(job.emit) && output.bytes.size() > job.max_code_bytes) {
+      result.stream_code = [code = output.bytes](const Sink& sink) { code.send(sink); };
     } else if (output.role == name_of(job.emit)) {
-      result.code = std::move(output.bytes);
+      result.code = output.bytes.take();
     }
   }
-  if (!product.succeeded) result.hint = compilation.hint();
-  std::vector<std::string>& headers = result.headers = std::move(product.files_read);
-  if (!std::is_sorted(headers.begin(), headers.end())) std::sort(headers.begin(), headers.end());
+  if (!compiled.succeeded) result.hint = compilation.hint();
+  std::vector<std::string>& headers = result.headers = std::move(compiled.files_read);
+  if (!std::ranges::is_sorted(headers)) std::ranges::sort(headers);
   headers.erase(std::unique(headers.begin(), headers.end()), headers.end());
-  result.compile_seconds = static_cast<double>(product.milliseconds) / 1000;
+  result.compile_seconds = static_cast<double>(compiled.milliseconds) / 1000;
   return result;
 }
 
@@ -58,7 +76,7 @@ CompileResult Cache::compile(const CompileJob& job) {
     return result_of(NvrtcCompilation(resolved, state_->toolkit()), resolved, *state_);
   }
   const auto toolkit = [&]() -> const Toolkit& { return state_->toolkit(); };
-  return result_of(ModedCompilation(resolved, toolkit), resolved, *state_);
+  return result_of(CacheModeCompilation(resolved, toolkit), resolved, *state_);
 }
 
 }  // namespace gcache

@@ -32,21 +32,19 @@ struct __attribute__((visibility("hidden"))) Kernel::Variant {
   std::vector<MemoryAccess> accesses;
 };
 
-struct __attribute__((visibility("hidden"))) KernelModule::State {
+struct __attribute__((visibility("hidden"))) KernelModule::State : NonCopyable {
   State(Cache& cache, const CompileJob& job) : source(cache, job, cache.compile(job_for_ptx(job))) {
     CUDA_CALL(cuCtxGetCurrent, &context);
     if (context == nullptr) context = primary.emplace(Gpu(0)).handle();
   }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
   ~State() {
     const CurrentContext current(context);
-    // A module must not go while its kernel runs.
+    // A module must not be unloaded while one of its kernels is running.
     CUDA_TRY(cuCtxSynchronize);
     variants.clear();
   }
 
-  // The rest need the mutex and the context.
+  // Callers of the functions below must hold `mutex` and have made `context` current.
 
   const Kernel::Variant& variant(const ptx::Function& kernel, const std::vector<ModeRule>& rules) {
     std::vector<std::string> key{std::string(kernel.name->text)};
@@ -60,28 +58,28 @@ struct __attribute__((visibility("hidden"))) KernelModule::State {
             .emplace(key, Kernel::Variant{*this, kernel, std::move(module), function,
                                           std::move(result.accesses)})
             .first->second;
-    if (has_variables == nullptr) has_variables = &made.module;
+    if (current_module == nullptr) current_module = &made.module;
     return made;
   }
 
   void move_variables_to(const Module& module) {
-    if (&module == has_variables || source.unit().variables.empty()) return;
+    if (&module == current_module || source.unit().variables.empty()) return;
     CUDA_CALL(cuCtxSynchronize);
     for (const std::string_view name : source.unit().variables) {
-      const DeviceRange from = has_variables->variable(name);
+      const DeviceRange from = current_module->variable(name);
       CUDA_CALL(cuMemcpy, module.variable(name).start, from.start, from.bytes);
     }
     CUDA_CALL(cuCtxSynchronize);
-    has_variables = &module;
+    current_module = &module;
   }
 
   CUdeviceptr idle_variable(const std::string& name, std::size_t bytes) {
     const std::string_view known = ptx::symbol_named(source.unit().variables, name, "variable");
     for (const ptx::Function& function : source.unit().functions) {
-      if (has_variables == nullptr && function.is_kernel) variant(function, {});
+      if (current_module == nullptr && function.is_kernel) variant(function, {});
     }
-    if (has_variables == nullptr) throw_usage("the code has no kernel");
-    const DeviceRange range = has_variables->variable(known);
+    if (current_module == nullptr) throw_usage("the code has no kernel");
+    const DeviceRange range = current_module->variable(known);
     if (bytes > range.bytes) {
       throw_usage(name + " has " + std::to_string(range.bytes) + " bytes, not " +
                   std::to_string(bytes));
@@ -96,7 +94,7 @@ struct __attribute__((visibility("hidden"))) KernelModule::State {
   std::mutex mutex;
   std::map<std::vector<std::string>, Kernel::Variant> variants;
   // The module whose variables are up to date.
-  const Module* has_variables = nullptr;
+  const Module* current_module = nullptr;
 };
 
 Kernel::Kernel(std::shared_ptr<const Variant> variant) : variant_(std::move(variant)) {}

@@ -1,18 +1,20 @@
 #include <algorithm>
 #include <set>
 
-#include "api/archives.hpp"
-#include "cache/outcome.hpp"
+#include "api/state.hpp"
+#include "base/text.hpp"
 #include "compilers/nvrtc_job.hpp"
+#include "frameworks/framework.hpp"
 #include "jkt/transfer.hpp"
+#include "session/arch_filter.hpp"
 
 namespace gcache {
 namespace {
 
 bool is_only_for(const Summary& entry, const std::vector<std::string>& archs) {
   const std::vector<std::string> own = split_archs(entry.label.archs);
-  return !own.empty() && std::all_of(own.begin(), own.end(), [&](const std::string& arch) {
-    return std::find(archs.begin(), archs.end(), arch) != archs.end();
+  return !own.empty() && std::ranges::all_of(own, [&](const std::string& arch) {
+    return is_named_arch(entry.label, arch, archs);
   });
 }
 
@@ -30,29 +32,42 @@ Pruned prune_store(Store& store, const PruneRules& rules) {
   const std::vector<StoredEntry> entries = store.scan();
   std::vector<StoredEntry> victims;
   Tally kept;
+  const FileQuota quota(rules.max_files);
+  InodeCount files;
   bool full = false;
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
     const bool wanted = entry->last_used >= oldest && !unwanted.contains(entry->id);
-    full = full || (wanted && rules.max_bytes && kept.bytes + entry->bytes > *rules.max_bytes);
+    if (wanted) files.add(entry->id);
+    full = full || (wanted && rules.max_bytes && kept.bytes + entry->bytes > *rules.max_bytes) ||
+           files.total() > quota.for_entries();
     if (wanted && !full) {
-      ++kept.entries;
-      kept.bytes += entry->bytes;
+      add_to(kept, *entry);
     } else {
       victims.push_back(*entry);
     }
   }
-  return {store.remove(victims), kept};
+  const Tally removed = store.remove(victims);
+  store.trim_to(quota);
+  return {removed, kept};
 }
 
-// Those that save the most compile time for their size come first.
+// Returns the entries that `rules.archs` does not remove, starting with those that save the most
+// compile time for their size.
 std::vector<const Summary*> by_worth(const std::vector<Summary>& entries, const PruneRules& rules) {
   std::vector<const Summary*> wanted;
   for (const Summary& entry : entries) {
     if (!is_only_for(entry, rules.archs)) wanted.push_back(&entry);
   }
-  std::stable_sort(wanted.begin(), wanted.end(), [](const Summary* a, const Summary* b) {
+  std::ranges::stable_sort(wanted, [](const Summary* a, const Summary* b) {
     return a->compile_milliseconds * b->size > b->compile_milliseconds * a->size;
   });
+  // The time that a framework's item saves is not known, but it includes that of its compiler.
+  std::stable_partition(wanted.begin(), wanted.end(), [](const Summary* entry) {
+    return frameworks::is_framework(entry->label.compiler);
+  });
+  // A stage saves time only after a miss, and most of its bytes are in its compile's entry too.
+  std::stable_partition(wanted.begin(), wanted.end(),
+                        [](const Summary* entry) { return !entry->label.is_stage(); });
   return wanted;
 }
 
@@ -76,7 +91,7 @@ Written write_pruned(jkt::Archive* archive, const PruneRules& rules, const File&
     const auto is_chosen = [&](const Summary& entry) { return chosen.contains(&entry); };
     return jkt::write_union({{archive, is_chosen}}, out, progress);
   };
-  // What entries take compressed together is known only by trying.
+  // Entries are compressed together, so the only way to learn the file's size is to write it.
   while (rules.max_bytes && !wanted.empty()) {
     const std::uint64_t size = write(File::open("/dev/null", O_WRONLY)).bytes;
     if (size <= *rules.max_bytes) break;
@@ -85,19 +100,20 @@ Written write_pruned(jkt::Archive* archive, const PruneRules& rules, const File&
   return write(output);
 }
 
-Pruned prune_file(CacheState& state, const std::string& file, const PruneRules& rules) {
+Pruned prune_file(Session& session, const std::string& file, const PruneRules& rules) {
   if (rules.older_than) {
     throw_usage(
         "a .jkt file holds no times of use; `gcache save --used` leaves out what is unused");
   }
   Tally before;
-  const Written written =
-      replace_archive(state, file, Former::needed, [&](jkt::Archive* archive, const File& out) {
-        before = {archive->list()->size(), archive->file_size()};
-        return write_pruned(archive, rules, out, state.settings().on_progress);
+  const Written written = session.files().replace(
+      file, Existing::required, [&](jkt::Archive* archive, const File& out) {
+        before = jkt::tally_of(*archive);
+        return write_pruned(archive, rules, out, session.settings().on_progress);
       });
-  return {{before.entries - written.entries, before.bytes - std::min(before.bytes, written.bytes)},
-          {written.entries, written.bytes},
+  return {{before.entries - written.entries, before.bytes - std::min(before.bytes, written.bytes),
+           before.stages - written.stages},
+          {written.entries, written.bytes, written.stages},
           written.may_lose_races};
 }
 

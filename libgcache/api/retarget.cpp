@@ -1,37 +1,39 @@
 #include <algorithm>
 #include <mutex>
 
-#include "api/archives.hpp"
-#include "api/export.hpp"
+#include "api/state.hpp"
 #include "base/parallel.hpp"
 #include "cache/batch.hpp"
-#include "cache/inspector.hpp"
+#include "cache/fingerprinter.hpp"
 #include "compilers/compiler_files.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/replay/replay.hpp"
+#include "session/save.hpp"
 
 namespace gcache {
 namespace {
 
 class Retargeter {
  public:
-  Retargeter(jkt::Archive& file, const ReplayTools& tools, DigestMemo& memo, Store& made)
-      : file_(file), tools_(tools), memo_(memo), batch_(made) {}
+  Retargeter(jkt::Archive& file, const ReplayTools& tools, InodeCache& inodes, Store& made)
+      : file_(file), tools_(tools), inodes_(inodes), batch_(made) {}
 
   Retargeted run(const RetargetOptions& options, const jkt::Progress& progress) {
     const auto entries = file_.list();
     std::vector<Task> tasks;
     for (const Summary& entry : *entries) {
+      if (entry.label.is_stage()) continue;
       for (const std::string& target : options.archs) {
         std::string arch = arch_in_place_of(entry.label.archs, target);
         if (arch != entry.label.archs) tasks.push_back({&entry, std::move(arch), ""});
       }
     }
-    // A long one that started last would leave the other cores idle.
+    // Start the longest compiles first. A long one that started last would leave the other cores
+    // idle.
     std::vector<Task*> order;
     order.reserve(tasks.size());
     for (Task& task : tasks) order.push_back(&task);
-    std::stable_sort(order.begin(), order.end(), [](const Task* a, const Task* b) {
+    std::ranges::stable_sort(order, [](const Task* a, const Task* b) {
       return a->entry->compile_milliseconds > b->entry->compile_milliseconds;
     });
     std::size_t done = 0;
@@ -44,8 +46,8 @@ class Retargeter {
         });
     batch_.commit();
     for (const Task& task : tasks) {
-      if (!task.obstacle.empty())
-        result_.skipped.push_back({info_of(*task.entry), task.arch, task.obstacle});
+      if (!task.problem.empty())
+        result_.skipped.push_back({info_of(*task.entry), task.arch, task.problem});
     }
     return result_;
   }
@@ -54,17 +56,17 @@ class Retargeter {
   struct Task {
     const Summary* entry;
     std::string arch;
-    std::string obstacle;
+    std::string problem;
   };
 
   void perform(Task& task, const Entry& recorded) {
     std::optional<EntryReader> made;
     try {
-      Replay replay(recorded, task.arch, tools_, memo_);
+      Replay replay(recorded, task.arch, tools_, inodes_);
       if (is_in_file(replay) || !claim(replay.request().key())) return;
-      made = reader_of(encode_entry(replay.run()));
+      made = reader_of(replay.run());
     } catch (const Error& error) {
-      task.obstacle = error.what();
+      task.problem = error.what();
       return;
     }
     made->origin = Origin::made_here;
@@ -74,7 +76,8 @@ class Retargeter {
     result_.compile_seconds += static_cast<double>(made->summary().compile_milliseconds) / 1000;
   }
 
-  // Entries for two architectures lead to the same new one.
+  // Returns true for the first task with this key. Entries for two different architectures can lead
+  // to the same new entry, which should be compiled only once.
   bool claim(const Digest& key) {
     const std::lock_guard guard(mutex_);
     return claimed_.insert(key).second;
@@ -82,11 +85,12 @@ class Retargeter {
 
   bool is_in_file(const Replay& replay) {
     const std::vector<EntryId> ids = file_.find(replay.request().key());
-    return std::any_of(ids.begin(), ids.end(), [&](const EntryId& id) {
+    return std::ranges::any_of(ids, [&](const EntryId& id) {
       const std::optional<EntryReader> entry = file_.open(id);
-      Inspector inspector(replay.roots(), memo_);
-      for (InputCursor inputs(entry->head().inputs); const Input* input = inputs.next();) {
-        if (inspector.change_in(*input)) return false;
+      Fingerprinter fingerprinter(replay.prefixes(), inodes_);
+      for (ManifestReader dependencies(entry->head().manifest);
+           const Dependency* dependency = dependencies.next();) {
+        if (fingerprinter.change_in(*dependency)) return false;
       }
       return true;
     });
@@ -94,7 +98,7 @@ class Retargeter {
 
   jkt::Archive& file_;
   const ReplayTools& tools_;
-  DigestMemo& memo_;
+  InodeCache& inodes_;
   Batch batch_;
   std::mutex mutex_;
   std::set<Digest> claimed_;
@@ -114,28 +118,29 @@ Retargeted Cache::retarget(const std::string& file, const std::string& output,
   }
   const Settings& settings = state_->settings();
   const ReplayTools tools(state_->toolkit(), options.compilers, options.include_folders);
-  const TemporaryFolder scratch;
+  const TemporaryDirectory scratch;
   Store made(scratch.path(), UINT64_MAX);
-  DigestMemo& memo = (settings.folder.empty() ? made : state_->store()).memo();
-  // Or every core would hash it.
-  CompilerFiles(tools.toolkit.libraries).digest(memo);
+  InodeCache& inodes = (settings.folder.empty() ? made : state_->store()).inodes();
+  // Hash the compiler into the inode cache now. Otherwise every thread would hash it at once.
+  CompilerFiles(tools.toolkit.libraries).digest(inodes);
 
   Retargeted result;
   std::unique_ptr<jkt::Archive> own;
-  const Written written = replace_archive(
-      *state_, output, file == output ? Former::needed : Former::ignored,
+  const Written written = state_->files().replace(
+      output, file == output ? Existing::required : Existing::ignored,
       [&](jkt::Archive* held, const File& out) {
-        if (held == nullptr) own = open_trusted(*state_, file);
+        if (held == nullptr) own = state_->files().open_trusted(file);
         jkt::Archive& old = held != nullptr ? *held : *own;
         const std::vector selections{selection_of(old, options.write, state_->trust()),
                                      selection_of(made, options.write, state_->trust())};
-        // What cannot be signed shows before the compiles.
+        // Do a dry run, so that an entry that cannot be signed is reported before the compiles
+        // start.
         if (state_->trust().signs())
           jkt::write_union({selections.front()}, File::open("/dev/null", O_WRONLY), {});
-        result = Retargeter(old, tools, memo, made).run(options, settings.on_progress);
+        result = Retargeter(old, tools, inodes, made).run(options, settings.on_progress);
         return jkt::write_union(selections, out, {});
       });
-  memo.save();
+  inodes.save();
   result.written = written;
   return result;
 }

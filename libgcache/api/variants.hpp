@@ -8,16 +8,20 @@
 
 namespace gcache {
 
-// A source as PTX, from which its kernels are compiled in any mode. Safe to use from many threads.
+// Holds the PTX of a source, and compiles variants of its kernels from it. A variant is one kernel
+// with one set of cache modes. Thread-safe.
 class VariantSource {
  public:
-  // `ptx` is what `job` gave. Throws, with the log, if that failed.
+  // `ptx` is the result of compiling job_for_ptx(job). Throws an Error with the log if that compile
+  // failed. `cache` must outlive all calls to compile.
   VariantSource(Cache& cache, const CompileJob& job, CompileResult ptx);
 
   [[nodiscard]] const ptx::Unit& unit() const { return unit_; }
-  // Throws a usage error that lists the kernels.
+  // Returns the kernel called `name`, which is valid as long as this object. If there is none, it
+  // throws a usage error that lists the kernels.
   [[nodiscard]] const ptx::Function& kernel(const std::string& name) const;
-  // A cubin with that kernel alone. The job's own rules for it come first.
+  // Compiles a cubin that contains only `kernel`, through the cache. The job's own rules for that
+  // kernel apply first, and then `rules`. Throws an Error with the log if the compile fails.
   [[nodiscard]] CompileResult compile(const ptx::Function& kernel,
                                       const std::vector<ModeRule>& rules) const;
 
@@ -28,7 +32,8 @@ class VariantSource {
   CompileJob job_;
 };
 
-// The same job, but for PTX and without modes.
+// Returns a copy of `job` that emits PTX and sets no cache modes. Template kernels that its rules
+// name are still instantiated.
 CompileJob job_for_ptx(CompileJob job);
 
 }  // namespace gcache

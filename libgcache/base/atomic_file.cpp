@@ -1,11 +1,10 @@
 #include "base/atomic_file.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
 #include <climits>
 #include <cstdio>
+#include <tuple>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -13,52 +12,25 @@
 namespace gcache {
 namespace {
 
-// Unlike realpath, also follows a link to a file that does not exist yet.
+// Unlike realpath, this also follows a link to a file that does not exist yet.
 std::string follow_links(std::string path) {
-  std::array<char, PATH_MAX> target{};
   for (int hops = 0; hops < 40; ++hops) {
-    const ssize_t size = readlink(path.c_str(), target.data(), target.size());
-    if (size <= 0) return path;
-    path = target[0] == '/' ? "" : std::string(folder_of(path));
-    path.append(target.data(), static_cast<std::size_t>(size));
+    const auto target = link_target(path);
+    if (!target) return path;
+    path = path_in(directory_of(path), *target);
   }
   errno = ELOOP;
   throw_errno("write", path);
 }
 
-File claim_draft(const std::string& draft, const std::string& shown) {
-  while (true) {
-    File file = File::try_open(draft, O_RDWR | O_CREAT | O_EXCL);
-    const bool created = static_cast<bool>(file);
-    if (!created) {
-      if (errno != EEXIST) throw_errno("write", shown);
-      file = File::try_open(draft, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
-      // Another user's draft can still be waited for.
-      if (!file && errno == EACCES) file = File::try_open(draft, O_RDONLY | O_NOFOLLOW);
-      if (!file && errno == ENOENT) continue;
-      if (!file) throw_errno("write", draft);
-    }
-    // On a file system without locks, writers go unqueued.
-    while (flock(file.descriptor(), LOCK_EX) != 0 && errno == EINTR) continue;
-    const auto present = stamp_of(draft);
-    if (!present || !present->same_file(file.stamp())) continue;  // its writer has finished
-    if (created) return file;
-    remove_file(draft);  // its writer has died
-  }
-}
-
-// Replacing a file makes ext4 write to the disk at once, which can take a fifth of a hit.
-bool refresh_if_equal(const std::string& path, std::string_view bytes) {
+// Touches the file and returns true if it already holds `bytes`. That is worth checking because
+// replacing a file makes ext4 write to the disk at once, which can take a fifth of a hit's time.
+bool refresh_if_equal(const std::string& path, const Blob& bytes) {
   const auto stamp = stamp_of(path);
   if (!stamp || !stamp->is_file() || stamp->size != bytes.size()) return false;
-  const File file = File::try_open(path, O_RDWR | O_NONBLOCK);
-  if (!file) return false;
-  bool equal = true;
-  file.drain([&](std::string_view piece) {
-    equal = equal && bytes.starts_with(piece);
-    if (equal) bytes.remove_prefix(piece.size());
-  });
-  return equal && bytes.empty() && futimens(file.descriptor(), nullptr) == 0;
+  File file = File::try_open(path, O_RDWR | O_NONBLOCK);
+  return file && Blob::of_file(std::move(file)) == bytes &&
+         utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0;
 }
 
 }  // namespace
@@ -67,53 +39,69 @@ std::optional<int> descriptor_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
   const auto number = parse_number(base_name(path));
-  const std::string_view folder = folder_of(path);
-  if (!number || *number > INT_MAX || (folder != "/dev/fd/" && folder != "/proc/self/fd/")) {
+  const std::string_view directory = directory_of(path);
+  if (!number || *number > INT_MAX || (directory != "/dev/fd/" && directory != "/proc/self/fd/")) {
     return std::nullopt;
   }
   return static_cast<int>(*number);
 }
 
-AtomicFile::AtomicFile(const std::string& path) {
+AtomicFile::AtomicFile(const std::string& path, Timeout timeout) {
+  if (find_target(path)) create_temp_file(lock_.emplace(target_, path, timeout).temp_path(), path);
+}
+
+AtomicFile::AtomicFile(const std::string& path, WithoutLock) {
+  if (find_target(path)) create_temp_file(temp_path_for(target_), path);
+}
+
+bool AtomicFile::find_target(const std::string& path) {
   if (const auto descriptor = descriptor_named(path)) {
     file_ = File::duplicate(*descriptor, path == "-" ? "to standard output" : path);
-    return;
-  }
-  const auto existing = stamp_of(path);
-  if (existing && !existing->is_file()) {
+  } else if (const auto existing = stamp_of(path); existing && !existing->is_file()) {
     file_ = File::open(path, O_WRONLY);
-    return;
+  } else {
+    target_ = follow_links(path);
   }
-  target_ = follow_links(path);
-  const std::string draft = std::string(folder_of(target_)) + "." +
-                            std::string(base_name(target_).substr(0, 200)) + ".gcache-draft";
-  file_ = claim_draft(draft, path);
-  file_.set_name(path);
-  draft_ = draft;
-  if (existing) fchmod(file_.descriptor(), static_cast<mode_t>(existing->mode & 0777));
+  return !file_;
+}
+
+void AtomicFile::create_temp_file(const std::string& temp_path, const std::string& shown) {
+  file_ = File::try_open(temp_path, O_RDWR | O_CREAT | O_EXCL);
+  if (!file_) throw_errno("write", shown);
+  file_.set_name(shown);
+  temp_path_ = temp_path;
+  struct stat old = {};
+  if (stat(target_.c_str(), &old) != 0) return;
+  // Keep the old file's group, or the users who shared that file would be shut out.
+  std::ignore = fchown(file_.descriptor(), static_cast<uid_t>(-1), old.st_gid);
+  fchmod(file_.descriptor(), old.st_mode & 0777);
+}
+
+void AtomicFile::show_progress() const {
+  if (lock_) lock_->show_progress();
 }
 
 AtomicFile::~AtomicFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!temp_path_.empty()) unlink(temp_path_.c_str());
 }
 
 void AtomicFile::sync() const {
-  if (!draft_.empty()) file_.sync();
+  if (!temp_path_.empty()) file_.sync();
 }
 
 void AtomicFile::commit() {
-  if (draft_.empty()) return;
-  // Closing a second descriptor brings out NFS's write errors while the first keeps the lock.
-  File::duplicate(file_.descriptor(), file_.name()).close();
-  if (std::rename(draft_.c_str(), target_.c_str()) != 0) throw_errno("write", target_);
-  draft_.clear();
-  file_ = File();
+  if (temp_path_.empty()) return;
+  // NFS may report a write error only on close, so close before the rename.
+  file_.close();
+  if (std::rename(temp_path_.c_str(), target_.c_str()) != 0) throw_errno("write", target_);
+  temp_path_.clear();
+  lock_.reset();
 }
 
-void replace_file(const std::string& path, std::string_view bytes) {
+void replace_file(const std::string& path, const Blob& bytes) {
   if (!descriptor_named(path) && refresh_if_equal(path, bytes)) return;
-  AtomicFile output(path);
-  output.file().write(bytes);
+  AtomicFile output(path, AtomicFile::WithoutLock());
+  bytes.send(output.file().writer());
   output.commit();
 }
 

@@ -4,40 +4,61 @@
 #include <string>
 #include <string_view>
 
+#include "base/blob.hpp"
 #include "base/file.hpp"
+#include "base/non_copyable.hpp"
+#include "base/writers_lock.hpp"
 
 namespace gcache {
 
-// Replaces a file in one step, or not at all.
+// Replaces a file in one step, or not at all. The new bytes go to a temporary file beside the
+// target, under a name that no other writer has, and commit() renames that file over the target. If
+// the object is destroyed before commit(), the temporary file is removed and the target is
+// unchanged.
 //
-// The new bytes go to a draft with a fixed name beside the target, and the draft is also the lock.
-// So writers of one target take turns from construction to commit, which makes read-merge-write
-// safe; and a draft left by a killed writer is cleared by the next one.
+// A symbolic link is followed, and an existing file keeps its permissions. A target that cannot be
+// replaced (a pipe, a device or a descriptor) is written directly, with no such guarantee.
 //
-// A link is followed and an existing file keeps its permissions. A target that cannot be replaced
-// (a pipe, a device, a descriptor) is written directly.
-class AtomicFile {
+// Failures throw Error. An AtomicFile is not thread-safe.
+class AtomicFile : NonCopyable {
  public:
-  explicit AtomicFile(const std::string& path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
+  // Holds a WritersLock from construction to commit(), so writers of one target take turns, and
+  // each can safely read the old contents first. A temporary file that a killed writer left is
+  // removed by the next one. Throws Error if another writer makes no progress for `timeout`.
+  explicit AtomicFile(const std::string& path, Timeout timeout = {});
+  // Selects the constructor that takes no lock. Use it for a brief write that does not depend on
+  // the old contents.
+  struct WithoutLock {};
+  AtomicFile(const std::string& path, WithoutLock);
   ~AtomicFile();
 
+  // The file to write the new contents to.
   [[nodiscard]] const File& file() const { return file_; }
-  // Makes the new bytes outlive a power cut; call it before commit.
+  // Keeps waiting writers from timing out during work that does not make the temporary file grow.
+  void show_progress() const;
+  // Flushes the new bytes to the disk, so that they survive a power cut. Call it before commit().
   void sync() const;
+  // Closes file(), renames it over the target and releases the lock.
   void commit();
 
  private:
+  // Sets `target_` and returns true if `path` can be replaced. Otherwise opens it for direct
+  // writing and returns false.
+  bool find_target(const std::string& path);
+  void create_temp_file(const std::string& temp_path, const std::string& shown);
+
+  std::optional<WritersLock> lock_;
   std::string target_;
-  std::string draft_;  // empty when writing directly, and after commit
+  std::string temp_path_;  // empty when writing directly, and after commit
   File file_;
 };
 
-// The descriptor that an output's name stands for: "-", "/dev/stdout", "/dev/fd/3" and the like.
+// Returns the descriptor that an output name such as "-", "/dev/stdout" or "/dev/fd/3" stands for,
+// or std::nullopt for an ordinary path.
 std::optional<int> descriptor_named(std::string_view path);
 
-// A file that holds these bytes already only gets a new date.
-void replace_file(const std::string& path, std::string_view bytes);
+// Atomically replaces the file at `path` with `bytes`, without a lock. If the file already holds
+// these bytes, only its timestamps are updated. Throws Error.
+void replace_file(const std::string& path, const Blob& bytes);
 
 }  // namespace gcache

@@ -6,9 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
-#include <cerrno>
 
 #include "base/signals.hpp"
 
@@ -20,17 +18,18 @@ std::atomic<bool> children_are_hidden;
 
 void hide_children() { children_are_hidden = true; }
 
-// It has the thread-local data of the thread that started it, errno among them. That thread stands
-// still until the write, and no call after that can fail.
-int Child::go_between(void* self) {
+// The intermediary shares the thread-local data of the thread that started it, including errno.
+// That is safe because the thread is blocked until the write below, and no call after the write can
+// fail.
+int Child::intermediary(void* self) {
   auto& hidden = *static_cast<Child*>(self);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // While it is ignored, a child leaves no status.
+  // If SIGCHLD were ignored, the kernel would discard the child's exit status.
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = hidden.child_ = hidden.spawn_();
-  // Its copies of the descriptors would keep this process's pipes and locks alive.
+  // Close the inherited descriptors, which would keep the parent's pipes and locks alive.
   dup2(hidden.started_, 0);
-  closefrom(1);
+  close_descriptors_from(1);
   syscall(SYS_write, 0, "", 1);
   int status = 0;
   if (child > 0 && syscall(SYS_wait4, child, &status, 0, nullptr) == child) hidden.status_ = status;
@@ -43,19 +42,21 @@ Child::Child(std::function<pid_t()> spawn) : spawn_(std::move(spawn)) {
     return;
   }
   stack_.resize(64 << 10);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    child_ = -errno;
-    return;
-  }
-  const File ours(ends[0], "a pipe");
-  started_ = ends[1];
-  const SignalsHeld held;
-  awaited_ = clone(go_between, stack_.data() + stack_.size(), CLONE_VM, this);
+  auto [ours, theirs] = File::socket_pair("a new process");
+  started_ = theirs.descriptor();
+  const SignalBlocker held;
+  awaited_ = clone(intermediary, stack_.data() + stack_.size(), CLONE_VM, this);
   if (awaited_ < 0) child_ = -errno;
-  syscall(SYS_close, ends[1]);
+  // With this end closed, the read below also returns if the intermediary is killed.
+  theirs = File();
   char nothing = 0;
-  syscall(SYS_read, ends[0], &nothing, 1);
+  if (awaited_ > 0) syscall(SYS_read, ours.descriptor(), &nothing, 1);
+}
+
+bool Child::has_ended() const {
+  siginfo_t ended{};
+  const auto id = static_cast<id_t>(awaited_);
+  return waitid(P_PID, id, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || ended.si_pid != 0;
 }
 
 std::optional<int> Child::wait() {

@@ -8,31 +8,38 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "base/non_copyable.hpp"
 
 namespace gcache {
 
-// For a process that is not gcache's own. From now on the rest of it does not notice a Child: that
-// brings no SIGCHLD, and `wait` does not return it. Linux has such children, but exec makes an
-// ordinary one of them. So the real child is that of a go-between, which shares this process's
-// memory and does nothing but wait.
+// Hides every later Child from the rest of the process: its exit raises no SIGCHLD, and wait(2)
+// does not return it. Call this when gcache runs inside another program.
+//
+// Linux supports such hidden children, but exec turns one into an ordinary child. So the hidden
+// child is an intermediary, which shares this process's memory, starts the real child, and then
+// only waits for it.
 void hide_children();
 
-class Child {
+// Owns a child process. The destructor waits for the child to exit, and does not kill it. A Child
+// is not thread-safe.
+class Child : NonCopyable {
  public:
-  // `spawn` may run in the go-between, with all signals blocked, and must not throw or allocate. It
-  // returns the child's id, or an errno negated.
+  // Calls `spawn`, which starts the process and returns its id, or a negated errno on failure.
+  // `spawn` may run in the intermediary with all signals blocked, so it must not throw or allocate.
+  // Throws Error if the socket to the intermediary cannot be created.
   explicit Child(std::function<pid_t()> spawn);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   ~Child() { wait(); }
 
-  // What `spawn` returned.
+  // Returns the child's process id, or a negated errno if it could not be started.
   [[nodiscard]] pid_t id() const { return child_; }
-  // Returns the status, as waitpid gives it. Nothing if somebody else has taken that.
+  // Returns whether the child has exited, without blocking or reaping it.
+  [[nodiscard]] bool has_ended() const;
+  // Waits for the child and returns its status, as waitpid gives it. Returns std::nullopt if the
+  // child never started, or if other code in the process has already reaped it.
   std::optional<int> wait();
 
  private:
-  static int go_between(void* self);
+  static int intermediary(void* self);
 
   std::function<pid_t()> spawn_;
   std::vector<char> stack_;

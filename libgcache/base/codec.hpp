@@ -1,5 +1,6 @@
-// The primitives of every binary format here; gcache-jkt(5) specifies them. The decoder trusts no
-// size: nothing is allocated for a length or count that the bytes at hand cannot back.
+// The primitives of all of gcache's binary formats, as gcache-jkt(5) specifies them. A `number` is
+// an unsigned LEB128, a `u32` is four little-endian bytes, a `text` is a number followed by that
+// many bytes, and `raw` bytes have no length in front.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +15,12 @@
 
 namespace gcache {
 
+// Appends encoded values to a string that it owns.
 class Encoder {
  public:
+  Encoder() = default;
+  explicit Encoder(std::size_t expected_size) { out_.reserve(expected_size); }
+
   Encoder& number(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) out_.push_back(static_cast<char>(value | 0x80));
     out_.push_back(static_cast<char>(value));
@@ -43,6 +48,11 @@ class Encoder {
   std::string out_;
 };
 
+// Reads encoded values from bytes that it does not own. Those bytes must outlive the Decoder and
+// every view that it returns.
+//
+// Throws Corruption for malformed or truncated input. The input need not be trusted: no memory is
+// allocated for a length or count that is larger than the number of bytes left.
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
@@ -54,16 +64,17 @@ class Decoder {
       value |= std::uint64_t{byte & 0x7fU} << shift;
       if (byte < 0x80) return value;
     }
-    throw Damage("a number is too long");
+    throw Corruption("a number is too long");
   }
-  // `what` names the quantity in the refusal.
+  // Reads a number that must not exceed `limit`. `what` names the quantity in the error message.
   std::uint64_t number(std::uint64_t limit, const char* what) {
     return within(number(), limit, what);
   }
-  // The length of a list whose items take at least one byte each.
+  // Reads the length of a list whose items take at least one byte each, and checks it against both
+  // `limit` and the number of bytes left.
   std::size_t count(std::uint64_t limit, const char* what) {
     const std::uint64_t value = number(limit, what);
-    if (value > rest_.size()) throw Damage("a record ends early");
+    if (value > rest_.size()) throw Corruption("a record ends early");
     return value;
   }
   std::uint32_t u32() {
@@ -76,7 +87,7 @@ class Decoder {
     return value;
   }
   std::string_view raw(std::uint64_t size) {
-    if (size > rest_.size()) throw Damage("a record ends early");
+    if (size > rest_.size()) throw Corruption("a record ends early");
     const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
@@ -88,7 +99,7 @@ class Decoder {
     return bytes;
   }
   std::string_view text() { return raw(number()); }
-  std::vector<std::string> texts(std::uint64_t limit, const char* what) {
+  std::vector<std::string> texts(std::uint64_t limit = UINT64_MAX, const char* what = "a list") {
     std::vector<std::string> list(count(limit, what));
     for (auto& item : list) item = text();
     return list;
@@ -96,13 +107,14 @@ class Decoder {
 
   [[nodiscard]] std::string_view rest() const { return rest_; }
   void expect_end() const {
-    if (!rest_.empty()) throw Damage("a record has bytes after its end");
+    if (!rest_.empty()) throw Corruption("a record has bytes after its end");
   }
 
+  // Returns `value`, or throws Corruption if it exceeds `limit`.
   static std::uint64_t within(std::uint64_t value, std::uint64_t limit, const char* what) {
     if (value <= limit) return value;
-    throw Damage(std::string(what) + " is " + std::to_string(value) + ", past the limit of " +
-                 std::to_string(limit));
+    throw Corruption(std::string(what) + " is " + std::to_string(value) + ", past the limit of " +
+                     std::to_string(limit));
   }
 
  private:

@@ -2,21 +2,26 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <cstring>
-#include <string_view>
+#include <string>
 #include <vector>
+
+#include "base/blob.hpp"
 
 namespace gcache {
 
-// None if it is no ELF file.
-inline std::vector<Elf64_Shdr> sections_of(std::string_view object) {
+// Returns the section headers of a 64-bit ELF file, or an empty list if `object` is not an ELF
+// file. The headers are not validated.
+inline std::vector<Elf64_Shdr> sections_of(const Blob& object) {
   Elf64_Ehdr head{};
-  if (!object.starts_with(ELFMAG) || object.size() < sizeof head) return {};
-  std::memcpy(&head, object.data(), sizeof head);
-  // With very many sections it gives no count. Their table is last then.
-  std::string_view table = object.substr(std::min(head.e_shoff, object.size()));
-  if (head.e_shnum > 0) table = table.substr(0, head.e_shnum * sizeof(Elf64_Shdr));
+  const std::string start = object.part(0, sizeof head).take();
+  if (!start.starts_with(ELFMAG) || start.size() < sizeof head) return {};
+  std::memcpy(&head, start.data(), sizeof head);
+  // A file with very many sections has 0 in e_shnum. The section table is then the last thing in
+  // the file, so read to the end.
+  const std::string table =
+      object.part(head.e_shoff, head.e_shnum > 0 ? head.e_shnum * sizeof(Elf64_Shdr) : UINT64_MAX)
+          .take();
   std::vector<Elf64_Shdr> sections(table.size() / sizeof(Elf64_Shdr));
   table.copy(reinterpret_cast<char*>(sections.data()), sections.size() * sizeof(Elf64_Shdr));
   return sections;

@@ -2,13 +2,18 @@
 
 #include <dirent.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
+#include <filesystem>
 #include <memory>
-#include <utility>
+#include <span>
 
 #include "base/environment.hpp"
 #include "base/errors.hpp"
@@ -17,6 +22,23 @@
 
 namespace gcache {
 namespace {
+
+// Calls `visit` for each name but "." and "..". Returns false if reading fails, with the cause in
+// errno. It does not allocate.
+template <class Visit>
+bool list_names(int directory, std::span<char> buffer, const Visit& visit) {
+  while (const long size = syscall(SYS_getdents64, directory, buffer.data(), buffer.size())) {
+    if (size < 0) return false;
+    for (const char* item = buffer.data(); item < buffer.data() + size;) {
+      const std::string_view name = item + offsetof(dirent64, d_name);
+      if (name != "." && name != "..") visit(name);
+      decltype(dirent64::d_reclen) length = 0;
+      std::memcpy(&length, item + offsetof(dirent64, d_reclen), sizeof length);
+      item += length;
+    }
+  }
+  return true;
+}
 
 // Repeats `transfer(bytes done)` until `size` bytes have moved or it returns 0.
 template <class Transfer>
@@ -40,14 +62,31 @@ File& File::operator=(File&& other) noexcept {
   return *this;
 }
 
+File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
+  note_opened(descriptor);
+}
+
 File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  if (descriptor_ >= 0) release();
+}
+
+int File::above_standard_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int error = errno;
+  ::close(descriptor);
+  errno = error;
+  return moved;
+}
+
+int File::release() {
+  const ForkGuard held;
+  note_closed(descriptor_);
+  return ::close(std::exchange(descriptor_, -1));
 }
 
 File File::try_open(const std::string& path, int flags) {
-  File file(-1, path);
-  file.descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-  return file;
+  return opened_by(path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); });
 }
 
 File File::open(const std::string& path, int flags) {
@@ -56,26 +95,39 @@ File File::open(const std::string& path, int flags) {
   return file;
 }
 
-File File::duplicate(int descriptor, std::string name) {
-  const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
-  if (copy < 0) throw_errno("use", name);
-  return {copy, std::move(name)};
+File File::duplicate(int descriptor, std::string name, int least) {
+  File copy = opened_by(std::move(name), [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, least); });
+  if (!copy) throw_errno("use", copy.name());
+  return copy;
+}
+
+std::pair<File, File> File::socket_pair(const std::string& name) {
+  std::array<std::string, 2> names{name, name};
+  std::array<int, 2> ends{-1, -1};
+  std::pair<File, File> pair = [&] {
+    const ForkGuard held;
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+    for (int& end : ends) end = above_standard_streams(end);
+    return std::pair(File(ends[0], std::move(names[0])), File(ends[1], std::move(names[1])));
+  }();
+  if (!pair.first || !pair.second) throw_errno("make a socket for", name);
+  return pair;
 }
 
 File File::temporary() {
-  const std::string folder = setting("TMPDIR").value_or("/tmp");
-  const std::string name = "a temporary file in " + folder + " (TMPDIR)";
-  std::string path = folder + "/gcache-XXXXXX";
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0) throw_errno("create", name);
+  const std::string directory = get_env("TMPDIR").value_or("/tmp");
+  std::string path = directory + "/gcache-XXXXXX";
+  File file = opened_by("a temporary file in " + directory + " (TMPDIR)",
+                        [&] { return mkostemp(path.data(), O_CLOEXEC); });
+  if (!file) throw_errno("create", file.name());
   unlink(path.c_str());
-  return {descriptor, name};
+  return file;
 }
 
 File File::in_memory(const char* name) {
-  const int descriptor = memfd_create(name, MFD_CLOEXEC);
-  if (descriptor < 0) throw_errno("create", name);
-  return {descriptor, name};
+  File file = opened_by(name, [&] { return memfd_create(name, MFD_CLOEXEC); });
+  if (!file) throw_errno("create", name);
+  return file;
 }
 
 Stamp File::stamp() const {
@@ -103,7 +155,7 @@ std::string File::path_for_others() const {
 }
 
 void File::drain(const Sink& sink) const {
-  // Not on the stack, which in a host program's thread may be small.
+  // The buffer is on the heap, because a host program's thread may have a small stack.
   using Buffer = std::array<char, 64 << 10>;
   const std::unique_ptr<Buffer> buffer(new Buffer);
   std::size_t size = buffer->size();
@@ -135,7 +187,7 @@ void File::sync() const {
 }
 
 void File::close() {
-  if (::close(std::exchange(descriptor_, -1)) != 0) throw_errno("write", name_);
+  if (release() != 0) throw_errno("write", name_);
 }
 
 std::optional<Stamp> stamp_of(const std::string& path) {
@@ -149,20 +201,22 @@ std::optional<Stamp> StampWalker::stamp_of(const std::string& path) {
   while (!open_.empty() && !path.starts_with(open_.back().name())) open_.pop_back();
   const auto reach = [&](const std::string& whole) {
     const std::size_t known = open_.empty() ? 0 : open_.back().name().size();
-    // What follows a doubled slash would pass for an absolute path.
+    // After a doubled slash the rest would start with a slash, and count as an absolute path.
     const bool is_below = known > 0 && whole.size() > known && whole[known] != '/';
     return is_below ? std::pair(open_.back().descriptor(), &whole[known])
                     : std::pair(AT_FDCWD, whole.c_str());
   };
-  const std::string_view folder = folder_of(path);
-  if (folder != last_folder_) {
-    last_folder_ = folder;
+  const std::string_view directory = directory_of(path);
+  if (directory != last_directory_) {
+    last_directory_ = directory;
     neighbours_ = 0;
-  } else if (++neighbours_ == 1 && !folder.empty() && open_.size() < most_open &&
-             (open_.empty() || open_.back().name() != folder)) {
-    const auto [at, rest] = reach(last_folder_);
-    const int descriptor = openat(at, rest, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) open_.emplace_back(descriptor, last_folder_);
+  } else if (++neighbours_ == 1 && !directory.empty() && open_.size() < most_open &&
+             (open_.empty() || open_.back().name() != directory)) {
+    File opened = File::opened_by(last_directory_, [&] {
+      const auto [at, rest] = reach(last_directory_);
+      return openat(at, rest, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    });
+    if (opened) open_.push_back(std::move(opened));
   }
   struct stat status = {};
   const auto [at, rest] = reach(path);
@@ -191,20 +245,30 @@ std::optional<std::string> real_path(const std::string& path) {
 
 std::string absolute_path(const std::string& path) {
   if (path.starts_with('/')) return path;
-  std::array<char, PATH_MAX> folder{};
-  if (getcwd(folder.data(), folder.size()) == nullptr) throw_errno("find", "the working folder");
-  return folder.data() + ("/" + path);
+  std::error_code error;
+  const std::filesystem::path directory = std::filesystem::current_path(error);
+  if (error) throw_errno("find", "the working directory");
+  return directory / path;
 }
 
-void make_folders(const std::string& path) {
-  const auto made = [&] { return mkdir(path.c_str(), 0777) == 0 || errno == EEXIST; };
-  if (made()) return;
-  const std::size_t slash = path.rfind('/');
-  if (errno == ENOENT && slash != std::string::npos && slash > 0) {
-    make_folders(path.substr(0, slash));
-    if (made()) return;
-  }
-  throw_errno("create the folder", path);
+std::optional<std::string> link_target(const std::string& path) {
+  std::error_code error;
+  std::string target = std::filesystem::read_symlink(path, error);
+  errno = error.value();
+  return error ? std::nullopt : std::optional(std::move(target));
+}
+
+std::string random_name() {
+  std::array<char, 8> bytes{};
+  if (getentropy(bytes.data(), bytes.size()) != 0) throw_errno("get", "random numbers");
+  return to_hex({bytes.data(), bytes.size()});
+}
+
+void make_directories(const std::string& path) {
+  std::error_code error;
+  if (!stamp_of(path)) std::filesystem::create_directories(path, error);
+  errno = error.value();
+  if (error) throw_errno("create the directory", path);
 }
 
 bool remove_file(const std::string& path) {
@@ -213,20 +277,32 @@ bool remove_file(const std::string& path) {
   return false;
 }
 
-void for_each_name(const std::string& folder, const std::function<void(std::string_view)>& visit) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  if (!listing) {
-    if (errno == ENOENT) return;
-    throw_errno("read the folder", folder);
-  }
-  while (true) {
-    errno = 0;
-    const dirent* item = readdir(listing.get());
-    if (item == nullptr) break;
-    const std::string_view name = item->d_name;
-    if (name != "." && name != "..") visit(name);
-  }
-  if (errno != 0) throw_errno("read the folder", folder);
+// This avoids opendir, whose descriptor would not be a File, and so would stay open in a forked
+// child.
+void for_each_name(const std::string& directory,
+                   const std::function<void(std::string_view)>& visit) {
+  const File listing = File::try_open(directory, O_RDONLY | O_DIRECTORY | O_NONBLOCK);
+  if (!listing && errno == ENOENT) return;
+  if (!listing) throw_errno("read the directory", directory);
+  using Buffer = std::array<char, 32 << 10>;
+  const std::unique_ptr<Buffer> buffer(new Buffer);
+  // A directory that has been removed meanwhile gives ENOENT.
+  if (!list_names(listing.descriptor(), *buffer, visit) && errno != ENOENT)
+    throw_errno("read the directory", directory);
+}
+
+// glibc has closefrom only since 2.34, and Linux has close_range only since 5.9.
+void close_descriptors_from(int first) {
+  constexpr long close_range_call = 436;
+  if (syscall(close_range_call, first, UINT_MAX, 0) == 0) return;
+  close(first);  // to have a number to spare
+  const int listing = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  std::array<char, 1024> buffer{};
+  list_names(listing, buffer, [&](std::string_view name) {
+    const auto descriptor = static_cast<int>(parse_number(name).value_or(0));
+    if (descriptor >= first && descriptor != listing) close(descriptor);
+  });
+  close(listing);
 }
 
 }  // namespace gcache

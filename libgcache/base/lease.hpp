@@ -1,34 +1,43 @@
+// Advisory locks between processes, which do not hang when their holder is stopped.
 #pragma once
+
+#include <pthread.h>
 
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <thread>
 
 #include "base/file.hpp"
+#include "base/non_copyable.hpp"
 
 namespace gcache {
 
-// "I am working on this", said to every process that shares a lock file.
+// Tells every process that shares a lock file that this one is working on a topic, such as
+// compiling one key. The destructor releases the lease.
 //
 // A lease is a lock on a byte range of that one empty file, so it leaves nothing behind, works over
-// NFS, and ends the moment its holder dies. A holder that is stopped rather than dead keeps its
-// locks, so a running holder lengthens its range as a heartbeat, and nobody waits for a still one.
-class Lease {
+// NFS, and ends as soon as its holder dies. A process that is stopped rather than dead keeps its
+// locks. So a thread of the holder keeps lengthening the range as a heartbeat, and others stop
+// waiting when the range has not grown for five seconds.
+//
+// Leases also exclude each other within a process. Each thread should make its own.
+class Lease : NonCopyable {
  public:
-  // Tries once, without waiting. Only the low 40 bits of `topic` count.
+  // Tries once to take the lease, without waiting. Only the low 40 bits of `topic` count. Creates
+  // `lock_file` if it is missing, and throws Error if it cannot be opened.
   Lease(const std::string& lock_file, std::uint64_t topic);
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // Neither is true where the file system has no locks.
+  // held() is true if this object got the lease, and busy() if another holder had it. Both are
+  // false on a file system without locks.
   [[nodiscard]] bool held() const { return held_; }
   [[nodiscard]] bool busy() const { return busy_; }
 
-  // Returns when the holder has finished, died or stalled. Does not take the lease.
-  void wait() const;
+  // Blocks until the holder has finished, died or stalled. Does not take the lease.
+  // Returns false if the holder has stalled.
+  bool wait() const;
 
  private:
   [[nodiscard]] bool lock(std::int64_t length) const;
@@ -41,11 +50,20 @@ class Lease {
   std::mutex mutex_;
   std::condition_variable wake_;
   bool ending_ = false;
-  std::thread heartbeat_;
+  std::optional<pthread_t> heartbeat_;
 };
 
-// Locks all of `file` until it is closed. For sections of microseconds: gives up, with false, on a
-// holder that has stalled.
-bool lock_briefly(const File& file);
+// Holds an exclusive lock on a whole file, for a section of microseconds in which the holder writes
+// to that file. On a file system without locks, the section runs unguarded.
+class FileLock : NonCopyable {
+ public:
+  // Waits for the lock, and throws Error if its holder has stalled. `file` must be open for
+  // writing, and must outlive this object.
+  explicit FileLock(const File& file);
+  ~FileLock();
+
+ private:
+  const File& file_;
+};
 
 }  // namespace gcache

@@ -1,6 +1,7 @@
 #include "base/parallel.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -15,6 +16,15 @@ unsigned core_count() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
   return static_cast<unsigned>(CPU_COUNT(&cores));
+}
+
+bool is_short_of_memory() {
+  constexpr rlim_t plenty = rlim_t{8} << 30;
+  const auto is_low = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < plenty;
+  };
+  return is_low(RLIMIT_AS) || is_low(RLIMIT_DATA);
 }
 
 void parallel_for(std::size_t count, unsigned threads,
@@ -33,8 +43,13 @@ void parallel_for(std::size_t count, unsigned threads,
   };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<std::size_t>(threads, count)) {
-      helpers.emplace_back(take_work);
+    for (bool can_start = true;
+         can_start && helpers.size() + 1 < std::min<std::size_t>(threads, count);) {
+      try {
+        helpers.emplace_back(take_work);
+      } catch (const std::exception&) {
+        can_start = false;
+      }
     }
     take_work();
   }

@@ -1,13 +1,13 @@
 #include "base/process.hpp"
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <memory>
 
@@ -19,9 +19,10 @@
 namespace gcache {
 namespace {
 
-std::vector<std::string> environment_with(const Changes& changes) {
+std::vector<std::string> environment_with(const Variables& changes) {
   std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
+  // After clearenv, `environ` is null.
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
     if (!changes.contains({*variable, std::strcspn(*variable, "=")}))
       variables.emplace_back(*variable);
   }
@@ -32,16 +33,15 @@ std::vector<std::string> environment_with(const Changes& changes) {
 }
 
 // `files[i]` becomes the child's descriptor i.
-std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::string>& words,
-                             const std::vector<const File*>& files, const Changes& changes) {
-  // Copies above the targets, so that no dup2 overwrites the source of a later one.
+std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::string>& args,
+                             const std::vector<const File*>& files, const Variables& changes) {
+  // Duplicate the files above the target numbers, so that no dup2 overwrites the source of a later
+  // one.
   std::vector<File> copies;
-  for (const File* file : files) {
-    const int copy = fcntl(file->descriptor(), F_DUPFD_CLOEXEC, files.size());
-    if (copy < 0) throw_errno("start", program);
-    copies.emplace_back(copy, file->name());
-  }
-  std::vector<const char*> arguments = c_strings(words);
+  copies.reserve(files.size());
+  for (const File* file : files)
+    copies.push_back(File::duplicate(file->descriptor(), program, static_cast<int>(files.size())));
+  std::vector<const char*> arguments = c_strings(args);
   arguments.insert(arguments.begin(), program.c_str());
   arguments.push_back(nullptr);
 
@@ -74,21 +74,38 @@ std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::
   return child;
 }
 
-// A helper that dies breaks the socket. How it ended is the news then, so that is no error here.
-std::string exchange(const File& socket, std::string_view message) {
-  while (!message.empty()) {
-    const ssize_t sent = send(socket.descriptor(), message.data(), message.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return {};
-    if (sent > 0) message.remove_prefix(static_cast<std::size_t>(sent));
+// Repeats a call on a helper's socket until it moves bytes, or returns 0 once the helper is gone.
+// The socket alone does not show that it is gone, because a child that was forked without running
+// the pthread_atfork handlers may hold the other end open.
+template <class Move>
+std::size_t move_bytes(const File& socket, const Child& helper, short event, Move move) {
+  constexpr int milliseconds_between_looks = 100;
+  for (bool has_ended = false;;) {
+    const ssize_t moved = move();
+    if (moved >= 0) return static_cast<std::size_t>(moved);
+    if (has_ended || (errno != EAGAIN && errno != EINTR)) return 0;
+    pollfd waited{socket.descriptor(), event, 0};
+    has_ended = poll(&waited, 1, milliseconds_between_looks) <= 0 && helper.has_ended();
   }
+}
+
+// Sends `message` and reads the reply. A broken socket is not an error here, because the helper's
+// exit status says more about what went wrong.
+Blob converse(const File& socket, const Child& helper, std::string_view message) {
+  const auto send_some = [&] {
+    return send(socket.descriptor(), message.data(), message.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  };
+  while (const std::size_t size = move_bytes(socket, helper, POLLOUT, send_some))
+    message.remove_prefix(size);
   shutdown(socket.descriptor(), SHUT_WR);
-  std::string reply;
-  try {
-    socket.drain([&](std::string_view piece) { reply += piece; });
-  } catch (const Error&) {
-    reply.clear();
-  }
-  return reply;
+  Spool reply;
+  std::string piece(64 << 10, '\0');
+  const auto receive_some = [&] {
+    return recv(socket.descriptor(), piece.data(), piece.size(), MSG_DONTWAIT);
+  };
+  while (const std::size_t size = move_bytes(socket, helper, POLLIN, receive_some))
+    reply.append({piece.data(), size});
+  return reply.finish();
 }
 
 std::string ending_of(std::optional<int> known) {
@@ -102,52 +119,61 @@ std::string ending_of(std::optional<int> known) {
 }  // namespace
 
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
-                     const Changes& changes) {
+                     const Variables& changes) {
   const File printed = File::in_memory("a helper's output");
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("start", program);
-  }
-  const File ours(ends[0], program);
-  File theirs(ends[1], program);
+  auto [ours, theirs] = File::socket_pair(program);
   const auto child = spawn(program, {}, {&theirs, &printed, &printed, &side_channel}, changes);
   theirs = File();
   HelperRun run;
   run.process = child->id();
-  run.reply = exchange(ours, message);
+  try {
+    run.reply = converse(ours, *child, message);
+  } catch (const std::exception&) {
+    // Otherwise the helper would block on writing its reply, while ~Child waits for it to exit.
+    shutdown(ours.descriptor(), SHUT_RDWR);
+    throw;
+  }
   run.ending = ending_of(child->wait());
   run.printed = printed.contents();
   return run;
 }
 
-bool run_program(const std::string& program, const std::vector<std::string>& words,
-                 const std::vector<const File*>& files, const Changes& changes) {
-  return spawn(program, words, files, changes)->wait() == 0;
+bool run_program(const std::string& program, const std::vector<std::string>& args,
+                 const std::vector<const File*>& files, const Variables& changes) {
+  return spawn(program, args, files, changes)->wait() == 0;
 }
 
 std::string find_helper(const std::string& name) {
-  // This code is in a library among the helpers, in one beside their folder, or in the command.
+  // This code may be linked into a library or a program in the helpers' directory, into libgcache,
+  // or into the gcache command.
   Dl_info self{};
   if (dladdr(reinterpret_cast<void*>(&find_helper), &self) != 0 &&
       base_name(self.dli_fname).starts_with("libgcache")) {
     const std::string library = real_path(self.dli_fname).value_or(self.dli_fname);
     const bool is_helper = base_name(library).starts_with("libgcache-");
-    return std::string(folder_of(library)) + (is_helper ? "" : "gcache/") + name;
+    return std::string(directory_of(library)) + (is_helper ? "" : GCACHE_HELPERS_FROM_LIB "/") +
+           name;
   }
   const auto command = real_path("/proc/self/exe");
   if (!command) throw_errno("find the gcache program through", "/proc/self/exe");
-  return std::string(folder_of(*command)) + GCACHE_HELPERS_FROM_BIN "/" + name;
+  const std::string directory(directory_of(*command));
+  return directory + (directory.ends_with("/gcache/") ? "" : GCACHE_HELPERS_FROM_BIN "/") + name;
+}
+
+std::vector<std::string> paths_on(std::string_view directories, const std::string& name) {
+  std::vector<std::string> paths;
+  if (directories.empty()) return paths;
+  for (const std::string_view directory : split(directories, ':')) {
+    paths.push_back(std::string(directory.empty() ? "." : directory) + "/" + name);
+  }
+  return paths;
 }
 
 std::optional<std::string> find_in_list(const char* variable, const std::string& name,
                                         const std::function<bool(const std::string&)>& fits) {
-  const auto folders = setting(variable);
-  if (!folders) return std::nullopt;
-  for (const std::string_view folder : split(*folders, ':')) {
-    std::string path = std::string(folder.empty() ? "." : folder) + "/" + name;
-    if (fits(path)) return path;
-  }
-  return std::nullopt;
+  const std::vector<std::string> paths = paths_on(get_env(variable).value_or(""), name);
+  const auto found = std::ranges::find_if(paths, fits);
+  return found != paths.end() ? std::optional(*found) : std::nullopt;
 }
 
 std::optional<std::string> find_on_path(const std::string& name) {

@@ -1,5 +1,6 @@
 // OpenSSL 3 prefers its EVP calls, but their first use loads a provider and a configuration file,
-// which takes longer than a whole cache hit. These run the same assembly and need no set-up.
+// which takes longer than a whole cache hit. The deprecated calls run the same assembly and need no
+// set-up.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include "base/sha256.hpp"
 

@@ -1,23 +1,46 @@
+// Scoped changes to the calling thread's signal mask. Destroy each object on the thread that made
+// it.
 #pragma once
 
 #include <csignal>
+#include "base/non_copyable.hpp"
 
 namespace gcache {
 
-// Blocks all signals in this thread while it lasts, and so for good in a thread or process that is
-// started meanwhile.
-class SignalsHeld {
+// Blocks all signals in this thread for as long as the object lives. A thread or process that is
+// started meanwhile inherits the mask, and keeps it.
+class SignalBlocker : NonCopyable {
  public:
-  SignalsHeld() {
+  SignalBlocker() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before_);
   }
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
-  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  ~SignalBlocker() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:
+  sigset_t before_{};
+};
+
+// Blocks SIGXFSZ in this thread for as long as the object lives, and then discards it. A write past
+// `ulimit -f` thus fails like one to a full disk, instead of killing the program that gcache runs
+// in.
+class FileSizeSignalGuard : NonCopyable {
+ public:
+  FileSizeSignalGuard() {
+    sigemptyset(&signal_);
+    sigaddset(&signal_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signal_, &before_);
+  }
+  ~FileSizeSignalGuard() {
+    if (sigismember(&before_, SIGXFSZ) != 0) return;
+    constexpr timespec no_wait{};
+    sigtimedwait(&signal_, nullptr, &no_wait);
+    pthread_sigmask(SIG_UNBLOCK, &signal_, nullptr);
+  }
+
+ private:
+  sigset_t signal_{};
   sigset_t before_{};
 };
 

@@ -22,15 +22,16 @@ inline std::int64_t now_nanoseconds(clockid_t clock = CLOCK_REALTIME) {
   return to_nanoseconds(time);
 }
 
-// What `stat` says of a file. Any change to its bytes changes its stamp, unless it falls within
-// the same tick of the file system's clock as the change before. Has no padding: it is hashed.
+// What `stat` says about a file. Changing the file's bytes changes its stamp, unless that happens
+// within the same tick of the file system's clock as the previous change. cache/stamp_trust.hpp
+// describes further exceptions. The struct must have no padding, because its bytes are hashed.
 struct Stamp {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t mode = 0;
   std::uint64_t size = 0;
-  std::int64_t modified = 0;
-  std::int64_t changed = 0;
+  std::int64_t modified = 0;  // mtime, in nanoseconds
+  std::int64_t changed = 0;   // ctime, in nanoseconds
 
   template <class Stat>
   static Stamp of(const Stat& status) {
@@ -43,7 +44,7 @@ struct Stamp {
   }
 
   [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
-  [[nodiscard]] bool is_folder() const { return S_ISDIR(mode); }
+  [[nodiscard]] bool is_directory() const { return S_ISDIR(mode); }
   [[nodiscard]] bool same_file(const Stamp& other) const {
     return device == other.device && inode == other.inode;
   }

@@ -8,7 +8,7 @@ namespace gcache {
 
 std::string Reader::read(std::uint64_t size) {
   std::string bytes;
-  bytes.reserve(std::min<std::uint64_t>(size, 16 << 20));
+  bytes.reserve(std::min<std::uint64_t>(size, 32 << 20));
   copy(size, [&](std::string_view piece) { bytes += piece; });
   return bytes;
 }
@@ -16,20 +16,14 @@ std::string Reader::read(std::uint64_t size) {
 void Reader::copy(std::uint64_t size, const Sink& sink) {
   while (size > 0) {
     const std::string_view piece = next(size);
-    if (piece.empty()) throw Damage("the data ends early");
+    if (piece.empty()) throw Corruption("the data ends early");
     sink(piece);
     size -= piece.size();
   }
 }
 
 void Reader::expect_end() {
-  if (!next(1).empty()) throw Damage("there is data after the end");
-}
-
-std::string_view MemoryReader::next(std::size_t most) {
-  const std::string_view piece = std::string_view(bytes_).substr(position_, most);
-  position_ += piece.size();
-  return piece;
+  if (!next(1).empty()) throw Corruption("there is data after the end");
 }
 
 }  // namespace gcache

@@ -5,37 +5,31 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include "base/non_copyable.hpp"
 
 namespace gcache {
 
+// Receives a stream of bytes in pieces. A piece is valid only during the call.
 using Sink = std::function<void(std::string_view)>;
 
-// Bytes in pieces that the reader owns, so that passing them on copies nothing.
-class Reader {
+// A stream of bytes that is read in pieces. The reader owns each piece, so passing it on copies
+// nothing. A reader throws Corruption for bad bytes and Error for a failed read. It is not
+// thread-safe.
+class Reader : NonCopyable {
  public:
-  Reader() = default;
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
   virtual ~Reader() = default;
 
-  // Up to `most` (> 0) bytes, valid until the next call. Empty at the end, and only once all
-  // checksums have held.
+  // Returns up to `most` bytes, which are valid until the next call. `most` must be positive.
+  // Returns an empty piece only at the end, after all checksums have been verified. Until then, the
+  // bytes may still turn out to be corrupt.
   virtual std::string_view next(std::size_t most) = 0;
 
-  // Throws Damage if fewer are left. Memory grows with the bytes that arrive, not with `size`.
+  // These two consume exactly `size` bytes, and throw Corruption if fewer are left. Memory use
+  // grows with the bytes that arrive, so `size` may come from untrusted input.
   std::string read(std::uint64_t size);
   void copy(std::uint64_t size, const Sink& sink);
+  // Throws Corruption if any bytes are left.
   void expect_end();
-};
-
-class MemoryReader : public Reader {
- public:
-  explicit MemoryReader(std::string bytes) : bytes_(std::move(bytes)) {}
-  std::string_view next(std::size_t most) override;
-
- private:
-  std::string bytes_;
-  std::size_t position_ = 0;
 };
 
 }  // namespace gcache

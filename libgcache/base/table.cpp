@@ -1,4 +1,5 @@
 #include "base/table.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 
@@ -26,7 +27,7 @@ std::string table(const Table& rows, const std::vector<std::size_t>& right) {
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - width_of(row[i]), ' ');
-      const bool to_right = std::find(right.begin(), right.end(), i) != right.end();
+      const bool to_right = is_any_of(i, right);
       text += to_right ? padding + row[i] : row[i] + padding;
       text += "  ";
     }

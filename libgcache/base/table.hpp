@@ -6,11 +6,13 @@
 
 namespace gcache {
 
+// The rows of a table for the terminal. Each row is a list of cells.
 using Table = std::vector<std::vector<std::string>>;
 
-// In characters, without colour codes.
+// Returns the number of UTF-8 characters in `text`, not counting ANSI colour codes.
 std::size_t width_of(std::string_view text);
-// Pads the columns. Those whose numbers are in `right` align to the right.
+// Formats `rows` as lines with aligned columns. The columns whose indices are in `right` are
+// aligned to the right.
 std::string table(const Table& rows, const std::vector<std::size_t>& right = {});
 
 }  // namespace gcache

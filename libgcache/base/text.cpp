@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 
 namespace gcache {
 namespace {
@@ -58,6 +58,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
+std::string listed(std::vector<std::string> items, std::string_view conjunction) {
+  if (items.size() < 2) return join(items, "");
+  const std::string last = std::move(items.back());
+  items.pop_back();
+  return join({join(items, ", "), std::string(conjunction), last}, " ");
+}
+
 std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
   std::vector<const char*> pointers;
   pointers.reserve(texts.size());
@@ -65,7 +72,7 @@ std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-std::optional<std::vector<std::string>> texts_at(const char* const* texts, int count) {
+std::optional<std::vector<std::string>> from_c_strings(const char* const* texts, int count) {
   if (count < 0 || (count > 0 && texts == nullptr)) return std::nullopt;
   if (std::find(texts, texts + count, nullptr) != texts + count) return std::nullopt;
   return std::vector<std::string>(texts, texts + count);
@@ -78,23 +85,28 @@ std::string shell_quoted(std::string_view text) {
 }
 
 bool contains(std::string_view text, std::string_view part) {
-  // memmem, because find() is slow on headers that are full of the first character sought.
+  // This uses memmem because find() is slow on a header in which the first character of `part` is
+  // frequent.
   return part.empty() ||
          (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr);
 }
 
-bool is_any_of(std::string_view text, Choices choices) {
-  return std::find(choices.begin(), choices.end(), text) != choices.end();
-}
-
 bool starts_with_any(std::string_view text, Choices starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](std::string_view start) { return text.starts_with(start); });
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return text.starts_with(start); });
 }
 
 bool ends_with_any(std::string_view text, Choices endings) {
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](std::string_view ending) { return text.ends_with(ending); });
+  return std::ranges::any_of(endings,
+                             [&](std::string_view ending) { return text.ends_with(ending); });
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
 }
 
 std::string_view identifier_at_start_of(std::string_view text) {
@@ -102,7 +114,7 @@ std::string_view identifier_at_start_of(std::string_view text) {
     return letter != '_' && (letter < '0' || letter > '9') &&
            ((letter | ' ') < 'a' || (letter | ' ') > 'z');
   };
-  return {text.begin(), std::find_if(text.begin(), text.end(), ends_it)};
+  return {text.begin(), std::ranges::find_if(text, ends_it)};
 }
 
 std::string printable(std::string_view text) {
@@ -118,18 +130,28 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string with_escaped_spaces(std::string_view path) { return replaced(path, " ", "\\ "); }
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != text.npos;
+       text.remove_prefix(at + from.size()))
+    result.append(text.substr(0, at)).append(to);
+  return result.append(text);
+}
+
 std::string counted(std::uint64_t count, const char* one, const char* many) {
   return std::to_string(count) + " " + (count == 1 ? one : many);
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+std::string_view directory_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
-std::string_view stem_of(std::string_view path) {
-  const std::string_view name = base_name(path);
-  const std::size_t dot = name.rfind('.');
-  return dot == 0 ? name : name.substr(0, dot);
+std::string stem_of(std::string_view path) { return std::filesystem::path(path).stem(); }
+
+std::string path_in(std::string_view directory, std::string_view name) {
+  return std::filesystem::path(directory) / name;
 }
 
 }  // namespace gcache

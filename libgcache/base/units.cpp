@@ -11,8 +11,8 @@
 namespace gcache {
 namespace {
 
-// The leading decimal number (negative if there is none), and the rest in lower case without
-// spaces. Not from_chars for doubles, which would have every hit load libm.
+// Returns the leading decimal number (negative if there is none), and the rest in lower case
+// without spaces. This avoids from_chars for doubles, which would make every hit load libm.
 std::pair<double, std::string> number_and_unit(std::string_view text) {
   const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
   std::string digits(number);
@@ -35,7 +35,8 @@ std::pair<double, std::string> number_and_unit(std::string_view text) {
 std::uint64_t parse_size(std::string_view text, const std::string& what) {
   auto [value, unit] = number_and_unit(text);
   for (const std::string prefix : {"", "k", "m", "g", "t"}) {
-    const bool named = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    const bool named = unit == prefix || unit == prefix + "b" || unit == prefix + "ib" ||
+                       (!prefix.empty() && unit == prefix + "i");
     if (named && value >= 0 && value < 0x1p62) return static_cast<std::uint64_t>(value);
     value *= 1024;
   }
@@ -56,8 +57,13 @@ std::chrono::seconds parse_age(std::string_view text, const std::string& what) {
 
 std::chrono::milliseconds parse_seconds(std::string_view text, const std::string& what) {
   const auto [value, unit] = number_and_unit(text);
-  if (value >= 0.001 && value <= 3600 && (unit.empty() || unit == "s"))
-    return std::chrono::milliseconds(static_cast<std::int64_t>(value * 1000));
+  const double milliseconds =
+      value * (is_any_of(unit, {"", "s", "sec", "secs", "second", "seconds"}) ? 1000
+               : is_any_of(unit, {"m", "min"})                                ? 60'000
+               : unit == "ms"                                                 ? 1
+                                                                              : 0);
+  if (milliseconds >= 1 && milliseconds <= 3'600'000)
+    return std::chrono::milliseconds(static_cast<std::int64_t>(milliseconds));
   throw_usage(what + ": '" + printable(text) +
               "' is not a number of seconds up to 3600; write one like 5 or 0.5");
 }
@@ -68,7 +74,7 @@ double parse_percent(std::string_view text, const std::string& what) {
   throw_usage(what + ": '" + printable(text) + "' is not a percentage; write one like 5 or 2.5");
 }
 
-// Not to_chars, which needs libm too.
+// This avoids to_chars, which would also load libm.
 std::string format_fixed(double value, int decimals) {
   std::array<char, 400> digits{};
   std::snprintf(digits.data(), digits.size(), "%.*f", decimals, value);

@@ -1,6 +1,7 @@
 #include "base/zstd.hpp"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <new>
@@ -19,6 +20,8 @@ using Buffer = std::unique_ptr<char[]>;  // NOLINT(*-c-arrays): a vector would t
 
 template <class Failure>
 std::size_t checked(std::size_t result) {
+  // A lack of memory says nothing about the data, which must not be discarded as corrupt.
+  if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
   if (ZSTD_isError(result) != 0) throw Failure(std::string("zstd: ") + ZSTD_getErrorName(result));
   return result;
 }
@@ -35,15 +38,15 @@ void configure(ZSTD_CCtx* context, int level) {
   checked<Error>(ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1));
 }
 
-// Setting one up costs more than compressing a small entry.
+// Each thread reuses one of these, because setting it up costs more than compressing a small entry.
 struct Streaming {
   Compressor context = new_compressor();
   std::size_t capacity = ZSTD_CStreamOutSize();
   Buffer output{new char[capacity]};
 };
 
-// A program can compile in an exit handler, after its thread's own objects have gone. One that is
-// made then stays.
+// A program can compile in an exit handler, after its thread-local objects have been destroyed. The
+// state is then created again, and never freed.
 Streaming& streaming() {
   thread_local Streaming* state = nullptr;
   if (state == nullptr) {
@@ -59,10 +62,7 @@ Streaming& streaming() {
 
 class FrameReader : public Reader {
  public:
-  FrameReader(File file, std::uint64_t frame_size)
-      : file_(std::move(file)),
-        unread_(frame_size),
-        input_(new char[std::min<std::uint64_t>(frame_size, piece_size)]) {
+  explicit FrameReader(const Blob& frame) : frame_(frame.open()), unread_(frame.size()) {
     if (!context_) throw std::bad_alloc();
     checked<Error>(ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, max_window_log));
   }
@@ -70,15 +70,16 @@ class FrameReader : public Reader {
   std::string_view next(std::size_t most) override {
     while (!ended_) {
       if (in_.pos == in_.size && unread_ > 0) {
-        in_ = {input_.get(), file_.read(input_.get(), std::min(unread_, piece_size)), 0};
-        unread_ = in_.size == 0 ? 0 : unread_ - in_.size;
+        const std::string_view piece = frame_->next(unread_);
+        in_ = {piece.data(), piece.size(), 0};
+        unread_ -= piece.size();
       }
       ZSTD_outBuffer out{output_.get(), std::min(most, piece_size), 0};
-      ended_ = checked<Damage>(ZSTD_decompressStream(context_.get(), &out, &in_)) == 0;
+      ended_ = checked<Corruption>(ZSTD_decompressStream(context_.get(), &out, &in_)) == 0;
       const bool exhausted = in_.pos == in_.size && unread_ == 0;
-      if (ended_ && !exhausted) throw Damage("there is data after the end");
+      if (ended_ && !exhausted) throw Corruption("there is data after the end");
       if (out.pos > 0) return {output_.get(), out.pos};
-      if (!ended_ && exhausted) throw Damage("the data ends early");
+      if (!ended_ && exhausted) throw Corruption("the data ends early");
     }
     return {};
   }
@@ -86,9 +87,8 @@ class FrameReader : public Reader {
  private:
   static constexpr std::size_t piece_size = 32 << 10;
 
-  File file_;
+  std::unique_ptr<Reader> frame_;
   std::size_t unread_;
-  Buffer input_;
   Buffer output_{new char[piece_size]};
   Decompressor context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   ZSTD_inBuffer in_{};
@@ -98,23 +98,27 @@ class FrameReader : public Reader {
 }  // namespace
 
 std::string compress(std::string_view bytes, int level, int window_log) {
-  const Compressor context = new_compressor();
+  Compressor context = new_compressor();
   configure(context.get(), level);
   checked<Error>(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_windowLog, window_log));
   const std::size_t capacity = ZSTD_compressBound(bytes.size());
   const Buffer frame(new char[capacity]);
-  return {frame.get(), checked<Error>(ZSTD_compress2(context.get(), frame.get(), capacity,
-                                                     bytes.data(), bytes.size()))};
+  const std::size_t size = checked<Error>(
+      ZSTD_compress2(context.get(), frame.get(), capacity, bytes.data(), bytes.size()));
+  // Free the context's tables first, as they are larger than the copy that is made next.
+  context.reset();
+  return {frame.get(), size};
 }
 
 std::string decompress(std::string_view frame, std::size_t size) {
   if (ZSTD_getFrameContentSize(frame.data(), frame.size()) == size) {
     std::string bytes(size, '\0');
-    if (checked<Damage>(ZSTD_decompress(bytes.data(), size, frame.data(), frame.size())) == size) {
+    if (checked<Corruption>(ZSTD_decompress(bytes.data(), size, frame.data(), frame.size())) ==
+        size) {
       return bytes;
     }
   }
-  throw Damage("a zstd frame does not have its stated size");
+  throw Corruption("a zstd frame does not have its stated size");
 }
 
 FrameWriter::FrameWriter(Sink sink, std::uint64_t size, int level)
@@ -137,8 +141,8 @@ void FrameWriter::write(std::string_view bytes) {
   }
 }
 
-std::unique_ptr<Reader> read_frame(File file, std::uint64_t frame_size) {
-  return std::make_unique<FrameReader>(std::move(file), frame_size);
+std::unique_ptr<Reader> read_frame(const Blob& frame) {
+  return std::make_unique<FrameReader>(frame);
 }
 
 std::string skippable_frame(std::string_view content) {
@@ -147,7 +151,7 @@ std::string skippable_frame(std::string_view content) {
 }
 
 std::string_view skippable_content(Decoder& in) {
-  if (in.u32() != skippable_magic) throw Damage("a frame has the wrong magic number");
+  if (in.u32() != skippable_magic) throw Corruption("a frame has the wrong magic number");
   return in.raw(in.u32());
 }
 

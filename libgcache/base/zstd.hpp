@@ -1,3 +1,5 @@
+// Reads and writes zstd frames. Bad input throws Corruption, a lack of memory throws
+// std::bad_alloc, and any other failure throws Error.
 #pragma once
 
 #include <cstdint>
@@ -5,18 +7,24 @@
 #include <string>
 #include <string_view>
 
+#include "base/blob.hpp"
 #include "base/codec.hpp"
-#include "base/file.hpp"
 #include "base/stream.hpp"
 
 namespace gcache {
 
-// One frame with its size and a checksum. `window_log` 0 leaves the window to the level.
+// Returns one frame that records its content size and a checksum. If `window_log` is 0, the level
+// decides the size of the window.
 std::string compress(std::string_view bytes, int level, int window_log = 0);
-// Throws Damage unless `frame` holds exactly `size` bytes.
+// Throws Corruption unless `frame` decompresses to exactly `size` bytes. That much memory is
+// allocated at once, so the caller has to bound `size`.
 std::string decompress(std::string_view frame, std::size_t size);
 
-// Writes one checksummed frame of exactly `size` bytes, piece by piece. A thread has one at a time.
+// Compresses a stream into one frame with a checksum, and passes the frame to `sink` in pieces. The
+// caller must write exactly `size` bytes, which must not be 0, and the last byte ends the frame.
+//
+// The compression context belongs to the thread. So a thread can use only one FrameWriter at a
+// time, and cannot hand it to another thread.
 class FrameWriter {
  public:
   FrameWriter(Sink sink, std::uint64_t size, int level);
@@ -27,13 +35,15 @@ class FrameWriter {
   std::uint64_t left_;
 };
 
-// Reads the one frame that runs from the position of `file` to its end.
-std::unique_ptr<Reader> read_frame(File file, std::uint64_t frame_size);
+// Returns a reader of the decompressed bytes, which may outlive `frame`. The reader throws
+// Corruption unless `frame` is exactly one intact frame.
+std::unique_ptr<Reader> read_frame(const Blob& frame);
 
-// A frame that zstd tools pass over (RFC 8878, section 3.1.2).
+// A skippable frame holds uncompressed data that zstd tools pass over (RFC 8878, section 3.1.2).
 constexpr std::uint32_t skippable_magic = 0x184D2A57;
 constexpr std::size_t skippable_overhead = 8;
 std::string skippable_frame(std::string_view content);
+// Consumes one skippable frame from `in`, and returns a view of its content.
 std::string_view skippable_content(Decoder& in);
 
 }  // namespace gcache

@@ -8,16 +8,9 @@ foreach(path IN LISTS kernel_files)
 endforeach()
 file(CONFIGURE OUTPUT gbench_sources.inc CONTENT "@embedded@" @ONLY)
 
-add_library(gcache_bench OBJECT
-  advice.cpp catalog.cpp chaser.cpp counters.cpp difference.cpp kernels.cpp levels.cpp
-  memory_costs.cpp modes.cpp probe.cpp report.cpp rig.cpp statistics.cpp variant.cpp
-  working_set.cpp workload.cpp
-  tune/kernel_data.cpp tune/machine_code.cpp tune/npy.cpp tune/runner.cpp tune/search.cpp
-  tune/setup.cpp tune/sites.cpp tune/tuner.cpp tune/values.cpp
-  ../device/throttle.cpp)
+gcache_layer(USES api)
 target_include_directories(gcache_bench PUBLIC ${PROJECT_SOURCE_DIR}/kernels
                            PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(gcache_bench PUBLIC gcache_headers gcache_sanitize)
 
 find_path(GCACHE_CUPTI_INCLUDE cupti_range_profiler.h NO_DEFAULT_PATH
           HINTS ${toolkit} PATH_SUFFIXES include extras/CUPTI/include ../../extras/CUPTI/include)

@@ -30,7 +30,8 @@ bool is_faster(const Result& a, const Result& b) {
   return a.comparison.change > b.comparison.change;
 }
 
-// Of the cells that are `wanted`. Among those that are as good, the first: the better known mode.
+// Returns the best result among the row's cells whose mode is `wanted`. If several are within the
+// tolerance of the best, it takes the first, as the catalogue lists the better known modes first.
 std::optional<Result> best_of(const Row& row, const std::function<bool(const Mode&)>& wanted) {
   std::vector<Result> results;
   for (const Cell& cell : row.cells) {
@@ -39,21 +40,21 @@ std::optional<Result> best_of(const Row& row, const std::function<bool(const Mod
     if (comparison && wanted(mode)) results.push_back({&row, &mode, *comparison});
   }
   if (results.empty()) return std::nullopt;
-  const Comparison best = std::min_element(results.begin(), results.end(), is_faster)->comparison;
-  return *std::find_if(results.begin(), results.end(), [&](const Result& result) {
+  const Comparison best = std::ranges::min_element(results, is_faster)->comparison;
+  return *std::ranges::find_if(results, [&](const Result& result) {
     return result.comparison.verdict == best.verdict &&
            (1 + result.comparison.change) * (1 + default_tolerance) >= 1 + best.change;
   });
 }
 
-// The fastest first.
+// Returns the best result of each row, sorted with the largest gain first.
 std::vector<Result> best_of_each(const std::vector<Row>& rows,
                                  const std::function<bool(const Mode&)>& wanted) {
   std::vector<Result> results;
   for (const Row& row : rows) {
     if (const auto best = best_of(row, wanted)) results.push_back(*best);
   }
-  std::stable_sort(results.begin(), results.end(), is_faster);
+  std::ranges::stable_sort(results, is_faster);
   return results;
 }
 
@@ -74,7 +75,8 @@ void tell_wins(const std::vector<Row>& rows, std::vector<std::string>& sentences
   std::set<std::string> patterns;
   for (const Result& win : wins) {
     if (patterns.size() == max_wins_told || !patterns.insert(win.row->pattern).second) continue;
-    // The flag would reach the table's loads too, and undo the gain.
+    // Do not advise the compiler flag for a stream. It would apply to the table's loads too, and
+    // undo the gain.
     const bool on_stream = is_on_stream(win);
     sentences.push_back(std::string(win.mode->name) + (on_stream ? " on the stream alone" : "") +
                         " is " + win.text() + ". Get it with " +

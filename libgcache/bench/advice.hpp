@@ -1,3 +1,4 @@
+// Turns the rows of a report into the sentences of its summary.
 #pragma once
 
 #include <string>
@@ -7,10 +8,12 @@
 
 namespace gcache::bench {
 
-// What won where in the rows of `gbench modes`, and how to get it.
+// Says which modes beat the default in the rows of `gbench modes`, where they did, and how to get
+// them in one's own code. The result ends with cautions(rows).
 std::vector<std::string> advise(const std::vector<Row>& rows);
 
-// Why some of these rows deserve less trust, if they do.
+// Returns a sentence for each reason to distrust the rows: throttling and high noise. The result is
+// empty if there is no such reason.
 std::vector<std::string> cautions(const std::vector<Row>& rows);
 
 }  // namespace gcache::bench

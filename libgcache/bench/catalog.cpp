@@ -65,7 +65,8 @@ const auto& find_named(const Items& items, std::string_view name, const std::str
   throw_usage("'" + std::string(name) + "' is not a " + what + "; they are " + join(known, ", "));
 }
 
-// People also write an intrinsic's name, such as __ldcg.
+// Matches loosely, ignoring case, dots and underscores, because users also write the name of an
+// intrinsic, such as __ldcg.
 bool is_meant_by(const Mode& mode, std::string word) {
   std::string name(mode.name);
   for (std::string* text : {&name, &word}) {
@@ -82,7 +83,8 @@ bool is_meant_by(const Mode& mode, std::string word) {
 
 std::string Mode::recipe() const {
   std::vector<std::string> flags;
-  // ptxas takes only the cache operators, which have two letters.
+  // The -dlcm flag of ptxas accepts only the cache operators. They all have two letters, as does
+  // .nc, which is not one.
   if (load.size() == 3 && load != ".nc") flags.push_back("-dlcm=" + std::string(load.substr(1)));
   if (!store.empty()) flags.push_back("-dscm=" + std::string(store.substr(1)));
   return std::string(in_code) + (flags.empty() ? "" : ", or -Xptxas " + join(flags, ","));
@@ -106,7 +108,7 @@ std::vector<Choice> choose(const std::vector<std::string>& pattern_names,
                            const std::vector<std::string>& mode_names) {
   for (const std::string& word : mode_names) {
     const auto is_meant = [&](const Mode& mode) { return is_meant_by(mode, word); };
-    if (std::none_of(modes.begin(), modes.end(), is_meant)) mode_named(word);
+    if (std::ranges::none_of(modes, is_meant)) mode_named(word);
   }
   std::vector<Choice> choices;
   choices.reserve(patterns.size());
@@ -117,8 +119,7 @@ std::vector<Choice> choose(const std::vector<std::string>& pattern_names,
   for (Choice& choice : choices) {
     for (const Mode& mode : modes) {
       const auto means_it = [&](const std::string& word) { return is_meant_by(mode, word); };
-      const bool wanted =
-          mode_names.empty() || std::any_of(mode_names.begin(), mode_names.end(), means_it);
+      const bool wanted = mode_names.empty() || std::ranges::any_of(mode_names, means_it);
       if (!wanted || !applies(mode, *choice.pattern)) continue;
       if (choice.modes.empty() && &mode != modes.data()) choice.modes.push_back(modes.data());
       choice.modes.push_back(&mode);

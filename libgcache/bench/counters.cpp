@@ -35,28 +35,28 @@ constexpr std::array metric_names{"l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lo
 void* open_cupti(const Settings& settings) {
   const std::string nvrtc = find_toolkit(settings.toolkit).libraries.front();
   const std::string name = "libcupti" + nvrtc.substr(nvrtc.rfind(".so."));
-  const std::string folder(folder_of(nvrtc));
-  for (const char* place : {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/"}) {
-    const std::string path = join({folder, place, name}, "");
+  const std::string directory(directory_of(nvrtc));
+  for (const char* place :
+       {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/", "../../cuda_cupti/lib/"}) {
+    const std::string path = join({directory, place, name}, "");
     if (!stamp_of(path)) continue;
     if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
     throw Error(dlerror());
   }
-  throw Error("there is no " + name + " in " + folder +
+  throw Error("there is no " + name + " in " + directory +
               "; install the toolkit's CUPTI (the package cuda-cupti)");
 }
 
-// Hits and their total come from different passes, so the ratio can pass 1 by a little.
+// The hits and the total come from different passes, so their ratio can be slightly over 1.
 std::optional<double> share(double hits, double total) {
   return total > 0 ? std::optional(std::min(hits / total, 1.0)) : std::nullopt;
 }
 
 }  // namespace
 
-struct Profiler::Session {
-  explicit Session(const Rig& for_rig) : rig(for_rig), library(open_cupti(rig.options().cache)) {}
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+struct Profiler::Session : NonCopyable {
+  explicit Session(const Harness& for_harness)
+      : harness(for_harness), library(open_cupti(harness.options().cache)) {}
 
   ~Session() {
     CUPTI_PARAMS(CUpti_RangeProfiler_Disable, disable);
@@ -92,11 +92,11 @@ struct Profiler::Session {
     CUPTI_PARAMS(CUpti_Profiler_Initialize, initialize);
     call("cuptiProfilerInitialize", initialize);
     CUPTI_PARAMS(CUpti_Device_GetChipName, chip);
-    chip.deviceIndex = static_cast<std::size_t>(rig.options().device);
+    chip.deviceIndex = static_cast<std::size_t>(harness.options().device);
     call("cuptiDeviceGetChipName", chip);
 
     CUPTI_PARAMS(CUpti_Profiler_GetCounterAvailability, availability);
-    availability.ctx = rig.context();
+    availability.ctx = harness.context();
     call("cuptiProfilerGetCounterAvailability", availability);
     available.resize(availability.counterAvailabilityImageSize);
     availability.pCounterAvailabilityImage = available.data();
@@ -129,7 +129,7 @@ struct Profiler::Session {
 
   void enable() {
     CUPTI_PARAMS(CUpti_RangeProfiler_Enable, enabled);
-    enabled.ctx = rig.context();
+    enabled.ctx = harness.context();
     call("cuptiRangeProfilerEnable", enabled);
     profiler = enabled.pRangeProfilerObject;
     CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize, size);
@@ -164,12 +164,12 @@ struct Profiler::Session {
     command("cuptiRangeProfilerSetConfig", set);
   }
 
-  // Returns whether it was the last.
+  // Runs one profiling pass, and returns whether it was the last that the counters need.
   bool run_pass(Trial& trial) const {
     CUPTI_PARAMS(CUpti_RangeProfiler_Start, start);
     command("cuptiRangeProfilerStart", start);
     trial.prepare();
-    CUDA_CALL(cuStreamSynchronize, rig.stream());
+    CUDA_CALL(cuStreamSynchronize, harness.stream());
     CUPTI_PARAMS(CUpti_RangeProfiler_PushRange, push);
     push.pRangeName = "trial";
     command("cuptiRangeProfilerPushRange", push);
@@ -197,7 +197,7 @@ struct Profiler::Session {
     return values;
   }
 
-  const Rig& rig;
+  const Harness& harness;
   void* library;
   std::array<const char*, metric_names.size()> metrics = metric_names;
   std::vector<std::uint8_t> available;
@@ -207,7 +207,7 @@ struct Profiler::Session {
   CUpti_RangeProfiler_Object* profiler = nullptr;
 };
 
-Profiler::Profiler(const Rig& rig) : session_(std::make_unique<Session>(rig)) {
+Profiler::Profiler(const Harness& harness) : session_(std::make_unique<Session>(harness)) {
   session_->start_host();
   session_->make_config();
   session_->enable();
@@ -235,7 +235,7 @@ namespace gcache::bench {
 
 struct Profiler::Session {};
 
-Profiler::Profiler(const Rig& /*rig*/) {
+Profiler::Profiler(const Harness& /*harness*/) {
   throw Error(
       "this gcache was built without CUPTI's headers; install those of CUDA 12.6 or later, and "
       "build it again");

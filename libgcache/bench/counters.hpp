@@ -2,20 +2,22 @@
 
 #include <memory>
 
-#include "bench/rig.hpp"
+#include "base/non_copyable.hpp"
+#include "bench/harness.hpp"
 
 namespace gcache::bench {
 
-// Reads the GPU's counters through CUPTI's range profiler, which it loads from the toolkit.
-class Profiler {
+// Reads the GPU's performance counters through CUPTI's range profiler. CUPTI is loaded from the
+// toolkit at run time. The harness must outlive the Profiler.
+class Profiler : NonCopyable {
  public:
-  // Throws an Error that says what is missing and how to get it.
-  explicit Profiler(const Rig& rig);
-  Profiler(const Profiler&) = delete;
-  Profiler& operator=(const Profiler&) = delete;
+  // Throws an Error if the counters are unavailable, as when CUPTI or the permission to profile is
+  // missing. The message says how to get what is missing.
+  explicit Profiler(const Harness& harness);
   ~Profiler();
 
-  // Runs the trial once for each pass that the counters need. Leaves requested_bytes 0.
+  // Runs the trial once for each pass that the counters need. Counters::requested_bytes is left at
+  // 0 for the caller to fill in. Throws an Error if CUPTI fails.
   Counters measure(Trial& trial);
 
  private:

@@ -20,9 +20,9 @@ std::vector<Figure> all_figures(const Report& report) {
 }  // namespace
 
 std::size_t Differences::count(Verdict verdict) const {
-  return static_cast<std::size_t>(std::count_if(
-      common.begin(), common.end(),
-      [&](const Difference& difference) { return difference.comparison.verdict == verdict; }));
+  return static_cast<std::size_t>(std::ranges::count_if(common, [&](const Difference& difference) {
+    return difference.comparison.verdict == verdict;
+  }));
 }
 
 Differences compare_reports(const Report& before, const Report& after, double tolerance) {
@@ -46,7 +46,7 @@ Differences compare_reports(const Report& before, const Report& after, double to
     const auto is_resized = [&](const Row& other) {
       return other.pattern == row.pattern && other.set == row.set && other.bytes != row.bytes;
     };
-    if (std::any_of(after.rows.begin(), after.rows.end(), is_resized))
+    if (std::ranges::any_of(after.rows, is_resized))
       differences.resized.push_back(row.pattern + " " + row.set);
   }
   return differences;

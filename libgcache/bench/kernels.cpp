@@ -20,11 +20,12 @@ constexpr std::array source_files{
 #include "gbench_sources.inc"
 };
 
-// With its includes written out, as they are on no disk. No file is included twice.
+// Returns an embedded source with its includes expanded, since the compiler could not find them on
+// disk. This relies on no file being included twice.
 std::string text_of(std::string_view name) {
   constexpr std::string_view include = "#include \"";
-  const auto* file = std::find_if(source_files.begin(), source_files.end(),
-                                  [&](const SourceFile& other) { return other.name == name; });
+  const auto* file = std::ranges::find_if(
+      source_files, [&](const SourceFile& other) { return other.name == name; });
   if (file == source_files.end()) throw Error("gbench has no source " + std::string(name));
   std::string text;
   for (const std::string_view line : split(file->text, '\n')) {

@@ -1,4 +1,5 @@
-// gbench's CUDA sources are part of the program, and are compiled through the cache.
+// Compiles gbench's own kernels. Their CUDA sources are embedded in the executable, and are
+// compiled at run time through the cache.
 #pragma once
 
 #include <map>
@@ -11,20 +12,24 @@
 
 namespace gcache::bench {
 
-// A source of kernels/gbench in one mode. Modes that differ only in their set-up share one.
+// A source file of kernels/gbench, compiled for one mode. Modes that differ from the default only
+// in their Mode::Setup share the default mode's program.
 struct Program {
+  // `source_name` is the file's name without ".cu". `wanted` must outlive the Program.
   Program(std::string_view source_name, const Mode& wanted);
 
   std::string source;
   const Mode* mode;
 
-  // "read.ld.cg".
+  // Returns a name that identifies the program, such as "read.ld.cg".
   [[nodiscard]] std::string name() const { return source + "." + std::string(mode->name); }
 };
 
+// Returns the program for each pattern and mode in `choices`. The result may have duplicates.
 std::vector<Program> programs_of(const std::vector<Choice>& choices);
 
-// The code of each, by name. Compiles in parallel.
+// Compiles the distinct programs in parallel, and returns their code by Program::name(). It needs
+// no GPU. Throws an Error if one fails to compile.
 std::map<std::string, std::string> compile_programs(const Settings& settings,
                                                     const std::vector<Program>& programs,
                                                     const std::string& arch, Emit emit);

@@ -5,9 +5,11 @@
 namespace gcache::bench {
 namespace {
 
+// A stretch is flat if at least min_points points lie within this fraction of its first one.
 constexpr double flatness = 0.04;
 constexpr std::size_t min_points = 4;
-// A smaller step than this is no other level of cache: a TLB's reach, say.
+// A new level must be slower than the last by this factor. A smaller step has another cause, such
+// as outgrowing the reach of a TLB.
 constexpr double min_step = 1.18;
 
 struct Stretch {
@@ -38,8 +40,8 @@ std::vector<Stretch> flat_stretches(const std::vector<CurvePoint>& points) {
   return stretches;
 }
 
-// Searches downwards from the end of the slower stretch, so that a stray slow point lower down does
-// not count.
+// Returns the working set at which the curve crosses `cycles`. It searches downwards from the end
+// of the slower stretch, so that a stray slow point at a smaller size is ignored.
 double crossing(const std::vector<CurvePoint>& points, std::size_t from, double cycles) {
   std::size_t above = from;
   while (above > 1 && points[above - 1].cycles >= cycles) --above;

@@ -6,15 +6,17 @@
 
 namespace gcache::bench {
 
-// A flat stretch of a latency curve.
+// One level of the memory hierarchy, which shows as a flat stretch of a latency curve.
 struct Level {
+  // The latency of a load that this level serves.
   Measurement cycles;
-  // The working set at which the curve is half-way to the next level, so that half of the loads
-  // miss. 0 for the last.
+  // The level's capacity. It is taken as the working set at which the curve is half-way to the next
+  // level, so that half of the loads miss. It is 0 for the last level.
   double bytes = 0;
 };
 
-// The fastest first.
+// Returns the levels of the curve, fastest first. A noisy curve may give fewer levels than the GPU
+// has, or none.
 std::vector<Level> find_levels(const Curve& curve);
 
 }  // namespace gcache::bench

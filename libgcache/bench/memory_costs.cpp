@@ -1,7 +1,8 @@
-// These are times on the host, as the caller of the manager meets them. The baselines are the only
-// device memory of gcache's that does not go through a manager.
+// All times here are taken on the host, as a caller of the manager sees them. The baselines are the
+// only place where gcache allocates device memory without a MemoryManager.
 #include "bench/memory_costs.hpp"
 
+#include <algorithm>
 #include <array>
 #include <random>
 
@@ -20,11 +21,11 @@ double seconds_of(const Work& work) {
 
 struct Contender {
   std::string name;
-  // Gives one sample.
+  // Runs the contender and returns one sample.
   std::function<double()> measure;
 };
 
-// They take turns, after a first one that does not count.
+// Samples the contenders in turn. The first round is a warm-up, and is discarded.
 std::vector<Cell> race(const std::vector<Contender>& contenders, unsigned samples) {
   std::vector<std::vector<double>> figures(contenders.size());
   for (unsigned sample = 0; sample <= samples; ++sample) {
@@ -49,12 +50,12 @@ Contender nanoseconds_of(const char* name, int repeats, Pair allocate_and_free) 
           }};
 }
 
-Row allocation_costs(Rig& rig) {
+Row allocation_costs(Harness& harness) {
   // The driver keeps blocks under 2 MiB in chunks of its own, so their cost depends on what else it
   // holds.
   constexpr std::size_t bytes = 4 * mebibyte;
-  const int device = rig.options().device;
-  CUstream stream = rig.stream();
+  const int device = harness.options().device;
+  CUstream stream = harness.stream();
   MemoryManager plain(cuda_allocator(device));
   MemoryManager arena(arena_allocator(cuda_allocator(device), 16 * bytes));
   const auto with_driver = [] {
@@ -71,31 +72,34 @@ Row allocation_costs(Rig& rig) {
       nanoseconds_of("cuMemAlloc", 20, with_driver),
       nanoseconds_of("lazy", 50'000,
                      [&] { plain.free_lazily(plain.allocate(bytes, "pair", stream)); }),
-      nanoseconds_of("eager", 20,
-                     [&] { rig.memory().free_eagerly(rig.memory().allocate(bytes, "pair")); }),
+      nanoseconds_of(
+          "eager", 20,
+          [&] { harness.memory().free_eagerly(harness.memory().allocate(bytes, "pair")); }),
       nanoseconds_of("eager.arena", 2000,
                      [&] { arena.free_eagerly(arena.allocate(bytes, "pair")); })};
-  if (rig.gpu().attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) {
-    // By default the driver's pool gives its memory back at each wait, which is not its best.
+  if (harness.gpu().attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) {
+    // By default the driver's pool releases its memory at each synchronisation. Make it keep the
+    // memory, so that the baseline is measured at its best.
     CUmemoryPool pool = nullptr;
     cuuint64_t keep_all = ~cuuint64_t{0};
-    CUDA_CALL(cuDeviceGetDefaultMemPool, &pool, rig.gpu().handle());
+    CUDA_CALL(cuDeviceGetDefaultMemPool, &pool, harness.gpu().handle());
     CUDA_CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all);
     contenders.insert(contenders.begin(), nanoseconds_of("cuMemAllocAsync", 5000, with_pool));
   }
-  return {"allocate", format_size(bytes), bytes, "ns", {}, race(contenders, rig.options().samples)};
+  return {
+      "allocate", format_size(bytes), bytes, "ns", {}, race(contenders, harness.options().samples)};
 }
 
 // An object whose every word is checked at every use.
 class CheckedObject {
  public:
-  CheckedObject(Rig& rig, MemoryManager& memory, std::size_t bytes, unsigned first_word)
-      : rig_(rig),
+  CheckedObject(Harness& harness, MemoryManager& memory, std::size_t bytes, unsigned first_word)
+      : harness_(harness),
         memory_(memory),
         id_(memory.create(bytes, "object")),
         words_(static_cast<unsigned>(bytes / 4)),
         first_word_(first_word) {
-    rig.fill_with_data(ObjectLock(memory, id_).for_writing(), words_, first_word);
+    harness.fill_with_data(ObjectLock(memory, id_).for_writing(), words_, first_word);
   }
 
   [[nodiscard]] ObjectId id() const { return id_; }
@@ -103,14 +107,14 @@ class CheckedObject {
   void use(bool changes, const Sums& wrong) {
     const unsigned step = changes ? 1 : 0;
     const ObjectLock lock(memory_, id_);
-    launch(rig_.support("check_and_add"), rig_.full_grid(), rig_.stream(),
+    launch(harness_.support("check_and_add"), harness_.full_grid(), harness_.stream(),
            changes ? lock.for_writing() : lock.for_reading(), words_, first_word_, added_, step,
            wrong.pointer());
     added_ += step;
   }
 
  private:
-  Rig& rig_;
+  Harness& harness_;
   MemoryManager& memory_;
   ObjectId id_;
   unsigned words_;
@@ -126,27 +130,27 @@ void require_none(const Sums& wrong) {
   }
 }
 
-void add_transfer_rates(Rig& rig, Report& report) {
+void add_transfer_rates(Harness& harness, Report& report) {
   constexpr std::size_t bytes = 128 * mebibyte;
-  const int device = rig.options().device;
+  const int device = harness.options().device;
   const auto rate_of = [](const auto& work) { return bytes / seconds_of(work) / 1e9; };
-  const Sums wrong(rig);
-  const Buffer source = rig.allocate(bytes, "baseline");
-  rig.fill_with_data(source.pointer(), bytes / 4);
+  const Sums wrong(harness);
+  const Buffer source = harness.allocate(bytes, "baseline");
+  harness.fill_with_data(source.pointer(), bytes / 4);
   void* host = nullptr;
   CUDA_CALL(cuMemAllocHost, &host, bytes);
   const Owned<void*> pinned(host, [](void* old) { CUDA_TRY(cuMemFreeHost, old); });
 
-  // There is room for one, so a temporary evicts the object.
+  // The budget holds only one block, so allocating a temporary evicts the object.
   MemoryManager memory(cuda_allocator(device), {.budget = bytes});
   const auto evict = [&] {
     CUDA_CALL(cuCtxSynchronize);
     return rate_of([&] { memory.free_lazily(memory.allocate(bytes, "intruder")); });
   };
-  CheckedObject object(rig, memory, bytes, 0);
+  CheckedObject object(harness, memory, bytes, 0);
   const auto evict_again = [&] { return object.use(true, wrong), evict(); };
   const auto evict_new = [&] {
-    const CheckedObject fresh(rig, memory, bytes, 0);
+    const CheckedObject fresh(harness, memory, bytes, 0);
     const double rate = evict();
     memory.remove(fresh.id());
     return rate;
@@ -159,7 +163,7 @@ void add_transfer_rates(Rig& rig, Report& report) {
   const auto to_host = [&] { CUDA_CALL(cuMemcpyDtoH, host, source.pointer(), bytes); };
   const auto to_device = [&] { CUDA_CALL(cuMemcpyHtoD, source.pointer(), host, bytes); };
 
-  const unsigned samples = rig.options().samples;
+  const unsigned samples = harness.options().samples;
   const std::string set = format_size(bytes);
   Row out{"evict",
           set,
@@ -196,20 +200,20 @@ constexpr std::array<std::pair<const char*, EvictionPolicy>, 4> policies{
      {"mru", EvictionPolicy::mru},
      {"fewest_evictions", EvictionPolicy::fewest_evictions}}};
 
-// Which object each use takes.
+// An access pattern. It returns the index of the object that the given use should access.
 using Order = std::function<unsigned(unsigned use, std::mt19937& random)>;
 
-Cell policy_cost(Rig& rig, const char* name, EvictionPolicy policy, const Order& order) {
-  MemoryManager memory(cuda_allocator(rig.options().device), {budget, policy});
-  const Sums wrong(rig);
+Cell policy_cost(Harness& harness, const char* name, EvictionPolicy policy, const Order& order) {
+  MemoryManager memory(cuda_allocator(harness.options().device), {budget, policy});
+  const Sums wrong(harness);
   std::vector<CheckedObject> objects;
   objects.reserve(object_count);
   for (unsigned i = 0; i < object_count; ++i)
-    objects.emplace_back(rig, memory, object_bytes, i * (object_bytes / 4));
+    objects.emplace_back(harness, memory, object_bytes, i * (object_bytes / 4));
   unsigned uses = 0;
   unsigned hits = 0;
   const auto microseconds = [&] {
-    // Every sample starts alike: all objects out, and then each used once.
+    // Start every sample in the same state: evict all objects, and then use each once.
     memory.free_lazily(memory.allocate(budget, "intruder"));
     for (CheckedObject& object : objects) object.use(true, wrong);
     std::mt19937 random(1);
@@ -223,26 +227,26 @@ Cell policy_cost(Rig& rig, const char* name, EvictionPolicy policy, const Order&
              CUDA_CALL(cuCtxSynchronize);
            });
   };
-  Cell cell = race({{name, microseconds}}, rig.options().samples).front();
+  Cell cell = race({{name, microseconds}}, harness.options().samples).front();
   for (CheckedObject& object : objects) object.use(false, wrong);
   require_none(wrong);
   cell.note = std::to_string(100 * hits / uses) + "% hits";
   return cell;
 }
 
-Row policy_costs(Rig& rig, const char* pattern, const Order& order) {
+Row policy_costs(Harness& harness, const char* pattern, const Order& order) {
   constexpr std::size_t bytes = object_count * object_bytes;
   Row row{pattern, format_size(bytes), bytes, "us", {}, {}};
   for (const auto& [name, policy] : policies)
-    row.cells.push_back(policy_cost(rig, name, policy, order));
+    row.cells.push_back(policy_cost(harness, name, policy, order));
   return row;
 }
 
 std::vector<std::string> conclusions(const std::vector<Row>& rows) {
   std::vector<std::string> sentences;
   const auto against = [](const Row& row, std::string_view mode) {
-    const auto cell = std::find_if(row.cells.begin(), row.cells.end(),
-                                   [&](const Cell& other) { return other.mode == mode; });
+    const auto cell =
+        std::ranges::find_if(row.cells, [&](const Cell& other) { return other.mode == mode; });
     return format_figure(cell->value->median) + " " + row.unit + ", beside " +
            format_figure(row.cells[0].value->median) + " for " + row.cells[0].mode + ".";
   };
@@ -250,9 +254,8 @@ std::vector<std::string> conclusions(const std::vector<Row>& rows) {
   sentences.push_back("A dirty object goes to the host at " + against(rows[1], "manager"));
   for (const Row& row : rows) {
     if (row.unit != "us") continue;
-    const auto best = std::min_element(
-        row.cells.begin(), row.cells.end(),
-        [](const Cell& a, const Cell& b) { return a.value->median < b.value->median; });
+    const auto best = std::ranges::min_element(
+        row.cells, [](const Cell& a, const Cell& b) { return a.value->median < b.value->median; });
     sentences.push_back("For " + row.pattern + " use of twice the budget, " + best->mode +
                         " was quickest, with " + best->note + ".");
   }
@@ -263,23 +266,23 @@ std::vector<std::string> conclusions(const std::vector<Row>& rows) {
 }  // namespace
 
 Report run_memory(const Options& options) {
-  Rig rig(options, {});
+  Harness harness(options, {});
   Report report;
-  report.rows.push_back(allocation_costs(rig));
+  report.rows.push_back(allocation_costs(harness));
   options.on_progress("timing", 1, 4);
-  add_transfer_rates(rig, report);
+  add_transfer_rates(harness, report);
   options.on_progress("timing", 2, 4);
-  report.rows.push_back(
-      policy_costs(rig, "cyclic", [](unsigned use, std::mt19937&) { return use % object_count; }));
+  report.rows.push_back(policy_costs(
+      harness, "cyclic", [](unsigned use, std::mt19937&) { return use % object_count; }));
   options.on_progress("timing", 3, 4);
   // Three uses in four go to every fourth object.
-  report.rows.push_back(policy_costs(rig, "skewed", [](unsigned, std::mt19937& random) {
+  report.rows.push_back(policy_costs(harness, "skewed", [](unsigned, std::mt19937& random) {
     const auto hot = static_cast<unsigned>(random() % (object_count / 4) * 4);
     return random() % 4 != 0 ? hot : hot + 1 + static_cast<unsigned>(random() % 3);
   }));
   report.summary = conclusions(report.rows);
   for (std::string& caution : cautions(report.rows)) report.summary.push_back(std::move(caution));
-  return rig.sign("memory", std::move(report));
+  return harness.finish_report("memory", std::move(report));
 }
 
 }  // namespace gcache::bench

@@ -7,15 +7,18 @@
 namespace gcache::bench {
 namespace {
 
-Workload workload_for(Rig& rig, const RowPlan& plan) {
-  // The last row's arrays are of other sizes, and the driver may need the room for code.
-  rig.memory().release_lazy();
+Workload workload_for(Harness& harness, const RowPlan& plan) {
+  // The previous row's arrays have other sizes and cannot be reused, and the driver may need their
+  // memory to load code.
+  harness.memory().release_lazy();
   const Pattern& pattern = *plan.choice.pattern;
-  return {rig, pattern, plan.set.bytes_on(rig.gpu(), pattern), plan.seconds};
+  Workload workload(harness, pattern, plan.set.bytes_on(harness.gpu(), pattern));
+  calibrate(workload, plan.seconds);
+  return workload;
 }
 
-Row time_row(Rig& rig, const RowPlan& plan) {
-  const Workload workload = workload_for(rig, plan);
+Row time_row(Harness& harness, const RowPlan& plan) {
+  const Workload workload = workload_for(harness, plan);
   Row row;
   row.pattern = workload.pattern().name;
   row.set = plan.set.name();
@@ -25,14 +28,14 @@ Row time_row(Rig& rig, const RowPlan& plan) {
   std::list<Variant> variants;
   std::vector<Trial*> trials;
   for (const Mode* mode : plan.choice.modes) {
-    const auto obstacle = workload.obstacle_to(*mode);
-    row.cells.push_back({std::string(mode->name), {}, obstacle.value_or(""), {}});
-    if (obstacle) continue;
+    const auto problem = workload.problem_with(*mode);
+    row.cells.push_back({std::string(mode->name), {}, problem.value_or(""), {}});
+    if (problem) continue;
     trials.push_back(&variants.emplace_back(workload, *mode));
-    // A first launch also loads the code.
+    // The first launch also loads the code, so keep it out of the timings.
     variants.back().run();
   }
-  Timings timings = rig.time(trials, rig.options().samples);
+  Timings timings = harness.time(trials, harness.options().samples);
   row.throttled = timings.throttled;
 
   auto variant = variants.begin();
@@ -47,11 +50,11 @@ Row time_row(Rig& rig, const RowPlan& plan) {
   return row;
 }
 
-void add_counters(Rig& rig, Profiler& profiler, const RowPlan& plan, Row& row) {
-  const Workload workload = workload_for(rig, plan);
+void add_counters(Harness& harness, Profiler& profiler, const RowPlan& plan, Row& row) {
+  const Workload workload = workload_for(harness, plan);
   for (Cell& cell : row.cells) {
     const Mode& mode = mode_named(cell.mode);
-    // The profiler sees only kernels.
+    // Skip the memcpy mode, as the profiler sees only kernels.
     if (!cell.value || mode.setup == Mode::Setup::memcpy) continue;
     Variant variant(workload, mode);
     variant.run();
@@ -62,19 +65,19 @@ void add_counters(Rig& rig, Profiler& profiler, const RowPlan& plan, Row& row) {
 
 }  // namespace
 
-std::vector<Row> measure_rows(Rig& rig, const std::vector<RowPlan>& plans) {
-  const Options& options = rig.options();
+std::vector<Row> measure_rows(Harness& harness, const std::vector<RowPlan>& plans) {
+  const Options& options = harness.options();
   std::vector<Row> rows;
   for (const RowPlan& plan : plans) {
     options.on_progress("timing", rows.size(), plans.size());
-    rows.push_back(time_row(rig, plan));
+    rows.push_back(time_row(harness, plan));
   }
   if (!options.counters) return rows;
   try {
-    Profiler profiler(rig);
+    Profiler profiler(harness);
     for (std::size_t i = 0; i < plans.size(); ++i) {
       options.on_progress("reading counters", i, plans.size());
-      add_counters(rig, profiler, plans[i], rows[i]);
+      add_counters(harness, profiler, plans[i], rows[i]);
     }
   } catch (const Error& error) {
     options.on_warning(std::string("cannot read the counters: ") + error.what());
@@ -84,15 +87,15 @@ std::vector<Row> measure_rows(Rig& rig, const std::vector<RowPlan>& plans) {
 
 Report run_modes(const Options& options, const std::vector<Choice>& choices,
                  const std::vector<WorkingSet>& sets) {
-  Rig rig(options, programs_of(choices));
+  Harness harness(options, programs_of(choices));
   std::vector<RowPlan> plans;
   for (const Choice& choice : choices) {
     for (const WorkingSet& set : sets) plans.push_back({choice, set});
   }
   Report report;
-  report.rows = measure_rows(rig, plans);
+  report.rows = measure_rows(harness, plans);
   report.summary = advise(report.rows);
-  return rig.sign("modes", std::move(report));
+  return harness.finish_report("modes", std::move(report));
 }
 
 }  // namespace gcache::bench

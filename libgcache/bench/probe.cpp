@@ -18,7 +18,7 @@ constexpr unsigned line_bytes = 4 * kernel::line_words;
 constexpr std::uint64_t first_size = 4096;
 constexpr std::uint64_t sizes_per_doubling = 8;
 constexpr std::uint64_t largest_per_l2 = 3;
-// Past any L1, and within any L2.
+// This is larger than any GPU's L1, and smaller than any GPU's L2.
 constexpr std::uint64_t texture_span = 2 << 20;
 constexpr unsigned max_stride = 1024;
 
@@ -32,7 +32,8 @@ double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-// A launch of take_turns, by who had read the lines before.
+// The latencies of one launch of take_turns, grouped by who had read the lines before: no other
+// block, only blocks on other SMs, or a block on the same SM.
 struct Visits {
   explicit Visits(const std::vector<kernel::Turn>& turns) : first(median_of(cycles_of(turns[0]))) {
     std::set<unsigned> sms{turns[0].sm};
@@ -44,15 +45,16 @@ struct Visits {
     }
   }
 
-  // Cycles a load. The last two have a figure for each block.
+  // Median cycles per load: for the first block, for each later block that was the first on its SM,
+  // and for each block whose SM had already run one.
   double first;
   std::vector<double> on_new_sm;
   std::vector<double> on_used_sm;
-  // Each load of the slowest block on a new SM.
+  // The cycles of every load of the slowest block in on_new_sm.
   std::vector<double> slowest_lap{0};
 };
 
-// The way of one kind of load through the caches.
+// The path that one kind of load, plain or texture, takes through the caches.
 struct Path {
   Chaser chaser;
   std::string key;
@@ -60,7 +62,7 @@ struct Path {
   std::vector<Level> levels = {};
 
   [[nodiscard]] double first_bytes() const { return levels[0].bytes; }
-  // A load that takes less has hit the first level.
+  // A load that takes fewer cycles than this has hit the first level.
   [[nodiscard]] double hit_limit() const {
     return (levels[0].cycles.median + levels[1].cycles.median) / 2;
   }
@@ -68,12 +70,12 @@ struct Path {
 
 class Probe {
  public:
-  Probe(Rig& rig, Report& report)
-      : rig_(rig),
+  Probe(Harness& harness, Report& report)
+      : harness_(harness),
         report_(report),
-        span_(largest_per_l2 * rig.gpu().l2_bytes()),
-        loads_{{rig, mode_named("ld.ca"), span_}, "l1", "L1"},
-        textures_{{rig, mode_named("tex1d"), texture_span}, "texture", "the texture cache"} {}
+        span_(largest_per_l2 * harness.gpu().l2_bytes()),
+        loads_{{harness, mode_named("ld.ca"), span_}, "l1", "L1"},
+        textures_{{harness, mode_named("tex1d"), texture_span}, "texture", "the texture cache"} {}
 
   void run() {
     trace(loads_, "loads", span_);
@@ -100,7 +102,7 @@ class Probe {
     Curve& curve = report_.curves.emplace_back(Curve{name, {}});
     for (auto bytes = first_size; bytes <= span;
          bytes += std::bit_floor(bytes) / sizes_per_doubling) {
-      rig_.options().on_progress("chasing", bytes, span);
+      harness_.options().on_progress("chasing", bytes, span);
       curve.points.push_back({bytes, path.chaser.second_lap(bytes, line_bytes)});
     }
     path.levels = find_levels(curve);
@@ -127,8 +129,9 @@ class Probe {
     add_latency("dram_latency", "DRAM latency", levels.back().cycles);
   }
 
-  // The curve's second step in L2 is not this: there, half of the loads go to DRAM. But the first
-  // SM of the other half to read lines that are in L2 finds half of them near, and the others far.
+  // Returns the latency of the far half of L2. The curve's second step within L2 does not give it,
+  // because half of the loads there go to DRAM. Instead, use the first SM of the other half to read
+  // lines that are already in L2: it finds half of them near, and the others far.
   [[nodiscard]] Measurement far_latency(const Visits& cold) const {
     const double clock_cost = median_of(cold.on_used_sm) - loads_.levels[0].cycles.median;
     const double mean = mean_of(cold.slowest_lap);
@@ -139,8 +142,8 @@ class Probe {
     return summarize(far);
   }
 
-  // Loads that lie closer together than a miss fetches share it. So that is the first stride at
-  // which nearly every load takes as long as a miss.
+  // Returns how many bytes one miss fetches. Loads that are closer together than that share a miss,
+  // so it is the first stride at which nearly every load takes as long as a miss.
   static double fetch_size(const std::function<double(unsigned stride)>& cycles_at, double hit) {
     const double miss = cycles_at(max_stride / 4);
     unsigned stride = 8;
@@ -149,8 +152,8 @@ class Probe {
   }
 
   void add_granularities() {
-    // A line takes its whole room however little of it is read. So a span a little over L1 starts
-    // to fit only when the loads are two lines apart.
+    // A line occupies its full size in the cache, however little of it is read. So a span slightly
+    // larger than L1 starts to fit only when the loads are two lines apart.
     const auto over_l1 = static_cast<std::uint64_t>(1.4 * loads_.first_bytes());
     unsigned stride = 32;
     while (stride < max_stride &&
@@ -165,7 +168,7 @@ class Probe {
     add_size("sector_size", "sector size: what an L1 miss fetches",
              fetch_size(from_l2, loads_.levels[0].cycles.median));
 
-    Chaser past_l1(rig_, mode_named("ld.cg"), texture_span);
+    Chaser past_l1(harness_, mode_named("ld.cg"), texture_span);
     const auto from_dram = [&](unsigned apart) {
       const auto nodes = static_cast<unsigned>(texture_span / apart);
       return past_l1.walk({nodes, apart / 4}, {0, 0, std::min(nodes - 1, 1U << 14)});
@@ -196,8 +199,7 @@ class Probe {
         median_of(cold.on_used_sm), "lines that another block read there take");
     if (!cold.on_new_sm.empty()) {
       add("_shared_between_sms", "Do any two SMs share " + path.name + "?",
-          *std::min_element(cold.on_new_sm.begin(), cold.on_new_sm.end()),
-          "lines that other SMs read take at least");
+          *std::ranges::min_element(cold.on_new_sm), "lines that other SMs read take at least");
     }
     add("_survives_launch", "Does " + path.name + " keep its lines for the next launch?",
         again.first, "lines that the last launch read there take");
@@ -218,7 +220,7 @@ class Probe {
         "lines that the last launch read take");
   }
 
-  Rig& rig_;
+  Harness& harness_;
   Report& report_;
   std::uint64_t span_;
   Path loads_;
@@ -233,7 +235,7 @@ std::vector<RowPlan> bandwidth_plans() {
     if (level != WorkingSet::Level::dram) row.seconds = 2e-3;
     return row;
   };
-  // With ld.cg, L1 cannot help L2's figure.
+  // The L2 row uses ld.cg, so that hits in L1 cannot inflate its bandwidth.
   return {plan("read", WorkingSet::Level::l1, {"default", "tex1d"}),
           plan("read", WorkingSet::Level::l2, {"ld.cg"}),
           plan("read", WorkingSet::Level::dram, {"default"}),
@@ -253,17 +255,17 @@ std::vector<Program> probe_programs() {
 }
 
 Report run_probe(const Options& options) {
-  Rig rig(options, probe_programs());
+  Harness harness(options, probe_programs());
   Report report;
-  Probe(rig, report).run();
-  const double hertz = rig.measure_sm_hertz();
-  report.rows = measure_rows(rig, bandwidth_plans());
+  Probe(harness, report).run();
+  const double hertz = harness.measure_sm_hertz();
+  report.rows = measure_rows(harness, bandwidth_plans());
   Measurement l1 = *report.rows.front().cells.front().value;
-  l1.median *= 1e9 / hertz / rig.gpu().sm_count();
+  l1.median *= 1e9 / hertz / harness.gpu().sm_count();
   report.figures.push_back({"l1_bytes_per_clock", "L1 bandwidth of one SM", "B/clock", l1});
   report.figures.push_back({"sm_clock", "SM clock", "MHz", {hertz / 1e6}});
   for (std::string& caution : cautions(report.rows)) report.summary.push_back(std::move(caution));
-  return rig.sign("probe", std::move(report));
+  return harness.finish_report("probe", std::move(report));
 }
 
 }  // namespace gcache::bench

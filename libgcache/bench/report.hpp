@@ -1,4 +1,5 @@
-// What any gbench command finds. Text, JSON, CSV and HTML are all made from this.
+// The results of a gbench command, as plain data. The text, JSON, CSV and HTML outputs are all made
+// from a Report.
 #pragma once
 
 #include <cstdint>
@@ -10,42 +11,51 @@
 
 namespace gcache::bench {
 
-// Of one launch. A rate is a share from 0 to 1, and absent if nothing went that way.
+// The performance counters of one launch. A hit rate is a fraction from 0 to 1, or std::nullopt if
+// no access went through that cache.
 struct Counters {
   std::optional<double> l1_hit_rate;
   std::optional<double> texture_hit_rate;
   std::optional<double> l2_hit_rate;
   double dram_bytes = 0;
-  // What the kernel's loads and stores asked for; not from a counter.
+  // The bytes that the kernel's loads and stores asked for. This is computed, not read from a
+  // counter.
   double requested_bytes = 0;
+  // The achieved occupancy, from 0 to 1.
   double occupancy = 0;
 };
 
+// The result of one mode within a Row.
 struct Cell {
   std::string mode;
-  // Absent if it could not be run; the note says why.
+  // In the row's unit. It is std::nullopt if the mode could not be run, and `note` then says why.
   std::optional<Measurement> value;
   std::string note;
   std::optional<Counters> counters;
 };
 
-// One pattern on one working set. The first cell has a value, and is the others' baseline.
+// The results of one pattern on one working set. The first cell always has a value, and is the
+// baseline for the others.
 struct Row {
   std::string pattern;
-  // "L1", "L2", "DRAM", or a size.
+  // The name of the working set: "L1", "L2", "DRAM", or a size.
   std::string set;
   std::uint64_t bytes = 0;
   std::string unit;
-  // Why the clocks were held down, if they were.
+  // Why the GPU was throttled during this row, or empty if it was not.
   std::string throttled;
   std::vector<Cell> cells;
 };
 
-// Absent for the baseline, and for a cell without a value.
+// Compares `cell`, which must be an element of `row.cells`, with the row's baseline. Returns
+// std::nullopt for the baseline itself, and for a cell without a value.
 std::optional<Comparison> against_baseline(const Row& row, const Cell& cell);
-// "read, DRAM (2.0 GiB)".
+
+// Returns a title such as "read, DRAM (2.0 GiB)".
 std::string title_of(const Row& row);
 
+// A single measured quantity, such as the size of L1. `name` is for scripts, and `label` is for
+// people.
 struct Figure {
   std::string name;
   std::string label;
@@ -53,6 +63,7 @@ struct Figure {
   Measurement value;
 };
 
+// The answer to a yes-or-no question about the caches, with the timings that support it.
 struct Finding {
   std::string name;
   std::string question;
@@ -65,8 +76,9 @@ struct CurvePoint {
   double cycles = 0;
 };
 
-// Latency against working set, smallest first.
+// Load latency as a function of the working set. The points are sorted by size, smallest first.
 struct Curve {
+  // The kind of load that was measured: "loads" or "texture".
   std::string path;
   std::vector<CurvePoint> points;
 };
@@ -82,24 +94,30 @@ struct DeviceInfo {
 };
 
 struct Report {
-  // "modes", "probe" or "memory".
+  // The subcommand that made the report: "modes", "probe", "memory" or "tune".
   std::string command;
   std::string version;
   DeviceInfo device;
+  // How long the command took.
   double seconds = 0;
   std::vector<Row> rows;
   std::vector<Figure> figures;
   std::vector<Finding> findings;
   std::vector<Curve> curves;
-  // Plain sentences.
+  // The conclusions, in plain sentences.
   std::vector<std::string> summary;
 };
 
-// Three or more digits, such as "3187" or "20.2".
+// Formats a value with up to two decimals, to give three digits where it can, as in "3187", "20.2"
+// and "1.50".
 std::string format_figure(double value);
-// Takes a share: "12%" and "0.4%", or from 50% on "2.5x".
+
+// Formats a fraction as a percentage, such as "12%" or "0.4%". From 50% on it gives a factor
+// instead, such as "2.5x".
 std::string format_gain(double share);
-// "12% faster", "2.5x slower", "same". Both ways it is the faster one's gain over the slower.
+
+// Returns a phrase such as "12% faster", "2.5x slower" or "same". In both directions, the number is
+// the gain of the faster side over the slower.
 std::string describe(const Comparison& comparison);
 
 }  // namespace gcache::bench

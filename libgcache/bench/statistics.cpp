@@ -9,13 +9,14 @@
 namespace gcache::bench {
 namespace {
 
-// Makes the median absolute deviation of a normal distribution its standard deviation.
+// For a normal distribution, this factor converts the median absolute deviation into the standard
+// deviation.
 constexpr double deviation_scale = 1.4826;
 
 }  // namespace
 
 double median_of(std::vector<double> samples) {
-  std::sort(samples.begin(), samples.end());
+  std::ranges::sort(samples);
   return (samples[samples.size() / 2] + samples[(samples.size() - 1) / 2]) / 2;
 }
 
@@ -38,7 +39,8 @@ Comparison compare(const Measurement& baseline, const Measurement& other, std::s
   const double ratio =
       is_duration(unit) ? baseline.median / other.median : other.median / baseline.median;
   const double change = ratio - 1;
-  // Taken from the smaller to the larger, so that swapping the two only turns the verdict round.
+  // Measure from the smaller value to the larger, so that swapping the arguments only reverses the
+  // verdict.
   const double difference = std::max(ratio, 1 / ratio) - 1;
   if (difference <= std::max(tolerance, 2 * (baseline.noise + other.noise))) {
     return {change, Verdict::same};

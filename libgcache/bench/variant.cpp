@@ -10,11 +10,11 @@ using Setup = Mode::Setup;
 
 Variant::Variant(const Workload& workload, const Mode& mode)
     : workload_(workload),
-      rig_(workload.rig()),
+      harness_(workload.harness()),
       mode_(mode),
-      module_(rig_.load({workload.pattern().name, mode})),
+      module_(harness_.load({workload.pattern().name, mode})),
       measured_(module_.function("measured")),
-      sums_(rig_),
+      sums_(harness_),
       work_(workload.work()) {
   work_.sums = sums_.pointer();
   make_textures();
@@ -44,9 +44,10 @@ void Variant::make_textures() {
   }
 }
 
-// Over the input, or if there is none the output. It lasts only as long as this process's context.
+// Turns L2 persistence on or off for the input, or for the output if the pattern has no input. The
+// setting lasts only as long as this process's context.
 void Variant::set_persistence(bool on) const {
-  const Gpu& gpu = rig_.gpu();
+  const Gpu& gpu = harness_.gpu();
   const bool loads = workload_.pattern().loads;
   const std::size_t window =
       std::min<std::size_t>((loads ? 1 : work_.outputs) * workload_.layout().array_bytes(),
@@ -61,26 +62,28 @@ void Variant::set_persistence(bool on) const {
         window, static_cast<float>(set_aside) / static_cast<float>(window),
         CU_ACCESS_PROPERTY_PERSISTING, CU_ACCESS_PROPERTY_STREAMING};
   }
-  CUDA_CALL(cuStreamSynchronize, rig_.stream());
+  CUDA_CALL(cuStreamSynchronize, harness_.stream());
   CUDA_CALL(cuCtxResetPersistingL2Cache);
   CUDA_CALL(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, on ? set_aside : 0);
-  CUDA_CALL(cuStreamSetAttribute, rig_.stream(), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &value);
+  CUDA_CALL(cuStreamSetAttribute, harness_.stream(), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+            &value);
 }
 
 void Variant::prepare() {
   if (mode_.setup == Setup::persist) set_persistence(true);
-  rig_.flush_caches();
-  // The caches are then as this mode leaves them. A launch that stores ends with dirty lines in L2,
-  // so it must start with as many to be charged for all its writes.
+  harness_.flush_caches();
+  // A warm-up launch puts the caches into the state in which this mode leaves them. A pattern that
+  // stores always needs one: its launch ends with dirty lines in L2, so it must start with as many
+  // to be charged for all of its writes.
   if (!workload_.exceeds_caches() || workload_.pattern().stores) run();
 }
 
 void Variant::run() {
   if (mode_.setup == Setup::memcpy) {
     CUDA_CALL(cuMemcpyDtoDAsync, work_.out, work_.data.address, workload_.layout().array_bytes(),
-              rig_.stream());
+              harness_.stream());
   } else {
-    launch(measured_, {work_.blocks, kernel::block_threads}, rig_.stream(), work_);
+    launch(measured_, {work_.blocks, kernel::block_threads}, harness_.stream(), work_);
   }
   ++launches_;
 }
@@ -92,13 +95,13 @@ void Variant::finish() {
 void Variant::check() {
   const Pattern& pattern = workload_.pattern();
   if (pattern.stores) {
-    rig_.fill_with_zeros(work_.out, work_.outputs * workload_.layout().array_bytes());
+    harness_.fill_with_zeros(work_.out, work_.outputs * workload_.layout().array_bytes());
     run();
   }
-  const Sums checked(rig_);
+  const Sums checked(harness_);
   kernel::Work work = work_;
   work.sums = checked.pointer();
-  launch(module_.function("check"), rig_.full_grid(), rig_.stream(), work);
+  launch(module_.function("check"), harness_.full_grid(), harness_.stream(), work);
   if (pattern.stores ? checked.total() == 0 : sums_.total() == launches_ * checked.total()) return;
   throw Error(std::string(pattern.name) + " in mode " + std::string(mode_.name) + " on " +
               format_size(workload_.layout().total_bytes()) +
@@ -116,6 +119,17 @@ double Variant::counted_bytes() const {
 double Variant::figure_for(double seconds) const {
   if (workload_.pattern().shape == Pattern::Shape::chain) return seconds * 1e9 / work_.steps;
   return counted_bytes() / seconds / 1e9;
+}
+
+void calibrate(Workload& workload, double seconds) {
+  // The first timing is mostly launch overhead, so scaling by it falls short. Hence the repeats.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    Variant variant(workload, all_modes().front());
+    const double took = workload.harness().time({&variant}, 2).seconds.front().back();
+    if (took > 0.8 * seconds) return;
+    const kernel::Work& work = workload.work();
+    workload.set_amount(static_cast<double>(work.blocks) * work.steps * seconds / took);
+  }
 }
 
 }  // namespace gcache::bench

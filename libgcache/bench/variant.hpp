@@ -6,22 +6,28 @@
 
 namespace gcache::bench {
 
-// A workload in one mode.
+// A Trial that runs a workload in one cache mode.
 class Variant final : public Trial {
  public:
+  // The workload and the mode must outlive the Variant, and Workload::problem_with must have
+  // returned std::nullopt for the mode. The amount of work is copied, so a later
+  // Workload::set_amount has no effect on this Variant.
   Variant(const Workload& workload, const Mode& mode);
 
   void prepare() override;
   void run() override;
   void finish() override;
 
-  // Throws if a result is wrong. For a pattern that stores, it makes one more launch, into a wiped
-  // output; for the others it covers every launch so far.
+  // Checks the kernel's results, and throws an Error if they are wrong. For a pattern that stores,
+  // it clears the output and checks one more launch. For other patterns, it checks the sum of all
+  // launches so far.
   void check();
 
-  // Of one launch.
+  // Returns the bytes that one launch counts for in the bandwidth.
   [[nodiscard]] double counted_bytes() const;
-  // In the unit of unit_of.
+
+  // Converts the duration of one launch into a bandwidth or a latency, in the unit that unit_of()
+  // gives for the pattern.
   [[nodiscard]] double figure_for(double seconds) const;
 
  private:
@@ -31,7 +37,7 @@ class Variant final : public Trial {
   void set_persistence(bool on) const;
 
   const Workload& workload_;
-  Rig& rig_;
+  Harness& harness_;
   const Mode& mode_;
   Module module_;
   CUfunction measured_;
@@ -40,5 +46,9 @@ class Variant final : public Trial {
   kernel::Work work_;
   unsigned launches_ = 0;
 };
+
+// Raises the workload's amount of work until a launch in the default mode lasts about `seconds`, so
+// that the overhead of starting and ending it matters little.
+void calibrate(Workload& workload, double seconds);
 
 }  // namespace gcache::bench

@@ -15,10 +15,10 @@ namespace {
 
 constexpr std::array level_names{"L1", "L2", "DRAM"};
 constexpr std::uint64_t min_bytes = 4096;
-// A texture's index is an int, and a word has four bytes.
+// A texture is indexed by an int, so it can address 2^31 words of four bytes.
 constexpr std::uint64_t max_bytes = std::uint64_t{8} << 30;
 constexpr std::uint64_t dram_bytes = std::uint64_t{2} << 30;
-// Of the stencil's tile.
+// The number of rows in one tile of the stencil kernel.
 constexpr std::uint64_t patch_rows = 8;
 
 }  // namespace
@@ -43,13 +43,14 @@ std::string WorkingSet::name() const {
 std::uint64_t WorkingSet::bytes_on(const Gpu& gpu, const Pattern& pattern) const {
   switch (level) {
     case Level::l1:
-      // The driver tells only the shared memory's size. This fits the L1 that a kernel without
-      // shared memory gets, and not what the largest carve-out leaves.
+      // The driver reports the size of shared memory, but not that of L1. This set fits the L1 of a
+      // kernel that uses no shared memory, but not the L1 that the largest carve-out leaves.
       return std::bit_floor(
           gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2);
     case Level::l2: {
-      // An L2 in two halves may hold a line in both, so half of it is all that a kernel can count
-      // on. The table all but fills that, as only then does the stream push it out.
+      // An L2 that has two halves may hold the same line in both, so a kernel can count on only
+      // half of its size. The table pattern nearly fills that half, because only then does its
+      // stream evict the table.
       const std::uint64_t bytes =
           gpu.l2_bytes() * (pattern.shape == Pattern::Shape::stream ? 48 : 32) / 100;
       return bytes < mebibyte ? bytes : bytes / mebibyte * mebibyte;
@@ -67,7 +68,7 @@ Layout layout_of(const Pattern& pattern, std::uint64_t bytes) {
   const std::uint64_t least =
       kernel::block_threads * pattern.stride_bytes / 4 * (pattern.stores ? pattern.steps : 1);
   const std::uint64_t words = std::max({bytes / arrays / 4, min_bytes / 4, least});
-  // About square.
+  // Make the matrix roughly square.
   const auto row_shift = static_cast<unsigned>(std::bit_width(words) / 2);
   const std::uint64_t unit = std::max(least, patch_rows << row_shift);
   return {static_cast<unsigned>(words / unit * unit), row_shift, arrays};

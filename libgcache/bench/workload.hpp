@@ -3,39 +3,45 @@
 #include <list>
 #include <optional>
 
-#include "bench/rig.hpp"
+#include "bench/harness.hpp"
 #include "bench/working_set.hpp"
 #include "gbench/arguments.hpp"
 
 namespace gcache::bench {
 
-// A pattern's data on the device, and how much work a launch does on it.
+// Owns a pattern's arrays on the device, and records how much work one launch does on them. All
+// modes of a row share one Workload.
 class Workload {
  public:
-  // A launch in the default mode is made to last about `seconds`, so that its start and end count
-  // for little. It goes over an array at least once.
-  Workload(Rig& rig, const Pattern& pattern, std::uint64_t bytes, double seconds);
+  // Allocates and fills the arrays for a working set of about `bytes`. The harness and the pattern
+  // must outlive the Workload. Throws OutOfMemory if the arrays do not fit.
+  Workload(Harness& harness, const Pattern& pattern, std::uint64_t bytes);
 
-  [[nodiscard]] Rig& rig() const { return rig_; }
+  // Sets the work of one launch to about `turns`, which is the number of blocks times the steps of
+  // each. A pattern that runs over an array always covers it at least once.
+  void set_amount(double turns);
+
+  [[nodiscard]] Harness& harness() const { return harness_; }
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const kernel::Work& work() const { return work_; }
-  // Large enough that the caches do not matter to a single pass.
+
+  // Returns whether the data is so much larger than L2 that the caches do not help a single pass
+  // over it.
   [[nodiscard]] bool exceeds_caches() const;
-  // Why this GPU cannot run the mode on this data, if it cannot.
-  [[nodiscard]] std::optional<std::string> obstacle_to(const Mode& mode) const;
+
+  // Returns why the mode cannot be measured on this GPU with this data, or std::nullopt if it can.
+  [[nodiscard]] std::optional<std::string> problem_with(const Mode& mode) const;
 
  private:
-  void set_amount(double turns);
-  void calibrate(double seconds);
-
-  Rig& rig_;
+  Harness& harness_;
   const Pattern& pattern_;
   Layout layout_;
   std::list<Buffer> buffers_;
   kernel::Work work_;
 };
 
+// Returns the unit of the pattern's results: "ns" per load for a chain, and otherwise "GB/s".
 const char* unit_of(const Pattern& pattern);
 
 }  // namespace gcache::bench

@@ -7,52 +7,76 @@
 #include <vector>
 
 #include "base/lease.hpp"
+#include "base/non_copyable.hpp"
+#include "base/shared_permissions.hpp"
 #include "cache/entry_file.hpp"
 #include "cache/store.hpp"
 
 namespace gcache {
 
-class OverLimit : public Error {
- public:
+// Thrown when a batch by itself is larger than the store's limit on size or on files.
+struct OverLimit : Error {
   using Error::Error;
 };
 
-// Entries on their way into a store, all or none. They are written to a staging folder and
-// published by rename. The folder is leased, so what a killed process leaves can be told from work
-// in progress, and the next batch clears it.
-class Batch {
+// Adds a set of entries to a store, either all of them or none. The entries are written to a
+// staging directory, and commit() publishes each by renaming it. A batch that is destroyed before
+// commit() adds nothing.
+//
+// The batch holds a Lease on its staging directory. That tells work in progress from what a killed
+// process has left, which the next batch removes.
+//
+// Failures to write throw Error.
+class Batch : NonCopyable {
  public:
+  // Creates the store's directory if it is missing. `store` must outlive the batch.
   explicit Batch(Store& store);
-  Batch(const Batch&) = delete;
-  Batch& operator=(const Batch&) = delete;
   ~Batch();
 
-  // Both are safe to call from many threads, and throw OverLimit as soon as the batch alone is
-  // larger than the store may be.
+  // Call this first for a batch of many entries. Staged files count against a limit on files too,
+  // so if the store has one, this evicts entries to make room for `count` more, or for as many as
+  // fit. The entries in `spared` stay.
+  void reserve(std::uint64_t count, const std::vector<EntryId>& spared = {});
+  // Throws OverLimit unless the store's limit on files allows a batch of these entries.
+  void check_fits(const std::vector<EntryId>& ids) const;
+
+  // Stages `entry`, and consumes the reader. On commit, it replaces any stored entry with the same
+  // id. Add each id only once. Throws Corruption if the entry's bytes are bad.
+  //
+  // add() and keep() are thread-safe. Both throw OverLimit as soon as the batch by itself exceeds
+  // a limit of the store.
   void add(EntryReader& entry, Packing packing = Packing::fast);
-  // The store has this entry of the batch already.
+  // Makes an entry that the store already has part of the batch. It counts towards the batch's
+  // size, and commit() marks it as used and does not evict it.
   void keep(const EntryId& id);
 
-  // Publishes, then evicts the least recently used of the other entries. Returns those.
+  // Publishes the staged entries. If the store is then over a limit, evicts the least recently
+  // used entries outside the batch. Returns what was evicted, here and by reserve(). Call it once,
+  // after all calls of add() and keep() have returned.
   Tally commit();
 
  private:
   void count(std::uint64_t bytes);
+  void count_file(const EntryId& id);
   [[nodiscard]] std::string staged_path(const EntryId& id) const;
-  void publish();
-  Tally make_room(const Ledger::Size& before);
+  std::uint64_t publish();
+  void make_room(const CounterValues& before, std::vector<EntryId> spared,
+                 std::uint64_t extra_files);
 
   Store& store_;
   std::optional<Lease> lease_;
-  std::string folder_;
+  std::string directory_;
+  std::optional<SharedPermissions> sharing_;
   std::mutex mutex_;
-  std::vector<EntryId> staged_;
+  std::vector<StoredEntry> staged_;
   std::vector<EntryId> kept_;
   std::uint64_t staged_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;
+  InodeCount files_;
+  Tally evicted_;
 };
 
-// Removes what killed processes have left in the staging folder.
+// Removes what killed processes have left in the staging directory.
 void clear_abandoned_batches(Store& store);
 
 }  // namespace gcache

@@ -1,20 +1,21 @@
+// The interface between the cache and a compiler. ObservedCommand implements it for every compiler
+// that is a program, so a new one of those needs only a dialect; see gcache-architecture(7).
 #pragma once
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "cache/digest_memo.hpp"
+#include "base/non_copyable.hpp"
 #include "cache/entry.hpp"
-#include "cache/roots.hpp"
+#include "cache/inode_cache.hpp"
+#include "cache/prefixes.hpp"
 
 namespace gcache {
 
-// Why a result is not stored. Each has a counter.
+// The reasons why a result is not stored. Each text also names a counter in the statistics.
 namespace uncached {
 constexpr const char* failed = "the compile failed";
 constexpr const char* clock = "it depends on the clock";
@@ -25,8 +26,11 @@ constexpr const char* too_large = "it is too large";
 constexpr const char* unsupported = "it is not a kind of compile that is cached";
 }  // namespace uncached
 
+// Thrown when the result of a compile must not be stored. The result itself is still valid.
 class Uncacheable : public Error {
  public:
+  // `reason` is one of the constants in `uncached`. `detail` is added to the message, and may be
+  // empty.
   Uncacheable(const char* reason, const std::string& detail)
       : Error(detail.empty() ? reason : reason + (": " + detail)), reason_(reason) {}
   [[nodiscard]] const char* reason() const { return reason_; }
@@ -35,19 +39,22 @@ class Uncacheable : public Error {
   const char* reason_;
 };
 
-// Steps inside a compile that are cached on their own.
-struct StageCounts {
-  std::uint64_t reused = 0;
-  std::uint64_t run = 0;
-};
-
-// What a compile gave, whether now or earlier.
-struct Product {
+// The result of a compile, whether it ran just now or came from the cache.
+struct Result {
   bool succeeded = false;
   std::vector<Output> outputs;
   std::vector<std::string> files_read;  // as paths on this machine
+  // The time of the whole compile, including what its cached stages once took.
   std::uint64_t milliseconds = 0;
-  StageCounts stages = {};
+  // The encoded manifest of the entry, after a hit.
+  std::string manifest = {};
+
+  // The entries of the stages that the compile stored or reused.
+  std::vector<EntryId> stages = {};
+  // The part of `milliseconds` that hits of stages have saved.
+  std::uint64_t milliseconds_reused = 0;
+  // Whether every stage hit, so that the source was only preprocessed.
+  bool was_only_preprocessed = false;
 };
 
 inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point start) {
@@ -55,40 +62,60 @@ inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point st
   return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(elapsed).count());
 }
 
-// One compile that somebody wants: all that a compiler's adapter has to provide.
-class Compilation {
+// One requested compile, as a compiler's adapter presents it to the Engine. The Engine calls
+// request() first. On a miss, it then calls run() and, if that succeeded, dependencies() and
+// attachments(). All those calls come from one thread, and returned references must stay valid
+// until Engine::get returns.
+class Compilation : NonCopyable {
  public:
-  Compilation() = default;
-  Compilation(const Compilation&) = delete;
-  Compilation& operator=(const Compilation&) = delete;
   virtual ~Compilation() = default;
 
-  // The source as the user named it.
+  // Returns the name of the source as the user gave it.
   [[nodiscard]] virtual const std::string& source_name() const = 0;
-  [[nodiscard]] virtual const Roots& roots() const = 0;
-  virtual const Request& request(DigestMemo& memo) = 0;
-  // Whether Product::files_read is filled in.
-  [[nodiscard]] virtual bool tells_files_read() const { return false; }
-  // The state of an input of the kind `fact`. Nothing if it cannot be told.
+  // Returns the prefixes that the paths of the request and its dependencies are relative to.
+  [[nodiscard]] virtual const Prefixes& prefixes() const = 0;
+  // Returns all that is known before the compiler runs. `inodes` is for hashing files, such as the
+  // compiler itself.
+  virtual const Request& request(InodeCache& inodes) = 0;
+  // Returns whether Result::files_read has to be filled in, on a hit as well as on a miss.
+  [[nodiscard]] virtual bool lists_files_read() const { return false; }
+  // Returns the current fingerprint of a dependency of the kind DependencyKind::fact, or
+  // std::nullopt if it cannot be determined. An entry that depends on such a fact then does not
+  // hit.
   [[nodiscard]] virtual std::optional<std::string> fact(const std::string& /*name*/) const {
     return std::nullopt;
   }
-  // Before a run. `relatives` reads the latest entries of the same name, of which parts may serve.
-  virtual void prepare(const std::function<std::vector<Entry>()>& /*relatives*/) {}
-  // Runs the compiler and watches it.
-  virtual Product run() = 0;
-  // After a run that succeeded: all that it depended on beside the request. Throws Uncacheable.
-  virtual std::vector<Input> inputs(const Product& product, DigestMemo& memo) = 0;
+  // Runs the compiler and observes it. Errors in the source are reported in the Result.
+  virtual Result run() = 0;
+  // Returns all that a successful run() depended on besides the request, with fingerprints. Throws
+  // Uncacheable if the result must not be stored.
+  virtual std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) = 0;
   [[nodiscard]] virtual std::vector<Attachment> attachments() const { return {}; }
+
+  // For `gcache why`, these two return what the user can do about a miss, or an empty string. In
+  // the first, a dependency of `entry` has changed. In the second, an entry's request differs only
+  // in the place of a directory.
+  [[nodiscard]] virtual std::string cure_for(const Dependency& /*changed*/,
+                                             const Entry& /*entry*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::string cure_for_move() const { return {}; }
 };
 
-// Of a run. Throws Uncacheable, and Damage past a limit of the format.
-inline Entry entry_of(Compilation& compilation, const Request& request, const Product& product,
-                      DigestMemo& memo) {
-  if (!product.succeeded) throw Uncacheable(uncached::failed, "");
-  Entry entry{request, encode_inputs(compilation.inputs(product, memo)), product.milliseconds,
-              product.outputs, compilation.attachments()};
-  check_inputs(entry.inputs);
+// Builds the entry for a compilation whose run() has returned `result`. Throws Uncacheable if the
+// compile failed or must not be stored, and Corruption if its manifest exceeds a limit of the
+// format.
+inline Entry entry_of(Compilation& compilation, const Request& request, const Result& result,
+                      InodeCache& inodes) {
+  if (!result.succeeded) throw Uncacheable(uncached::failed, "");
+  Entry entry{request, encode_manifest(compilation.dependencies(result, inodes)),
+              result.milliseconds, result.outputs, compilation.attachments()};
+  check_manifest(entry.manifest);
+  if (!result.stages.empty()) {
+    std::string ids;
+    for (const EntryId& id : result.stages) ids += view(id);
+    entry.attachments.push_back({std::string(stages_attachment), std::move(ids)});
+  }
   return entry;
 }
 

@@ -7,17 +7,27 @@
 #include "base/text.hpp"
 #include "cache/batch.hpp"
 #include "cache/explain.hpp"
-#include "cache/inspector.hpp"
+#include "cache/fingerprinter.hpp"
 
 namespace gcache {
 namespace {
 
-bool is_hit(const Answer& answer) { return answer.event.outcome == Outcome::hit; }
+bool is_hit(const Response& response) { return response.event.outcome == Outcome::hit; }
 
 std::uint64_t lease_topic(const Digest& key) {
   std::uint64_t topic = 0;
   std::memcpy(&topic, key.data(), sizeof topic);
   return topic;
+}
+
+void take_outputs(Entry entry, Response& response) {
+  response.result.outputs = std::move(entry.outputs);
+  response.result.manifest = std::move(entry.manifest);
+  for (const Attachment& attachment : entry.attachments) {
+    if (attachment.name != stages_attachment) continue;
+    for (Decoder ids(attachment.bytes); ids.rest().size() >= sizeof(EntryId);)
+      response.event.stages.push_back(ids.array<sizeof(EntryId)>());
+  }
 }
 
 void mark_uncached(Event& event, const Uncacheable& cause) {
@@ -28,170 +38,171 @@ void mark_uncached(Event& event, const Uncacheable& cause) {
 
 }  // namespace
 
-Answer Engine::get(Compilation& compilation) {
-  const Request& request = compilation.request(store_.memo());
-  Answer answer;
-  answer.event.label = request.label;
-  answer.event.source = compilation.source_name();
+Response Engine::get(Compilation& compilation) {
+  const Request& request = compilation.request(store_.inodes());
+  Response response;
+  response.event.label = request.label;
+  response.event.source = compilation.source_name();
 
   const Digest key = request.key();
-  look_up(key, compilation, answer);
-  if (!is_hit(answer)) compile_once(compilation, request, key, answer);
+  look_up(key, compilation, response);
+  if (!is_hit(response)) compile_once(compilation, request, key, response);
 
-  if (answer.event.id) store_.touch(*answer.event.id);
-  store_.memo().save();
+  if (response.event.id) store_.touch(*response.event.id);
+  store_.inodes().save();
   try {
-    store_.ledger().record(answer.event);
-  } catch (const Error& error) {
-    // A hit from a store that cannot be written has lost nothing worth a warning.
-    if (!is_hit(answer)) warn_(error.what());
+    store_.record(response.event);
+  } catch (const std::exception& error) {
+    // A hit from a read-only store loses only its statistics, which is not worth a warning.
+    if (!is_hit(response)) warn_(describe(error));
   }
-  return answer;
+  return response;
 }
 
-void Engine::look_up(const Digest& key, const Compilation& compilation, Answer& answer) {
-  std::optional<Entry> entry = look_in(store_, key, compilation, answer);
-  for (Collection* file : files_) {
-    if (!entry) entry = look_in(*file, key, compilation, answer);
+void Engine::look_up(const Digest& key, const Compilation& compilation, Response& response) {
+  std::optional<Entry> entry = look_in(store_, key, compilation, response);
+  for (Storage* file : files_) {
+    if (!entry) entry = look_in(*file, key, compilation, response);
   }
-  if (entry) answer.product.outputs = std::move(entry->outputs);
+  if (entry) take_outputs(std::move(*entry), response);
 }
 
-// A hit goes into `answer`, all but its outputs.
-std::optional<Entry> Engine::look_in(Collection& collection, const Digest& key,
-                                     const Compilation& compilation, Answer& answer) {
+// On a hit, fills in all of `response` except the outputs, which stay in the returned entry.
+std::optional<Entry> Engine::look_in(Storage& storage, const Digest& key,
+                                     const Compilation& compilation, Response& response) {
   std::vector<EntryId> candidates;
-  tolerate(
-      answer.event, [&] { candidates = collection.find(key); }, &collection);
+  tolerate(response.event, storage, [&] { candidates = storage.find(key); });
   std::optional<Entry> entry;
   for (const EntryId& id : candidates) {
-    if (!entry)
-      tolerate(
-          answer.event, [&] { entry = try_entry(collection, id, key, compilation, answer); },
-          &collection);
+    tolerate(response.event, storage,
+             [&] { entry = try_entry(storage, id, key, compilation, response); });
+    if (entry) break;
   }
   return entry;
 }
 
-std::optional<Entry> Engine::try_entry(Collection& collection, const EntryId& id, const Digest& key,
-                                       const Compilation& compilation, Answer& answer) try {
-  std::optional<EntryReader> reader = collection.open(id);
+std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, const Digest& key,
+                                       const Compilation& compilation, Response& response) try {
+  std::optional<EntryReader> reader = storage.open(id);
   if (!reader || reader->key() != key) return std::nullopt;
   std::optional<Entry> entry;
   if (reader->origin == Origin::unverified && trust_.demands_signatures()) {
     std::string reason =
-        std::exchange(answer.event.reason, "no trusted key stands behind its entry");
-    trust_.require(entry.emplace(reader->read_all()), collection.name());
-    answer.event.reason = std::move(reason);
+        std::exchange(response.event.reason, "no trusted key stands behind its entry");
+    trust_.require(entry.emplace(reader->read_all()), storage.name());
+    response.event.reason = std::move(reason);
   }
   const Entry& head = entry ? *entry : reader->head();
 
-  Product product{true, {}, {}, head.compile_milliseconds};
-  Inspector inspector(compilation.roots(), store_.memo(),
-                      [&](const std::string& name) { return compilation.fact(name); });
-  inspector.expect(head.inputs);
-  for (InputCursor inputs(head.inputs); const Input* input = inputs.next();) {
-    if (auto change = inspector.change_in(*input)) {
-      if (answer.event.reason.empty()) answer.event.reason = std::move(*change);
+  Result result{true, {}, {}, head.compile_milliseconds};
+  Fingerprinter fingerprinter(compilation.prefixes(), store_.inodes(),
+                              [&](const std::string& name) { return compilation.fact(name); });
+  fingerprinter.expect(head.manifest);
+  for (ManifestReader dependencies(head.manifest);
+       const Dependency* dependency = dependencies.next();) {
+    if (auto change = fingerprinter.change_in(*dependency, display_)) {
+      if (response.event.reason.empty()) response.event.reason = std::move(*change);
       return std::nullopt;
     }
-    if (input->kind == InputKind::file && compilation.tells_files_read())
-      product.files_read.push_back(inspector.path());
+    if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
+      result.files_read.push_back(fingerprinter.path());
   }
   if (!entry) entry = reader->read_all();
 
-  answer.event.outcome = Outcome::hit;
-  answer.event.id = id;
-  answer.event.reason.clear();
-  answer.event.milliseconds_saved = product.milliseconds;
-  answer.product = std::move(product);
+  response.event.outcome = Outcome::hit;
+  response.event.id = id;
+  response.event.reason.clear();
+  response.event.milliseconds_saved = result.milliseconds;
+  response.result = std::move(result);
   return entry;
-} catch (const Damage& damage) {
-  collection.heal(id);
-  answer.event.reason = "its entry was damaged";
-  throw Error("the entry " + to_hex(view(id)) + " in " + collection.name() + " is damaged (" +
-              damage.what() + ")");
+} catch (const Corruption& corruption) {
+  storage.discard_corrupt(id);
+  response.event.reason = "its entry was damaged";
+  throw Error("the entry " + to_hex(view(id)) + " in " + storage.name() + " is damaged (" +
+              corruption.what() + ")");
 }
 
 void Engine::compile_once(Compilation& compilation, const Request& request, const Digest& key,
-                          Answer& answer) {
-  // Whoever finds the lease taken waits, but does not take it afterwards: if its holder failed or
-  // had other headers, the rest would otherwise compile one after another.
+                          Response& response) {
+  // A process that finds the lease taken waits, but does not take it afterwards. Otherwise, if the
+  // holder failed or had different headers, the waiting processes would compile one after another.
   std::optional<Lease> lease;
-  tolerate(answer.event, [&] {
+  tolerate(response.event, store_, [&] {
     store_.create();
     lease.emplace(store_.lock_file(), lease_topic(key));
   });
   if (lease) {
     if (lease->busy()) lease->wait();
-    look_up(key, compilation, answer);
-    if (is_hit(answer)) return;
+    look_up(key, compilation, response);
+    if (is_hit(response)) return;
   }
-  std::unique_ptr<TierVisit> remote;
-  if (tier_ != nullptr) tolerate(answer.event, [&] { remote = tier_->visit(); });
-  std::optional<Entry> entry = remote ? look_in(*remote, key, compilation, answer) : std::nullopt;
-  if (!entry) return compile(compilation, request, remote.get(), answer);
-  answer.event.came_from_remote = true;
-  tolerate(answer.event, [&] {
-    keep(*entry, trust_.demands_signatures() ? Origin::verified : Origin::unverified);
+  std::unique_ptr<TierConnection> remote;
+  if (tier_ != nullptr) tolerate(response.event, store_, [&] { remote = tier_->connect(); });
+  std::optional<Entry> entry = remote ? look_in(*remote, key, compilation, response) : std::nullopt;
+  if (!entry) return compile(compilation, request, remote.get(), response);
+  response.event.came_from_remote = true;
+  tolerate(response.event, store_, [&] {
+    store_entry(*entry, trust_.demands_signatures() ? Origin::verified : Origin::unverified);
   });
-  answer.product.outputs = std::move(entry->outputs);
+  take_outputs(std::move(*entry), response);
 }
 
-void Engine::compile(Compilation& compilation, const Request& request, TierVisit* remote,
-                     Answer& answer) {
-  Event& event = answer.event;
-  if (event.reason.empty()) {
-    tolerate(event, [&] { event.reason = explain_unknown_request(request, store_, files_); });
+void Engine::compile(Compilation& compilation, const Request& request, TierConnection* remote,
+                     Response& response) {
+  Event& event = response.event;
+  if (!request.label.is_stage()) {
+    tolerate(event, store_, [&] {
+      if (event.reason.empty()) {
+        event.reason = explain_unknown_request(request, compilation, store_, files_, display_);
+      } else if (!event.had_error) {
+        std::string changes = explain_changes(request.key(), compilation, store_, files_, display_);
+        if (!changes.empty()) event.reason = std::move(changes);
+      }
+    });
   }
-  // What is built on a part of an unverified entry is no better than that.
-  bool has_unverified_relatives = false;
-  const auto may_serve = [&](const EntryReader& relative) {
-    if (relative.origin != Origin::unverified) return true;
-    if (trust_.signs() || trust_.demands_signatures()) return false;
-    return has_unverified_relatives = true;
-  };
-  tolerate(event, [&] {
-    compilation.prepare([&] { return read_relatives(request, store_, files_, may_serve); });
-  });
-  answer.product = compilation.run();
-  event.stage_hits = answer.product.stages.reused;
-  event.stage_misses = answer.product.stages.run;
+  const Result& result = response.result = compilation.run();
+  event.stages = result.stages;
+
+  event.milliseconds_spent = result.milliseconds - result.milliseconds_reused;
 
   std::optional<Entry> entry;
-  tolerate(event, [&] {
+  tolerate(event, store_, [&] {
     try {
-      entry = entry_of(compilation, request, answer.product, store_.memo());
-      event.id = keep(*entry, has_unverified_relatives && event.stage_hits > 0 ? Origin::unverified
-                                                                               : Origin::made_here);
+      entry = entry_of(compilation, request, response.result, store_.inodes());
+      event.id = store_entry(*entry, Origin::made_here);
     } catch (const Uncacheable& cause) {
       mark_uncached(event, cause);
     } catch (const OverLimit& error) {
       mark_uncached(event, {uncached::too_large, error.what()});
-    } catch (const Damage& error) {  // our own entry can only be past a limit of the format
+    } catch (const Corruption& error) {  // a new entry can only have exceeded a format limit
       mark_uncached(event, {uncached::too_large, error.what()});
     }
   });
+  if (result.was_only_preprocessed && event.outcome == Outcome::miss) {
+    event.outcome = Outcome::hit;
+    event.milliseconds_saved = result.milliseconds_reused;
+    event.reason = "after preprocessing, as " + event.reason;
+  }
   if (remote == nullptr || !entry || event.outcome == Outcome::uncached) return;
-  tolerate(
-      event, [&] { event.went_to_remote = remote->upload(*entry); }, remote);
+  tolerate(event, *remote, [&] { event.went_to_remote = remote->upload(*entry); });
 }
 
-EntryId Engine::keep(const Entry& entry, Origin origin) {
-  EntryReader reader = reader_of(encode_entry(entry));
+EntryId Engine::store_entry(const Entry& entry, Origin origin) {
+  EntryReader reader = reader_of(entry);
   reader.origin = origin;
   Batch batch(store_);
-  batch.add(reader, origin == Origin::made_here ? packing_for(reader.summary()) : Packing::fast);
+  const bool is_worth_packing = origin == Origin::made_here && !entry.request.label.is_stage();
+  batch.add(reader, is_worth_packing ? packing_for(reader.summary()) : Packing::fast);
   batch.commit();
   return reader.summary().id;
 }
 
-void Engine::tolerate(Event& event, const std::function<void()>& step, Collection* place) {
+void Engine::tolerate(Event& event, Storage& storage, const std::function<void()>& step) {
   try {
     step();
-  } catch (const Error& error) {
-    event.met_fault = true;
-    if (place == nullptr || place->claim_warning()) warn_(error.what());
+  } catch (const std::exception& error) {
+    event.had_error = true;
+    if (storage.claim_warning()) warn_(describe(error));
   }
 }
 

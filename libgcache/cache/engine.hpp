@@ -12,46 +12,59 @@
 
 namespace gcache {
 
-struct Answer {
-  Product product;
+// The result of a compile, and the record of how it was obtained.
+struct Response {
+  Result result;
   Event event;
 };
 
-// The lookup-or-compile path, which every compiler shares. Safe to use from many threads.
+// Looks a compile up in the cache, and on a miss runs it and stores the result. All compilers share
+// this code. An Engine is thread-safe, provided that `warn` is.
 //
-// Trouble with the store, a file or the remote never fails a compile: it costs the compile its hit
-// or its entry, and goes to `warn`.
+// A problem with the store, a .jkt file or the remote never fails a compile. The compile only loses
+// its hit or its new entry, and the problem is reported to `warn`.
 class Engine {
  public:
   using Warn = std::function<void(const std::string&)>;
 
-  // `files` are asked after the store, and only read. `tier` comes last, and may be null.
-  Engine(Store& store, std::vector<Collection*> files, Tier* tier, Trust& trust, Warn warn)
+  // A lookup tries `store`, then each of `files`, then the remote behind `tier`, which may be null.
+  // `files` are only read. The Engine owns none of these, nor `trust`, and they must all outlive
+  // it.
+  Engine(Store& store, std::vector<Storage*> files, Tier* tier, Trust& trust, Warn warn,
+         DisplayName display = as_stored)
       : store_(store),
         files_(std::move(files)),
         tier_(tier),
         trust_(trust),
-        warn_(std::move(warn)) {}
+        warn_(std::move(warn)),
+        display_(display) {}
 
-  Answer get(Compilation& compilation);
+  // Returns the cached result of `compilation`, or else runs it, and records the outcome in the
+  // store's statistics and history. If another thread or process is compiling the same key, waits
+  // for that and looks again. Exceptions from Compilation::request and Compilation::run reach the
+  // caller.
+  Response get(Compilation& compilation);
 
  private:
-  void look_up(const Digest& key, const Compilation& compilation, Answer& answer);
-  std::optional<Entry> look_in(Collection& collection, const Digest& key,
-                               const Compilation& compilation, Answer& answer);
-  std::optional<Entry> try_entry(Collection& collection, const EntryId& id, const Digest& key,
-                                 const Compilation& compilation, Answer& answer);
+  void look_up(const Digest& key, const Compilation& compilation, Response& response);
+  std::optional<Entry> look_in(Storage& storage, const Digest& key, const Compilation& compilation,
+                               Response& response);
+  std::optional<Entry> try_entry(Storage& storage, const EntryId& id, const Digest& key,
+                                 const Compilation& compilation, Response& response);
   void compile_once(Compilation& compilation, const Request& request, const Digest& key,
-                    Answer& answer);
-  void compile(Compilation& compilation, const Request& request, TierVisit* remote, Answer& answer);
-  EntryId keep(const Entry& entry, Origin origin);
-  void tolerate(Event& event, const std::function<void()>& step, Collection* place = nullptr);
+                    Response& response);
+  void compile(Compilation& compilation, const Request& request, TierConnection* remote,
+               Response& response);
+  EntryId store_entry(const Entry& entry, Origin origin);
+  // Runs `step`, and turns any exception into a warning about `storage`.
+  void tolerate(Event& event, Storage& storage, const std::function<void()>& step);
 
   Store& store_;
-  std::vector<Collection*> files_;
+  std::vector<Storage*> files_;
   Tier* tier_;
   Trust& trust_;
   Warn warn_;
+  DisplayName display_;
 };
 
 }  // namespace gcache

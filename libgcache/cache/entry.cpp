@@ -1,9 +1,8 @@
 #include "cache/entry.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
-#include "base/text.hpp"
 #include "cache/limits.hpp"
 
 namespace gcache {
@@ -11,8 +10,8 @@ namespace {
 
 constexpr std::size_t head_size_bytes = 4;
 
-EntryId make_id(const Digest& key, std::string_view inputs) {
-  const Digest variant = Sha256().add(view(key)).add(inputs).finish();
+EntryId make_id(const Digest& key, std::string_view manifest) {
+  const Digest variant = Sha256().add(view(key)).add(manifest).finish();
   EntryId id{};
   std::copy_n(key.begin(), id_key_bytes, id.begin());
   std::copy_n(variant.begin(), id.size() - id_key_bytes, id.begin() + id_key_bytes);
@@ -24,14 +23,14 @@ EntryId make_id(const Digest& key, std::string_view inputs) {
 const std::string* find_output(const std::vector<Output>& outputs, std::string_view role,
                                std::string_view name) {
   for (const Output& output : outputs) {
-    if (output.role == role && output.name == name) return &output.bytes;
+    if (output.role == role && output.name == name) return &output.bytes.text();
   }
   return nullptr;
 }
 
-bool any_holds(const std::vector<Output>& outputs, std::string_view text) {
-  return std::any_of(outputs.begin(), outputs.end(),
-                     [&](const Output& output) { return contains(output.bytes, text); });
+bool any_output_contains(const std::vector<Output>& outputs, std::string_view text) {
+  return std::ranges::any_of(outputs,
+                             [&](const Output& output) { return output.bytes.contains(text); });
 }
 
 bool comes_before(const Summary& a, const Summary& b) {
@@ -54,11 +53,11 @@ Summary decode_summary(Decoder& in, const EntryId& id) {
   return summary;
 }
 
-std::string encode_entry(const Entry& entry) {
+Blob encode_entry(const Entry& entry) {
   Encoder head;
   head.number(0);  // no flags
   encode(head, entry.request);
-  head.text(entry.inputs).number(entry.compile_milliseconds).number(entry.outputs.size());
+  head.text(entry.manifest).number(entry.compile_milliseconds).number(entry.outputs.size());
   for (const Output& output : entry.outputs) {
     head.text(output.role).text(output.name).number(output.bytes.size());
   }
@@ -68,33 +67,35 @@ std::string encode_entry(const Entry& entry) {
   }
   Encoder out;
   out.u32(static_cast<std::uint32_t>(head.bytes().size())).raw(head.bytes());
-  for (const Output& output : entry.outputs) out.raw(output.bytes);
-  return out.take();
+  std::vector<Blob> parts{out.take()};
+  for (const Output& output : entry.outputs) parts.push_back(output.bytes);
+  return Blob::joined(std::move(parts));
 }
 
-EntryReader::EntryReader(std::unique_ptr<Reader> bytes)
-    : bytes_(std::move(bytes)),
+EntryReader::EntryReader(std::function<std::unique_ptr<Reader>()> open)
+    : open_(std::move(open)),
+      bytes_(open_()),
       head_size_(bytes_->read(head_size_bytes)),
       head_(bytes_->read(Decoder::within(Decoder(head_size_).u32(), limits::head_bytes,
                                          "the size of an entry's head"))) {
   decode_head();
   key_ = entry_.request.key();
   const std::uint64_t head_size = head_size_bytes + head_.size();
-  summary_ = {make_id(key_, entry_.inputs), entry_.request.label, head_size, head_size,
+  summary_ = {make_id(key_, entry_.manifest), entry_.request.label, head_size, head_size,
               entry_.compile_milliseconds};
   for (const std::uint64_t size : output_sizes_) summary_.size += size;
   Decoder::within(summary_.size, limits::entry_bytes, "the size of an entry");
 }
 
-EntryReader reader_of(std::string encoded) {
-  return EntryReader(std::make_unique<MemoryReader>(std::move(encoded)));
+EntryReader reader_of(Blob encoded) {
+  return EntryReader([encoded = std::move(encoded)] { return encoded.open(); });
 }
 
 void EntryReader::decode_head() {
   Decoder in(head_);
-  if (in.number() != 0) throw Damage("an entry uses a feature of a newer gcache");
+  if (in.number() != 0) throw Corruption("an entry uses a feature of a newer gcache");
   entry_.request = decode_request(in);
-  entry_.inputs = in.text();
+  entry_.manifest = in.text();
   entry_.compile_milliseconds = in.number(UINT32_MAX, "a compile time");
   entry_.outputs.resize(in.count(limits::list_items, "the number of outputs"));
   for (Output& output : entry_.outputs) {
@@ -110,11 +111,20 @@ void EntryReader::decode_head() {
   in.expect_end();
 }
 
-Entry EntryReader::read_all() {
-  for (std::size_t i = 0; i < output_sizes_.size(); ++i) {
-    entry_.outputs[i].bytes = bytes_->read(output_sizes_[i]);
+Entry EntryReader::read_all(std::uint64_t most_held) {
+  const Blob whole = Blob::of_stream(open_, summary_.size);
+  std::uint64_t offset = summary_.head_size;
+  for (std::size_t i = 0; i < output_sizes_.size(); offset += output_sizes_[i++]) {
+    const std::uint64_t size = output_sizes_[i];
+    if (size <= most_held) {
+      entry_.outputs[i].bytes = bytes_->read(size);
+      most_held -= size;
+    } else {
+      bytes_->copy(size, [](std::string_view) {});
+      entry_.outputs[i].bytes = whole.part(offset, size);
+    }
   }
-  bytes_->expect_end();
+  std::exchange(bytes_, nullptr)->expect_end();
   return std::move(entry_);
 }
 

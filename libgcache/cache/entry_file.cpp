@@ -1,13 +1,13 @@
 #include "cache/entry_file.hpp"
 
 #include "base/zstd.hpp"
-#include "cache/collection.hpp"
+#include "cache/storage.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::size_t check_bytes = 8;
-constexpr std::size_t max_summary_bytes = 4096;
+constexpr std::size_t max_summary_frame_bytes = skippable_overhead + 4096;
 constexpr std::size_t write_bytes = 64 << 10;
 
 std::string check_of(const EntryId& id, std::string_view summary) {
@@ -20,36 +20,26 @@ struct SummaryFrame {
   std::size_t size = 0;
 };
 
-// Leaves the position of `file` at the zstd frame.
-SummaryFrame read_summary_frame(const File& file, const EntryId& id) {
-  std::string frame(skippable_overhead, '\0');
-  frame.resize(file.read(frame.data(), frame.size()));
-  Decoder sizes(frame);
-  sizes.u32();
-  const std::size_t size = Decoder::within(sizes.u32(), max_summary_bytes, "the size of a summary");
-  frame.resize(skippable_overhead + size);
-  frame.resize(skippable_overhead + file.read(frame.data() + skippable_overhead, size));
-
-  Decoder whole(frame);
+// `start` is the beginning of the file, and must be long enough for the largest summary frame.
+SummaryFrame read_summary_frame(std::string_view start, const EntryId& id) {
+  Decoder whole(start);
   Decoder in(skippable_content(whole));
   const std::string_view check = in.raw(check_bytes);
-  if (check != check_of(id, in.rest())) throw Damage("the checksum of its summary is wrong");
-  SummaryFrame read{decode_summary(in, id), Origin::unverified, frame.size()};
+  if (check != check_of(id, in.rest())) throw Corruption("the checksum of its summary is wrong");
+  SummaryFrame read{decode_summary(in, id), Origin::unverified, start.size() - whole.rest().size()};
   if (!in.rest().empty())
     read.origin = static_cast<Origin>(
         in.number(static_cast<std::uint8_t>(Origin::verified), "the origin of an entry"));
   return read;
 }
 
-Stamp regular_file_stamp(const File& file) {
-  const Stamp stamp = file.stamp();
-  if (!stamp.is_file()) throw Damage("it is not a file");
-  return stamp;
+void require_regular(const File& file) {
+  if (!file.stamp().is_file()) throw Corruption("it is not a file");
 }
 
 }  // namespace
 
-std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing packing) {
+std::uint64_t write_entry_file(const Sink& file, EntryReader& entry, Packing packing) {
   Encoder summary;
   encode(summary, entry.summary());
   summary.number(static_cast<std::uint8_t>(entry.origin));
@@ -57,7 +47,7 @@ std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing pac
       skippable_frame(check_of(entry.summary().id, summary.bytes()) + summary.bytes());
   std::uint64_t written = 0;
   const auto flush = [&] {
-    file.write(pending);
+    file(pending);
     written += pending.size();
     pending.clear();
   };
@@ -71,14 +61,22 @@ std::uint64_t write_entry_file(const File& file, EntryReader& entry, Packing pac
 }
 
 Summary read_entry_summary(const File& file, const EntryId& id) {
-  regular_file_stamp(file);
-  return read_summary_frame(file, id).summary;
+  require_regular(file);
+  return read_summary_frame(file.read_at(0, max_summary_frame_bytes), id).summary;
 }
 
 EntryReader read_entry_file(File file, const EntryId& id) {
-  const std::uint64_t size = regular_file_stamp(file).size;
-  const auto [summary, origin, offset] = read_summary_frame(file, id);
-  EntryReader entry = open_listed(read_frame(std::move(file), size - offset), summary);
+  require_regular(file);
+  // Every hit updates the file's modification time, so that cannot be used to detect changes. The
+  // checksum detects them instead.
+  return read_entry_file(Blob::of_file(std::move(file), Blob::Changes::ignored), id);
+}
+
+EntryReader read_entry_file(const Blob& file, const EntryId& id) {
+  const auto [summary, origin, offset] =
+      read_summary_frame(file.part(0, max_summary_frame_bytes).text(), id);
+  EntryReader entry =
+      open_listed([frame = file.part(offset)] { return read_frame(frame); }, summary);
   entry.origin = origin;
   return entry;
 }

@@ -1,4 +1,5 @@
-// An entry as the store keeps it: its summary and origin in a skippable frame, then one zstd frame.
+// The file in which the store keeps one entry. A skippable frame holds the entry's summary and
+// origin, and one zstd frame holds the encoded entry.
 #pragma once
 
 #include <cstdint>
@@ -8,19 +9,25 @@
 
 namespace gcache {
 
-// A tight entry is a tenth to a quarter smaller, and takes about a millisecond for each 10 KB.
+// How hard to compress. `tight` makes an entry a tenth to a quarter smaller than `fast` does, and
+// takes about a millisecond for each 10 KB.
 enum class Packing { fast, tight };
-// Tight, if that takes at most about a fiftieth of the compile's time.
+// Chooses `tight` for a new entry if that costs at most about a fiftieth of the compile's time.
+// Large entries always get `fast`, because past a few megabytes the compressor's tables would take
+// 70 MB.
 inline Packing packing_for(const Summary& made) {
-  return made.size / 150 <= made.compile_milliseconds ? Packing::tight : Packing::fast;
+  return made.size / 150 <= made.compile_milliseconds && made.size <= 2 * mebibyte ? Packing::tight
+                                                                                   : Packing::fast;
 }
 
-// Returns the size of the file.
-std::uint64_t write_entry_file(const File& file, EntryReader& entry,
+// Consumes `entry`, passes the file's bytes to `file`, and returns their number.
+std::uint64_t write_entry_file(const Sink& file, EntryReader& entry,
                                Packing packing = Packing::fast);
 
-// Both throw Damage, also if the file holds another entry than `id`.
+// These throw Corruption if the file is malformed, or holds an entry other than `id`.
+// read_entry_summary reads only the first frame, and so does not check the entry itself.
 Summary read_entry_summary(const File& file, const EntryId& id);
 EntryReader read_entry_file(File file, const EntryId& id);
+EntryReader read_entry_file(const Blob& file, const EntryId& id);
 
 }  // namespace gcache

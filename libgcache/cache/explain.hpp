@@ -1,22 +1,29 @@
+// Explains misses, in the words that `gcache why` shows.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "cache/compilation.hpp"
 #include "cache/store.hpp"
 
 namespace gcache {
 
-// How `now` differs from `before`, in words.
-std::vector<std::string> differences(const Request& before, const Request& now);
+// Returns a phrase for each way in which `now` differs from `before`.
+std::vector<std::string> differences(const Request& before, const Request& now,
+                                     DisplayName display = as_stored);
 
-// Why no entry has the key of `request`: how it differs from the nearest one of the same name.
-std::string explain_unknown_request(const Request& request, Store& store,
-                                    const std::vector<Collection*>& files);
+// Explains why no entry has the key of `request`, by comparing it with the latest entries of the
+// same name and describing the closest. Corrupt entries are skipped. Throws Error if the store or a
+// file cannot be read.
+std::string explain_unknown_request(const Request& request, const Compilation& compilation,
+                                    Store& store, const std::vector<Storage*>& files,
+                                    DisplayName display);
 
-// The latest few entries of the request's name and compiler.
-std::vector<Entry> read_relatives(const Request& request, Store& store,
-                                  const std::vector<Collection*>& files,
-                                  const std::function<bool(const EntryReader&)>& wanted);
+// Explains why no entry with `key` hit. Of the latest few, it takes the one with the fewest changed
+// dependencies, as the others may be of other branches or checkouts. Returns an empty string if it
+// finds no change. It throws as the function above does.
+std::string explain_changes(const Digest& key, const Compilation& compilation, Store& store,
+                            const std::vector<Storage*>& files, DisplayName display);
 
 }  // namespace gcache

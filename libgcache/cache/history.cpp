@@ -4,13 +4,18 @@
 #include <cstdio>
 
 #include "base/file.hpp"
+#include "base/shared_permissions.hpp"
 #include "base/text.hpp"
-#include "cache/outcome.hpp"
 
 namespace gcache {
 namespace {
 
-constexpr std::uint64_t generation_bytes = 128 << 10;
+constexpr std::uint64_t generation_lines = 25'000;
+// This bounds a generation whose lines are very long, or whose count of lines has been lost.
+constexpr std::uint64_t generation_bytes = 32 * mebibyte;
+constexpr std::uint64_t chunk_bytes = 64 << 10;
+constexpr const char* line_counter = "history lines";
+constexpr std::string_view build_start_mark = "zero";
 constexpr std::size_t field_bytes = 2000;
 constexpr std::int64_t nanoseconds_per_millisecond = 1'000'000;
 
@@ -18,51 +23,88 @@ std::optional<Decision> parse_line(std::string_view line) {
   const auto fields = split(line, '\t');
   if (fields.size() < 7) return std::nullopt;
   const auto time = parse_number(fields[0]);
-  const auto* outcome = std::find(outcome_names.begin(), outcome_names.end(), fields[1]);
+  const auto* outcome = std::ranges::find(outcome_names, fields[1]);
   if (!time || *time > INT64_MAX / nanoseconds_per_millisecond || outcome == outcome_names.end()) {
     return std::nullopt;
   }
-  return Decision{std::chrono::system_clock::time_point(std::chrono::milliseconds(*time)),
-                  static_cast<Outcome>(outcome - outcome_names.begin()),
-                  printable(fields[2]),
-                  printable(fields[3]),
-                  split_archs(printable(fields[4])),
-                  printable(fields[5]),
-                  printable(fields[6])};
+  return Decision{
+      std::chrono::system_clock::time_point(std::chrono::milliseconds(*time)),
+      static_cast<Outcome>(outcome - outcome_names.begin()),
+      printable(fields[2]),
+      printable(fields[3]),
+      split_archs(printable(fields[4])),
+      printable(fields[5]),
+      printable(fields[6]),
+      fields.size() > 8 ? printable(fields[8]) : "",
+      fields.size() > 7 ? static_cast<double>(parse_number(fields[7]).value_or(0)) / 1000 : 0};
+}
+
+void append_line(const std::string& directory, CounterValues& counters, std::string_view line) {
+  const std::string path = directory + "/history";
+  const File file = open_shared(path, O_WRONLY | O_APPEND);
+  // The newline comes first, so that a partly written line does not spoil the next one.
+  file.write("\n" + std::string(line));
+  if (++counters[line_counter] < generation_lines && file.stamp().size < generation_bytes) return;
+  counters.erase(line_counter);
+  if (std::rename(path.c_str(), (path + ".old").c_str()) != 0) throw_errno("rename", path);
+}
+
+// Passes the lines of `file` to `visit`, the last one first. Returns false as soon as `visit` does.
+bool visit_backwards(const File& file, const std::function<bool(std::string_view)>& visit) {
+  std::uint64_t end = file.stamp().size;
+  const std::uint64_t limit = end - std::min(end, 2 * generation_bytes);
+  std::string unfinished;
+  while (end > limit) {
+    const std::uint64_t start = end - std::min(end, chunk_bytes);
+    const std::string text = file.read_at(start, end - start) + unfinished;
+    const std::vector<std::string_view> lines = split(text, '\n');
+    // The first line may begin in the chunk before this one.
+    if (!std::all_of(lines.rbegin(), lines.rend() - (start > 0 ? 1 : 0), visit)) return false;
+    unfinished = lines.front().substr(0, chunk_bytes);
+    end = start;
+  }
+  return true;
+}
+
+std::vector<Decision> read_latest(const std::string& directory, std::size_t most,
+                                  bool stops_at_mark) {
+  std::vector<Decision> decisions;
+  const auto take = [&](std::string_view line) {
+    if (decisions.size() == most || (stops_at_mark && line == build_start_mark)) return false;
+    if (auto decision = parse_line(line)) decisions.push_back(std::move(*decision));
+    return true;
+  };
+  for (const char* name : {"/history", "/history.old"}) {
+    const File file = File::try_open(directory + name, O_RDONLY | O_NONBLOCK);
+    if (file && !visit_backwards(file, take)) break;
+  }
+  std::ranges::reverse(decisions);
+  return decisions;
 }
 
 }  // namespace
 
-void append_history(const std::string& folder, const Event& event) {
-  // The line starts with its break, so that a torn one does not spoil the next.
-  std::string line = "\n" + std::to_string(now_nanoseconds() / nanoseconds_per_millisecond);
+void append_history(const std::string& directory, CounterValues& counters, const Event& event) {
+  std::string line = std::to_string(now_nanoseconds() / nanoseconds_per_millisecond);
   for (const std::string& field :
        {name_of(event.outcome), event.label.compiler, event.source, event.label.archs,
-        event.id ? to_hex(view(*event.id)) : "", event.reason}) {
+        event.id ? to_hex(view(*event.id)) : "", event.reason,
+        std::to_string(event.milliseconds_spent), event.label.name}) {
     line += "\t" + printable(std::string_view(field).substr(0, field_bytes));
   }
-  const std::string path = folder + "/history";
-  const File file = File::open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK);
-  file.write(line);
-  if (file.stamp().size > generation_bytes &&
-      std::rename(path.c_str(), (path + ".old").c_str()) != 0) {
-    throw_errno("rename", path);
-  }
+  append_line(directory, counters, line);
 }
 
-std::vector<Decision> read_history(const std::string& folder, std::size_t most) {
-  std::vector<Decision> decisions;
-  for (const char* name : {"/history.old", "/history"}) {
-    const File file = File::try_open(folder + name, O_RDONLY | O_NONBLOCK);
-    if (!file) continue;
-    const std::string lines = file.read_at(0, 2 * generation_bytes);
-    for (const std::string_view line : split(lines, '\n')) {
-      if (auto decision = parse_line(line)) decisions.push_back(std::move(*decision));
-    }
-  }
-  const auto kept = static_cast<std::ptrdiff_t>(std::min(most, decisions.size()));
-  decisions.erase(decisions.begin(), decisions.end() - kept);
-  return decisions;
+void mark_build_start(const std::string& directory, CounterValues& counters) {
+  append_line(directory, counters, build_start_mark);
+}
+
+std::vector<Decision> read_history(const std::string& directory, std::size_t most) {
+  return read_latest(directory, most, false);
+}
+
+std::vector<Decision> read_latest_build(const std::string& directory) {
+  return read_latest(directory, SIZE_MAX, true);
 }
 
 }  // namespace gcache

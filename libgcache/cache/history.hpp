@@ -1,16 +1,25 @@
-// The file behind `why`: a line for each compile, in two generations of bounded size.
+// The log that `gcache why` reads, with one line for each compile. When the file has enough lines
+// for a large build it becomes history.old, so only the two latest generations are kept. It is read
+// from its end, so the time depends on how many compiles are asked for, and not on its size.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
-#include "cache/ledger.hpp"
+#include "cache/counter_file.hpp"
+#include "cache/event.hpp"
 
 namespace gcache {
 
-void append_history(const std::string& folder, const Event& event);
-// Oldest first.
-std::vector<Decision> read_history(const std::string& folder, std::size_t most);
+// The first appends a line for `event`, and the second a line that marks the start of a build. Call
+// them inside CounterFile::update, whose lock guards the log. They throw Error.
+void append_history(const std::string& directory, CounterValues& counters, const Event& event);
+void mark_build_start(const std::string& directory, CounterValues& counters);
+
+// The first returns the latest `most` compiles, and the second those after the latest mark, or all
+// if there is none. Both give the oldest first, and skip malformed lines.
+std::vector<Decision> read_history(const std::string& directory, std::size_t most);
+std::vector<Decision> read_latest_build(const std::string& directory);
 
 }  // namespace gcache

@@ -1,5 +1,6 @@
 #include "cache/request.hpp"
 
+#include "base/text.hpp"
 #include "cache/limits.hpp"
 
 namespace gcache {
@@ -11,7 +12,10 @@ void encode_request(Encoder& out, const Request& request, bool keep_texts) {
   encode(out, request.label);
   out.raw(view(request.compiler_digest)).number(request.arguments.size());
   for (const Argument& argument : request.arguments) {
-    out.text(argument.role).text(argument.text).text(argument.place.root).text(argument.place.path);
+    out.text(argument.role)
+        .text(argument.text)
+        .text(argument.location.prefix)
+        .text(argument.location.path);
   }
   out.number(request.sources.size());
   for (const Source& source : request.sources) {
@@ -37,6 +41,12 @@ Source decode_source(Decoder& in) {
 Source Source::of(std::string name, std::string text) {
   const Digest digest = sha256(text);
   return {std::move(name), digest, std::move(text)};
+}
+
+std::vector<std::string> split_archs(std::string_view archs) {
+  if (archs.empty()) return {};
+  const auto parts = split(archs, ',');
+  return {parts.begin(), parts.end()};
 }
 
 Digest Request::key() const {
@@ -66,8 +76,8 @@ Request decode_request(Decoder& in) {
   for (Argument& argument : request.arguments) {
     argument.role = in.text();
     argument.text = in.text();
-    argument.place.root = in.text();
-    argument.place.path = in.text();
+    argument.location.prefix = in.text();
+    argument.location.path = in.text();
   }
   request.sources.resize(in.count(limits::list_items, "the number of sources"));
   for (Source& source : request.sources) source = decode_source(in);

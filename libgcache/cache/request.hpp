@@ -10,26 +10,26 @@
 
 namespace gcache {
 
-// A path that can move: the local path of the named root, then `path`. With no root it is `path`
-// as the compiler spelled it.
-struct Place {
-  std::string root;
+// A path that is relative to a named prefix (see prefixes.hpp). It stands for the local path of
+// `prefix`, followed by `path`. If `prefix` is empty, `path` is as the compiler spelled it.
+struct PrefixedPath {
+  std::string prefix;
   std::string path;
 
-  bool operator==(const Place&) const = default;
+  bool operator==(const PrefixedPath&) const = default;
 };
 
-// One thing that the compiler is told: `text`, followed by the path of `place`.
+// One argument of the compiler. It consists of `text`, followed by the resolved path of `location`.
 struct Argument {
-  std::string role;  // "option", "name expression", ...; `why` uses it as a noun
+  std::string role;  // "option", "name expression", ...; `gcache why` uses it as a noun
   std::string text;
-  Place place;
+  PrefixedPath location;
 
   bool operator==(const Argument&) const = default;
 };
 
-// A source that the compiler is handed in memory. Only the digest is part of the key, so that the
-// text can be left out of a file.
+// A source that the compiler is given in memory. The key covers its name and digest but not its
+// text, so the text can be left out of a .jkt file.
 struct Source {
   std::string name;
   Digest digest{};
@@ -39,26 +39,42 @@ struct Source {
   bool operator==(const Source&) const = default;
 };
 
-// What listings show of a compile.
+// Turns the stored name of a prefix, a role or a fact into the words that people see. Stored names
+// are part of the file format, so they cannot be reworded.
+using DisplayName = std::string (*)(std::string_view stored);
+inline std::string as_stored(std::string_view stored) { return std::string(stored); }
+
+// A stage is one step inside a compile, such as a run of cicc inside nvcc. It is an ordinary entry
+// whose compiler has this suffix, as in "cicc stage", and is counted and listed apart.
+constexpr std::string_view stage_suffix = " stage";
+
+// The description of a compile that listings show. It is part of the key.
 struct Label {
   std::string compiler;
   std::string name;
   std::string archs;  // joined by commas
 
+  [[nodiscard]] bool is_stage() const { return compiler.ends_with(stage_suffix); }
   bool operator==(const Label&) const = default;
 };
 
-// All that is known of a compile before it runs.
+// Turns Label::archs into a list.
+std::vector<std::string> split_archs(std::string_view archs);
+
+// All that is known about a compile before it runs.
 struct Request {
   Label label;
   Digest compiler_digest{};
   std::vector<Argument> arguments;
   std::vector<Source> sources;
 
+  // Returns the hash of the request. Several entries can have the same key, one for each version of
+  // their dependencies.
   [[nodiscard]] Digest key() const;
   bool operator==(const Request&) const = default;
 };
 
+// These use the encodings in gcache-jkt(5). The decoders throw Corruption.
 void encode(Encoder& out, const Label& label);
 Label decode_label(Decoder& in);
 void encode(Encoder& out, const Request& request);

@@ -6,110 +6,164 @@
 #include <cstdio>
 #include <tuple>
 
+#include "base/shared_permissions.hpp"
 #include "base/text.hpp"
 #include "cache/entry_file.hpp"
+#include "cache/history.hpp"
+#include "cache/statistics.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::size_t shard_digits = 2;
 constexpr std::string_view entry_suffix = ".entry";
+constexpr std::string_view stage_file_suffix = ".stage";
+
+// Sets the modification time to now. Returns false if there is no such file.
+bool touch_file(const std::string& path) {
+  // Try an explicit time first, because the kernel's "now" is its last clock tick, on which two
+  // uses can tie. Only the file's owner may set an explicit time, so others fall back to "now".
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  const std::array<timespec, 2> times{now, now};
+  if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0) return true;
+  if (means_absent(errno)) return false;
+  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  return true;
+}
+
+bool is_shard(std::string_view name) { return name.size() == shard_digits && from_hex(name); }
+
+// A shard holds only files, so its names need no `stat`.
+std::uint64_t count_names_under(const std::string& directory, int depth) {
+  std::uint64_t count = 0;
+  for_each_name(directory, [&](std::string_view name) {
+    ++count;
+    if (depth == 0) return;
+    const std::string path = path_in(directory, name);
+    if (stamp_of(path).value_or(Stamp()).is_directory())
+      count += count_names_under(path, is_shard(name) ? 0 : depth - 1);
+  });
+  return count;
+}
 
 }  // namespace
 
-Store::Store(const std::string& folder, std::uint64_t max_bytes)
-    : folder_(folder),
-      inner_(folder + "/v1"),
+Store::Store(const std::string& directory, std::uint64_t max_bytes, FileQuota quota)
+    : directory_(directory),
+      inner_(directory + "/v1"),
       max_bytes_(max_bytes),
-      ledger_(inner_, [this](const EntryId& id) { return stamp_of(path_of(id)).has_value(); }),
-      memo_(inner_ + "/memo") {}
+      quota_(quota),
+      uses_(inner_, [this](const EntryId& id) { return stored(id).has_value(); }),
+      inodes_(inner_ + "/memo", quota.for_tables()) {}
 
-void Store::create() const { make_folders(inner_); }
+void Store::create() const {
+  make_shared_directories(inner_);
+  // The store may have been private when this user filled it.
+  SharedPermissions(directory_).apply_to_tree(inner_);
+}
 
-std::string Store::path_of(const EntryId& id) const {
+std::string Store::path_of(const EntryId& id, bool is_stage) const {
   const std::string hex = to_hex(view(id));
-  return inner_ + "/" + hex.substr(0, shard_digits) + "/" + hex + std::string(entry_suffix);
+  return inner_ + "/" + hex.substr(0, shard_digits) + "/" + hex +
+         std::string(is_stage ? stage_file_suffix : entry_suffix);
 }
 
 // Only names that path_of would give count, so other people's files are never touched.
-std::vector<EntryId> Store::ids_in(const std::string& shard, std::string_view prefix) const {
-  std::vector<EntryId> ids;
+std::vector<StoredEntry> Store::names_in(const std::string& shard, std::string_view prefix) const {
+  std::vector<StoredEntry> names;
   for_each_name(inner_ + "/" + shard, [&](std::string_view name) {
-    if (!name.starts_with(prefix) || !name.ends_with(entry_suffix)) return;
-    const auto id = from_hex(name.substr(0, name.size() - entry_suffix.size()));
-    if (id && id->size() == sizeof(EntryId)) ids.push_back(Decoder(*id).array<sizeof(EntryId)>());
+    if (!name.starts_with(prefix) || !ends_with_any(name, {entry_suffix, stage_file_suffix}))
+      return;
+    const auto id = from_hex(name.substr(0, name.rfind('.')));
+    if (!id || id->size() != sizeof(EntryId)) return;
+    names.push_back({.id = Decoder(*id).array<sizeof(EntryId)>(),
+                     .is_stage = name.ends_with(stage_file_suffix)});
   });
-  return ids;
+  return names;
 }
 
-std::vector<EntryId> Store::all_ids() const {
-  std::vector<EntryId> ids;
+std::vector<StoredEntry> Store::all_names() const {
+  std::vector<StoredEntry> names;
   for_each_name(inner_, [&](std::string_view name) {
-    if (name.size() != shard_digits || !from_hex(name)) return;
+    if (!is_shard(name)) return;
     const std::string shard(name);
     const auto stamp = stamp_of(inner_ + "/" + shard);
-    if (!stamp || !stamp->is_folder()) return;
-    for (const EntryId& id : ids_in(shard, shard)) ids.push_back(id);
+    if (!stamp || !stamp->is_directory()) return;
+    for (const StoredEntry& found : names_in(shard, shard)) names.push_back(found);
   });
-  return ids;
+  return names;
 }
 
-std::vector<StoredEntry> Store::by_last_use(const std::vector<EntryId>& ids) const {
+std::vector<StoredEntry> Store::by_last_use(const std::vector<StoredEntry>& names) const {
   std::vector<StoredEntry> entries;
-  for (const EntryId& id : ids) {
-    if (const auto stamp = stamp_of(path_of(id))) {
-      entries.push_back({id, stamp->size, stamp->modified});
+  for (const StoredEntry& name : names) {
+    if (const auto stamp = stamp_of(path_of(name.id, name.is_stage))) {
+      entries.push_back({name.id, stamp->size, stamp->modified, name.is_stage});
     }
   }
-  std::sort(entries.begin(), entries.end(), [](const StoredEntry& a, const StoredEntry& b) {
+  std::ranges::sort(entries, [](const StoredEntry& a, const StoredEntry& b) {
     return std::tie(a.last_used, a.id) < std::tie(b.last_used, b.id);
   });
   return entries;
 }
 
-std::vector<StoredEntry> Store::scan() const { return by_last_use(all_ids()); }
+std::vector<StoredEntry> Store::scan() const { return by_last_use(all_names()); }
+
+std::optional<StoredEntry> Store::stored(const EntryId& id) const {
+  for (const bool is_stage : {false, true}) {
+    if (const auto stamp = stamp_of(path_of(id, is_stage)))
+      return StoredEntry{id, stamp->size, stamp->modified, is_stage};
+  }
+  return std::nullopt;
+}
 
 std::vector<EntryId> Store::find(const Digest& key) {
   const std::string prefix = to_hex(view(key).substr(0, id_key_bytes));
-  std::vector<EntryId> ids = ids_in(prefix.substr(0, shard_digits), prefix);
-  if (ids.size() < 2) return ids;
-  const std::vector<StoredEntry> entries = by_last_use(ids);
-  ids.clear();
+  std::vector<StoredEntry> entries = names_in(prefix.substr(0, shard_digits), prefix);
+  if (entries.size() > 1) entries = by_last_use(entries);
+  std::vector<EntryId> ids;
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) ids.push_back(entry->id);
   return ids;
 }
 
-File Store::open_file(const EntryId& id) const {
-  File file = File::try_open(path_of(id), O_RDONLY | O_NONBLOCK);
+File Store::open_file(const EntryId& id, bool is_stage) const {
+  File file = File::try_open(path_of(id, is_stage), O_RDONLY | O_NONBLOCK);
   if (!file && !means_absent(errno)) throw_errno("read", file.name());
   return file;
 }
 
 std::optional<EntryReader> Store::open(const EntryId& id) {
-  File file = open_file(id);
-  if (!file) return std::nullopt;
-  return read_entry_file(std::move(file), id);
+  for (const bool is_stage : {false, true}) {
+    if (File file = open_file(id, is_stage)) return read_entry_file(std::move(file), id);
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<const std::vector<Summary>> Store::list() {
-  const std::vector<EntryId> ids = all_ids();
+  const std::vector<StoredEntry> names = all_names();
   auto summaries = std::make_shared<std::vector<Summary>>();
-  summaries->reserve(ids.size());
-  for (const EntryId& id : ids) {
+  summaries->reserve(names.size());
+  for (const StoredEntry& name : names) {
     try {
-      if (const File file = open_file(id)) summaries->push_back(read_entry_summary(file, id));
-    } catch (const Damage&) {
-      heal(id);
+      if (const File file = open_file(name.id, name.is_stage))
+        summaries->push_back(read_entry_summary(file, name.id));
+    } catch (const Corruption&) {
+      discard_corrupt(name.id);
     }
   }
-  std::sort(summaries->begin(), summaries->end(), comes_before);
+  std::ranges::sort(*summaries, comes_before);
+  // An older gcache loads a stage under the suffix of other entries, so it may be there twice.
+  const auto same_id = [](const Summary& a, const Summary& b) { return a.id == b.id; };
+  summaries->erase(std::unique(summaries->begin(), summaries->end(), same_id), summaries->end());
   return summaries;
 }
 
-bool Store::heal(const EntryId& id) {
-  // In a read-only store it stays, and is passed over each time.
-  std::ignore = std::remove(path_of(id).c_str());
-  ++healed_;
+bool Store::discard_corrupt(const EntryId& id) {
+  // In a read-only store the removal fails, and the entry is skipped each time instead.
+  for (const bool is_stage : {false, true})
+    std::ignore = std::remove(path_of(id, is_stage).c_str());
+  ++discarded_;
   return true;
 }
 
@@ -120,33 +174,86 @@ void Store::set_enabled(bool enabled) {
     remove_file(inner_ + "/disabled");
   } else if (this->enabled()) {
     create();
-    File::open(inner_ + "/disabled", O_WRONLY | O_CREAT);
+    open_shared(inner_ + "/disabled", O_WRONLY);
   }
 }
 
 void Store::touch(const EntryId& id) const {
-  // Only the owner may name a time, and "now" is the kernel's last tick, which can tie.
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  const std::array<timespec, 2> times{now, now};
-  const std::string path = path_of(id);
-  if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) != 0) {
-    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-  }
+  if (!touch_file(path_of(id))) touch_file(path_of(id, true));
 }
 
 Tally Store::remove(const std::vector<StoredEntry>& entries) const {
   Tally removed;
   for (const StoredEntry& entry : entries) {
-    const std::string path = path_of(entry.id);
+    const std::string path = path_of(entry.id, entry.is_stage);
     if (std::remove(path.c_str()) == 0) {
-      ++removed.entries;
-      removed.bytes += entry.bytes;
+      add_to(removed, entry);
     } else if (!means_absent(errno)) {
       throw_errno("remove", path);
     }
   }
   return removed;
 }
+
+void Store::trim_to(const FileQuota& quota) const {
+  if (!quota.has_limit()) return;
+  // rmdir fails for a shard that has entries.
+  for_each_name(inner_, [&](std::string_view name) {
+    if (is_shard(name)) rmdir(path_in(inner_, name).c_str());
+  });
+  inodes_.remove_old_tables(quota.for_tables());
+}
+
+std::uint64_t Store::count_files() const {
+  constexpr int depth_of_staged_files = 2;
+  return stamp_of(inner_) ? 2 + count_names_under(inner_, depth_of_staged_files) : 0;
+}
+
+void Store::record(const Event& event) const {
+  std::vector<Summary> used;
+  for (const EntryId& id : event.stages) {
+    touch_file(path_of(id, true));
+    used.push_back({id, {std::string(stage_suffix), "", ""}});
+  }
+  if (event.id) {
+    // The entry has to be the more recent, so that a full store gives up its stages first.
+    if (!used.empty()) touch(*event.id);
+    used.push_back({*event.id, event.label});
+  }
+  counters_.update([&](CounterValues& counters) {
+    count_event(counters, event);
+    if (!used.empty()) uses_.append(counters, used, true);
+    if (!event.label.is_stage()) append_history(inner_, counters, event);
+  });
+}
+
+void Store::record_items(const Event& event, std::uint64_t count, std::uint64_t transfers,
+                         const std::vector<Summary>& used) const {
+  counters_.update([&](CounterValues& counters) {
+    count_items(counters, event.outcome, count, transfers);
+    uses_.append(counters, used, true);
+    append_history(inner_, counters, event);
+  });
+}
+
+void Store::record_loaded(const std::vector<Summary>& entries) const {
+  counters_.update([&](CounterValues& counters) { uses_.append(counters, entries, false); });
+}
+
+void Store::zero_counters() const {
+  counters_.update([&](CounterValues& counters) {
+    // Keep the counters that bound the size of the store (see batch.cpp) and of the history, as
+    // they are not statistics.
+    std::erase_if(counters, [](const auto& counter) {
+      return !starts_with_any(counter.first, {"bytes", "files", "history"});
+    });
+    uses_.compact(false);
+    mark_build_start(inner_, counters);
+  });
+}
+
+std::vector<Decision> Store::history(std::size_t most) const { return read_history(inner_, most); }
+
+std::vector<Decision> Store::history_since_zero() const { return read_latest_build(inner_); }
 
 }  // namespace gcache

@@ -6,63 +6,113 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "cache/collection.hpp"
-#include "cache/digest_memo.hpp"
-#include "cache/ledger.hpp"
+#include "cache/event.hpp"
+#include "cache/file_quota.hpp"
+#include "cache/inode_cache.hpp"
+#include "cache/storage.hpp"
+#include "cache/use_log.hpp"
 
 namespace gcache {
 
+// The size on disk of an entry's file, and the time of its last use in nanoseconds since the epoch.
 struct StoredEntry {
   EntryId id{};
   std::uint64_t bytes = 0;
   std::int64_t last_used = 0;
+  bool is_stage = false;
 };
 
-// The folder that compiles read and update; gcache-jkt(5) shows what is in it. Entries are read
-// without a lock, and come in only through a Batch. Nothing is created before the first write.
-class Store : public Collection {
- public:
-  Store(const std::string& folder, std::uint64_t max_bytes);
+inline void add_to(Tally& tally, const StoredEntry& entry) {
+  ++(entry.is_stage ? tally.stages : tally.entries);
+  tally.bytes += entry.bytes;
+}
 
-  [[nodiscard]] std::string name() const override { return "the store " + folder_; }
+// The local cache, a directory that compiles read and update. gcache-jkt(5) describes its layout.
+// Entries are read without a lock, and are added only through a Batch. Nothing is created on disk
+// before the first write.
+//
+// A Store is thread-safe, and many processes may use the same directory at once. Failures throw
+// Error.
+class Store : public Storage {
+ public:
+  Store(const std::string& directory, std::uint64_t max_bytes, FileQuota quota = FileQuota());
+
+  [[nodiscard]] std::string name() const override { return "the store " + directory_; }
   std::shared_ptr<const std::vector<Summary>> list() override;
   std::vector<EntryId> find(const Digest& key) override;
   std::optional<EntryReader> open(const EntryId& id) override;
-  bool heal(const EntryId& id) override;
+  bool discard_corrupt(const EntryId& id) override;
 
+  // Whether caching is turned on. The setting is a file in the store, so it applies to every
+  // process that uses the directory.
   [[nodiscard]] bool enabled() const;
   void set_enabled(bool enabled);
 
-  // Least recently used first.
+  // Returns all entries, least recently used first, without opening their files.
   [[nodiscard]] std::vector<StoredEntry> scan() const;
-  // Marks an entry as used now.
+  // Returns what scan() would say of one entry, or std::nullopt if the store lacks it.
+  [[nodiscard]] std::optional<StoredEntry> stored(const EntryId& id) const;
+  // Marks an entry as used now, which delays its eviction. A failure is ignored.
   void touch(const EntryId& id) const;
-  // Counts those that were still there.
+  // Removes the entries, and returns the number and size of those that still existed.
   Tally remove(const std::vector<StoredEntry>& entries) const;
+  // Frees the inodes that `quota` has no share for: empty shard directories, and surplus tables of
+  // the inode cache.
+  void trim_to(const FileQuota& quota) const;
+  // Returns the number of the store's files and directories, including its own directory.
+  [[nodiscard]] std::uint64_t count_files() const;
 
-  [[nodiscard]] std::string path_of(const EntryId& id) const;
+  // The file of a stage has a suffix of its own, so that a scan can count stages without opening
+  // any file.
+  [[nodiscard]] std::string path_of(const EntryId& id, bool is_stage = false) const;
   [[nodiscard]] std::string lock_file() const { return inner_ + "/locks"; }
-  [[nodiscard]] std::string staging_folder() const { return inner_ + "/staging"; }
+  [[nodiscard]] std::string staging_directory() const { return inner_ + "/staging"; }
   [[nodiscard]] std::uint64_t max_bytes() const { return max_bytes_; }
-  // How many damaged entries this object has dropped.
-  [[nodiscard]] std::uint64_t healed() const { return healed_; }
+  [[nodiscard]] const FileQuota& quota() const { return quota_; }
+  // Returns how many corrupt entries this object has discarded.
+  [[nodiscard]] std::uint64_t discarded() const { return discarded_; }
+  // Creates the store's directory if it is missing. If the directory is shared, also makes this
+  // user's files in it accessible to the others.
   void create() const;
-  Ledger& ledger() { return ledger_; }
-  DigestMemo& memo() { return memo_; }
+
+  // Adds a compile to the statistics, the UseLog and the history, and marks its stages as used. The
+  // event of a stage is counted apart, and stays out of the history. This and the next three
+  // functions each take the store's lock once, and throw Error if the store cannot be written.
+  void record(const Event& event) const;
+  // Does the same for `count` items of a framework's cache, which are counted apart from compiles.
+  // `transfers` of them came from the remote or went to it, and `used` are those that the store
+  // holds.
+  void record_items(const Event& event, std::uint64_t count, std::uint64_t transfers,
+                    const std::vector<Summary>& used) const;
+  // Adds entries that were loaded from a file to the UseLog, without counting them as used.
+  void record_loaded(const std::vector<Summary>& entries) const;
+  // Resets the statistics and the set of used entries, and ends any pause of the remote.
+  void zero_counters() const;
+
+  // Returns the latest `most` compiles, oldest first.
+  [[nodiscard]] std::vector<Decision> history(std::size_t most) const;
+  // Returns the compiles since zero_counters(), as far as the history still has them.
+  [[nodiscard]] std::vector<Decision> history_since_zero() const;
+  [[nodiscard]] const CounterFile& counters() const { return counters_; }
+  [[nodiscard]] const UseLog& uses() const { return uses_; }
+  InodeCache& inodes() { return inodes_; }
 
  private:
-  [[nodiscard]] std::vector<EntryId> ids_in(const std::string& shard,
-                                            std::string_view prefix) const;
-  [[nodiscard]] std::vector<EntryId> all_ids() const;
-  [[nodiscard]] std::vector<StoredEntry> by_last_use(const std::vector<EntryId>& ids) const;
-  [[nodiscard]] File open_file(const EntryId& id) const;
+  // These two fill in only what a file's name tells, which is `id` and `is_stage`.
+  [[nodiscard]] std::vector<StoredEntry> names_in(const std::string& shard,
+                                                  std::string_view prefix) const;
+  [[nodiscard]] std::vector<StoredEntry> all_names() const;
+  [[nodiscard]] std::vector<StoredEntry> by_last_use(const std::vector<StoredEntry>& names) const;
+  [[nodiscard]] File open_file(const EntryId& id, bool is_stage) const;
 
-  std::string folder_;
+  std::string directory_;
   std::string inner_;
   std::uint64_t max_bytes_;
-  std::atomic<std::uint64_t> healed_ = 0;
-  Ledger ledger_;
-  DigestMemo memo_;
+  FileQuota quota_;
+  std::atomic<std::uint64_t> discarded_ = 0;
+  CounterFile counters_{inner_};
+  UseLog uses_;
+  InodeCache inodes_;
 };
 
 }  // namespace gcache

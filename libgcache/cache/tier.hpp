@@ -2,23 +2,32 @@
 
 #include <memory>
 
-#include "cache/collection.hpp"
+#include "cache/storage.hpp"
 
 namespace gcache {
 
-// A remote, as one compile sees it. It cannot be listed. For one thread.
-class TierVisit : public Collection {
+// One compile's connection to a remote. Unlike other kinds of Storage, it cannot be listed and is
+// not thread-safe.
+class TierConnection : public Storage {
  public:
-  // After `find` for its key. False if it was not sent.
+  // Sends `entry` to the remote. find() must have been called with the entry's key first. Returns
+  // false if the entry was not sent, as when the remote is read-only, and throws Error if sending
+  // fails.
   virtual bool upload(const Entry& entry) = 0;
+  // Sends a new version of an entry that is only a hint, and is never signed. Returns false if
+  // another writer has changed it since find(); the caller should then read it again. A remote that
+  // is read-only drops it. Throws Error if sending fails.
+  virtual bool update(const Entry& entry) { return upload(entry), true; }
 };
 
-// What stands behind the store.
+// The remote cache that the Engine asks after the store and the .jkt files. Implementations must be
+// thread-safe.
 class Tier {
  public:
   virtual ~Tier() = default;
-  // Null while it is paused after a failure.
-  virtual std::unique_ptr<TierVisit> visit() = 0;
+  // Returns a connection, which must not outlive this object. Returns null while the remote is
+  // paused after a failure.
+  virtual std::unique_ptr<TierConnection> connect() = 0;
 };
 
 }  // namespace gcache

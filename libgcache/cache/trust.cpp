@@ -2,19 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-
 #include "base/file.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "cache/twins.hpp"
+#include "cache/duplicates.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::uint64_t max_key_file_bytes = 1 << 20;
 
-// Of all but the signatures and what `save --no-sources` drops. The key holds the sources' digests.
+// Returns the digest that a signature covers. It leaves out the signatures and what `save
+// --no-sources` drops. The sources are still covered, because the key includes their digests.
 Digest signed_digest(const Entry& entry) {
   Sha256 hash;
   const auto add = [&](std::string_view text) {
@@ -22,13 +21,16 @@ Digest signed_digest(const Entry& entry) {
   };
   add("gcache entry 1");
   hash.add(view(entry.request.key()));
-  add(entry.inputs);
+  add(entry.manifest);
   hash.add(Encoder().number(entry.compile_milliseconds).number(entry.outputs.size()).bytes());
   for (const Output& output : entry.outputs) {
-    for (const std::string* text : {&output.role, &output.name, &output.bytes}) add(*text);
+    add(output.role);
+    add(output.name);
+    hash.add(Encoder().number(output.bytes.size()).bytes());
+    output.bytes.send([&](std::string_view piece) { hash.add(piece); });
   }
   for (const Attachment& attachment : entry.attachments) {
-    if (is_any_of(attachment.name, {signature_attachment, folders_attachment})) continue;
+    if (is_any_of(attachment.name, {signature_attachment, directories_attachment})) continue;
     add(attachment.name);
     add(attachment.bytes);
   }
@@ -36,7 +38,10 @@ Digest signed_digest(const Entry& entry) {
 }
 
 const Ed25519* load_ed25519() {
-  void* library = dlopen(find_helper("libgcache-keys.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  const std::string path = find_helper("libgcache-keys.so");
+  // A child that was forked during dlopen would find the library half loaded.
+  const ForkGuard held;
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error(dlerror());
   const Ed25519* functions =
       reinterpret_cast<decltype(&gcache_ed25519)>(dlsym(library, "gcache_ed25519"))();
@@ -44,9 +49,9 @@ const Ed25519* load_ed25519() {
   return functions;
 }
 
-// Each from its BEGIN line on.
+// Splits a PEM file into blocks, each of which starts at its BEGIN line.
 std::vector<std::string> pem_blocks_in(const std::string& path, const char* variable) {
-  // The message would show it.
+  // If this is the key itself and not a path, the error from read_file would print the key.
   if (contains(path, "-----BEGIN"))
     throw_usage(std::string(variable) +
                 " and its option take the path of a key's file, not its text");
@@ -87,7 +92,7 @@ void Trust::load() {
   ed25519_ = functions;
 }
 
-const char* Trust::flaw_of(const Entry& entry) {
+const char* Trust::signature_error(const Entry& entry) {
   load();
   std::vector<KeyBytes> untried = keys_;
   std::optional<Digest> digest;
@@ -106,10 +111,10 @@ const char* Trust::flaw_of(const Entry& entry) {
                                        : "is not signed";
 }
 
-void Trust::require(const Entry& entry, const std::string& place) {
-  const char* flaw = flaw_of(entry);
+void Trust::require(const Entry& entry, const std::string& where) {
+  const char* flaw = signature_error(entry);
   if (flaw == nullptr) return;
-  throw Untrusted("the entry " + printable(entry.request.label.name) + " in " + place + " " + flaw +
+  throw Untrusted("the entry " + printable(entry.request.label.name) + " in " + where + " " + flaw +
                   ", and only what " + trusted_file_ + " vouches for is taken");
 }
 

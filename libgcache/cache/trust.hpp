@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,28 +9,35 @@
 
 namespace gcache {
 
-class Untrusted : public Error {
- public:
+// Thrown for an entry that has no valid signature by a trusted key.
+struct Untrusted : Error {
   using Error::Error;
 };
 
-// The key that signs entries, and those whose signatures count. The files are read on first use, as
-// a hit in the store needs neither. Safe to use from many threads.
+// Signs entries and verifies their signatures. It holds the signing key and the trusted public
+// keys. Their files are read on first use, because a hit in the store usually needs neither. A
+// Trust is thread-safe.
 class Trust {
  public:
-  // Either may be empty.
+  // `signing_file` is the path of a private key, and `trusted_file` that of one or more public
+  // keys, all Ed25519 in PEM form. Either path may be empty.
   Trust(std::string signing_file, std::string trusted_file)
       : signing_file_(std::move(signing_file)), trusted_file_(std::move(trusted_file)) {}
 
   [[nodiscard]] bool signs() const { return !signing_file_.empty(); }
   [[nodiscard]] bool demands_signatures() const { return !trusted_file_.empty(); }
 
-  // Throws if a file is no such key. The others call it.
+  // Reads the key files, unless that has been done. Throws Error if a file cannot be read or does
+  // not hold the right kind of key. The functions below call this themselves.
   void load();
-  // Why no trusted key, nor the signing one, stands behind the entry; null if one does.
-  const char* flaw_of(const Entry& entry);
-  // Throws Untrusted for such a flaw. `place` is where the entry is.
-  void require(const Entry& entry, const std::string& place);
+  // Returns null if `entry` has a valid signature by a trusted key or by the signing key. Otherwise
+  // returns the reason, as a phrase such as "is not signed".
+  const char* signature_error(const Entry& entry);
+  // Throws Untrusted if signature_error() finds fault with `entry`. `where` names the entry's
+  // storage in the message.
+  void require(const Entry& entry, const std::string& where);
+  // Attaches a signature to `entry`, in place of any earlier one by the same key. signs() must be
+  // true.
   void sign(Entry& entry);
 
  private:

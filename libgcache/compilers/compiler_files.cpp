@@ -5,12 +5,13 @@
 
 namespace gcache {
 
-Digest CompilerFiles::digest(DigestMemo& memo) {
+Digest CompilerFiles::digest(InodeCache& inodes) {
   Sha256 all;
   stamps_.clear();
   for (const std::string& path : paths_) {
-    const auto stamp = stamp_of(path);
-    const auto digest = stamp && stamp->is_file() ? memo.digest(path, *stamp) : std::nullopt;
+    auto stamp = stamp_of(path);
+    const auto digest = stamp && stamp->is_file() ? inodes.digest(path, *stamp) : std::nullopt;
+    if (!digest && is_resource_error(errno)) throw_errno("read", path);
     if (!stamp || !digest) throw Error(path + " cannot be read, or is being replaced");
     stamps_.push_back(*stamp);
     if (paths_.size() == 1) return *digest;

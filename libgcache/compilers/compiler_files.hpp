@@ -3,17 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "cache/digest_memo.hpp"
+#include "cache/inode_cache.hpp"
 
 namespace gcache {
 
-// The files that a compiler consists of. Their bytes are its identity.
+// Identifies a compiler by the contents of the files that it consists of, and detects their
+// replacement during a compile. It is not thread-safe.
 class CompilerFiles {
  public:
   explicit CompilerFiles(std::vector<std::string> paths) : paths_(std::move(paths)) {}
 
-  Digest digest(DigestMemo& memo);
-  // Throws Uncacheable if one has been replaced since `digest`.
+  // Returns one digest for the contents of all the files, and remembers their stamps. Throws Error
+  // if a file cannot be read or is being replaced, and ResourceError for a lack of descriptors or
+  // memory.
+  Digest digest(InodeCache& inodes);
+  // Throws Uncacheable if a file has changed since the last call of `digest`.
   void check_unchanged() const;
 
  private:

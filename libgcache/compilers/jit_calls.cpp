@@ -1,109 +1,84 @@
 #include "compilers/jit_calls.hpp"
 
-#include "base/codec.hpp"
 #include "base/text.hpp"
 
 namespace gcache {
 namespace {
 
-// Changes with the messages, as a running program can outlive an upgrade of its worker.
-constexpr std::uint64_t jit_protocol = 1;
+using JitArguments =
+    std::tuple<Handle*, Handle, unsigned, const void*, std::size_t, const char*, int, Strings>;
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): they size themselves
-constexpr JitFunction nvvm_functions[]{{"CreateProgram", JitStage::create, "H"},
-                                       {"AddModuleToProgram", JitStage::add, "hbsn"},
-                                       {"LazyAddModuleToProgram", JitStage::add, "hbsn"},
-                                       {"VerifyProgram", JitStage::check, "hco"},
-                                       {"CompileProgram", JitStage::compile, "hco"},
-                                       {"DestroyProgram", JitStage::destroy, "H"}};
-constexpr JitGetter nvvm_getters[]{{"GetCompiledResult", "result"}, {"GetProgramLog", "log"}};
+template <class T, class Tuple>
+constexpr bool is_element = false;
+template <class T, class... All>
+constexpr bool is_element<T, std::tuple<All...>> = (std::is_same_v<T, All> || ...);
 
-constexpr JitFunction nvjitlink_functions[]{{"Create", JitStage::create, "Hco"},
-                                            {"AddData", JitStage::add, "htbsn"},
-                                            {"Complete", JitStage::compile, "h"},
-                                            {"Destroy", JitStage::destroy, "H"}};
-// The logs come first, so that no refusal of another getter is in them.
-constexpr JitGetter nvjitlink_getters[]{{"GetInfoLog", "log"},
-                                        {"GetErrorLog", "errors"},
-                                        {"GetLinkedCubin", "cubin"},
-                                        {"GetLinkedPtx", "ptx"},
-                                        {"GetLinkedLTOIR", "ltoir"}};
+// Converts between a function's own parameters and JitArguments, by their types.
+struct JitAdapter {
+  const Function* function;
+  bool takes_bytes = false;
+  JitArguments (*decode)(const RawArguments&) = nullptr;
+  int (*call)(void*, const JitArguments&) = nullptr;
+};
 
-constexpr JitFunction driver_functions[]{{"Create", JitStage::create, "Hsb"},
-                                         {"Compile", JitStage::compile, "hco"}};
-constexpr JitGetter driver_getters[]{
-    {"GetCompiledProgram", "cubin"}, {"GetInfoLog", "log"}, {"GetErrorLog", "errors"}};
-// NOLINTEND(modernize-avoid-c-arrays)
-
-template <class Known>
-const Known* named(std::span<const Known> all, std::string_view name) {
-  for (const Known& known : all) {
-    if (known.name == name) return &known;
+template <class... Parameters>
+constexpr JitAdapter adapter_for(const TypedFunction<int(Parameters...)>& function) {
+  using Typed = TypedFunction<int(Parameters...)>;
+  JitAdapter adapter{&function, is_element<const void*, typename Typed::Arguments>};
+  if constexpr ((is_element<Parameters, JitArguments> && ...)) {
+    adapter.decode = [](const RawArguments& raw) {
+      JitArguments all;
+      std::tie(std::get<Parameters>(all)...) = Typed::decode(raw);
+      return all;
+    };
+    adapter.call = [](void* address, const JitArguments& all) {
+      return Typed::call(address, std::get<Parameters>(all)...);
+    };
   }
-  return nullptr;
+  return adapter;
+}
+
+const JitAdapter& adapter_of(const Function& function) {
+  static constexpr std::array adapters{
+#define FUNCTION(library, name, ...) adapter_for(fn::library::name),
+#define VERSION_2(library, name)
+#include "compilers/functions.def"
+  };
+  return *std::ranges::find_if(
+      adapters, [&](const JitAdapter& adapter) { return *adapter.function == function; });
 }
 
 }  // namespace
 
-constinit const JitCompiler nvvm_compiler{"nvvm", "nvvm", nvvm_functions, nvvm_getters};
-constinit const JitCompiler nvjitlink_compiler{"nvjitlink", "nvJitLink", nvjitlink_functions,
-                                               nvjitlink_getters};
-constinit const JitCompiler driver_compiler{"driver", "nvPTXCompiler", driver_functions,
-                                            driver_getters};
-
-const JitFunction* JitCompiler::function(std::string_view wanted) const {
-  return named(functions, wanted);
-}
-
-const JitGetter* JitCompiler::getter(std::string_view wanted) const {
-  return named(getters, wanted);
-}
-
-std::optional<JitCall> JitCall::from_words(const JitFunction& function, const Words& words) {
-  const auto takes = [&](char letter) {
-    return function.parameters.find(letter) != std::string_view::npos;
-  };
-  const auto word = [&](char letter) { return words.at(function.parameters.find(letter)); };
-  JitCall call{&function};
-  if (takes('t')) call.type = from_word<std::uint32_t>(word('t'));
-  if (takes('b')) {
-    if (word('b') == 0) return std::nullopt;
-    call.bytes.assign(from_word<const char*>(word('b')), word('s'));
-  }
-  if (takes('n') && word('n') != 0) call.name = from_word<const char*>(word('n'));
-  if (takes('o')) {
-    auto options = texts_at(from_word<const char* const*>(word('o')), from_word<int>(word('c')));
-    if (!options) return std::nullopt;
-    call.options = std::move(*options);
-  }
+std::optional<JitCall> JitCall::copy_of(const Function& function, const RawArguments& arguments) {
+  const JitAdapter& adapter = adapter_of(function);
+  if (adapter.decode == nullptr) return std::nullopt;
+  const auto [handle_pointer, handle, type, bytes, size, name, count, options] =
+      adapter.decode(arguments);
+  auto copies = from_c_strings(options, count);
+  if (!copies || (adapter.takes_bytes && bytes == nullptr)) return std::nullopt;
+  JitCall call{&function, type, {}, {}, std::move(*copies)};
+  if (bytes != nullptr) call.bytes.assign(static_cast<const char*>(bytes), size);
+  if (name != nullptr) call.name = name;
   return call;
 }
 
-int JitCall::make(AnyFunction address, Word& handle) const {
-  const std::vector<const char*> option_pointers = c_strings(options);
-  constexpr std::string_view letters = "Hhtbsnco";
-  const Words by_letter{to_word(&handle),
-                        handle,
-                        type,
-                        to_word(bytes.c_str()),
-                        bytes.size(),
-                        name ? to_word(name->c_str()) : 0,
-                        options.size(),
-                        to_word(option_pointers.data())};
-  Words words{};
-  for (std::size_t i = 0; i < function->parameters.size(); ++i) {
-    words.at(i) = by_letter.at(letters.find(function->parameters[i]));
-  }
-  return static_cast<int>(call_with(address, words));
+bool JitCall::takes_bytes() const { return adapter_of(*function).takes_bytes; }
+
+int JitCall::make(void* address, Handle& handle) const {
+  return adapter_of(*function).call(
+      address, {&handle, handle, type, bytes.c_str(), bytes.size(), name ? name->c_str() : nullptr,
+                static_cast<int>(options.size()), c_strings(options).data()});
 }
 
-std::string JitOrder::symbol(std::string_view function) const {
-  return std::string(suffix.empty() ? "" : "__").append(compiler->prefix).append(function) + suffix;
+std::string JitTask::symbol(std::string_view function) const {
+  return std::string(suffix.empty() ? "" : "__").append(info_of(compiler).prefix).append(function) +
+         suffix;
 }
 
-std::string JitOrder::encode() const {
+std::string JitTask::encode() const {
   Encoder out;
-  out.number(jit_protocol).text(compiler->name).text(library).text(suffix).number(calls.size());
+  out.number(worker_protocol).number(static_cast<unsigned>(compiler)).text(library).text(suffix);
   for (const JitCall& call : calls) {
     out.text(call.function->name).number(call.type).text(call.bytes).texts(call.options);
     out.number(call.name ? 1 : 0).text(call.name.value_or(""));
@@ -111,36 +86,23 @@ std::string JitOrder::encode() const {
   return out.take();
 }
 
-JitOrder JitOrder::decode(std::string_view bytes) {
+JitTask JitTask::decode(std::string_view bytes) {
   Decoder in(bytes);
-  if (in.number() != jit_protocol) throw Error("the worker is of another version of gcache");
-  JitOrder order;
-  const std::string_view name = in.text();
-  for (const JitCompiler* known : {&nvvm_compiler, &nvjitlink_compiler, &driver_compiler}) {
-    if (known->name == name) order.compiler = known;
-  }
-  if (order.compiler == nullptr) throw Damage("an order names no compiler");
-  order.library = in.text();
-  order.suffix = in.text();
-  order.calls.resize(in.count(UINT64_MAX, "a list"));
-  for (JitCall& call : order.calls) {
-    call.function = order.compiler->function(in.text());
+  if (in.number() != worker_protocol) throw Error("the worker is of another version of gcache");
+  JitTask task;
+  task.compiler = static_cast<Library>(in.number());
+  task.library = in.text();
+  task.suffix = in.text();
+  while (!in.rest().empty()) {
+    JitCall& call = task.calls.emplace_back();
+    call.function = find_function(task.compiler, task.symbol(in.text()));
     call.type = static_cast<std::uint32_t>(in.number());
     call.bytes = in.text();
-    call.options = in.texts(UINT64_MAX, "a list");
+    call.options = in.texts();
     const bool has_name = in.number() != 0;
     if (const std::string_view text = in.text(); has_name) call.name = text;
   }
-  return order;
-}
-
-std::string JitReply::encode() const {
-  return Encoder().number(calls_made).text(blind_spot).texts(answers).take();
-}
-
-JitReply JitReply::decode(std::string_view bytes) {
-  Decoder in(bytes);
-  return {in.number(), std::string(in.text()), in.texts(UINT64_MAX, "a list")};
+  return task;
 }
 
 }  // namespace gcache

@@ -20,14 +20,15 @@ std::string word_at_start_of(std::string_view text) {
 
 bool seems_generated(std::string_view path) {
   const std::string_view name = base_name(path);
-  const std::string_view folder = folder_of(path);
+  const std::string_view directory = directory_of(path);
   return name.starts_with("tmp") || name.starts_with("temp") ||
-         std::count_if(name.begin(), name.end(), is_digit) >= 4 || folder == "/tmp/" ||
-         folder == setting("TMPDIR").value_or("/tmp") + "/";
+         std::ranges::count_if(name, is_digit) >= 4 || directory == "/tmp/" ||
+         directory == get_env("TMPDIR").value_or("/tmp") + "/";
 }
 
 std::string first_kernel_in(std::string_view text) {
-  // The name follows the second of each pair, which follows the first.
+  // In each pair, the first string starts a definition, and the name comes after the next
+  // occurrence of the second.
   using Marks = std::pair<std::string_view, std::string_view>;
   for (const auto& [start, before] :
        {Marks{".entry ", " "}, Marks{"__global__", "void "}, Marks{"\ndefine ", "@"}}) {

@@ -1,13 +1,20 @@
 #include "compilers/nvrtc.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <chrono>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "compilers/format.hpp"
+#include "compilers/functions.hpp"
 #include "compilers/naming.hpp"
+#include "compilers/nvrtc_calls.hpp"
 #include "compilers/nvrtc_hints.hpp"
-#include "compilers/run_worker.hpp"
-#include "observe/derive.hpp"
+#include "compilers/nvrtc_pch.hpp"
+#include "observe/dependencies.hpp"
+#include "observe/noise.hpp"
 
 namespace gcache {
 namespace {
@@ -15,54 +22,72 @@ namespace {
 // NVRTC looks for its in-memory files on disk, but does not read what it finds.
 constexpr std::string_view builtin_header = "__nv_nvrtc_builtin_header.h";
 constexpr std::string_view name_map = "__nv_name_map";
+constexpr std::string_view bundled_headers_option = "use-bundled-headers=";
 
 std::string_view without_dashes(std::string_view option) {
   return option.substr(std::min(option.size(), option.find_first_not_of("- ")));
 }
 
-bool may_search_relative_folder(const Argument& argument) {
+bool may_search_relative_directory(const Argument& argument) {
   const std::string_view flag = without_dashes(argument.text);
-  return argument.role == "option" && argument.place.root.empty() &&
-         (flag.starts_with('I') || flag.starts_with("include") || flag.starts_with("pre-include"));
+  return argument.role == format::argument::option && argument.location.prefix.empty() &&
+         starts_with_any(flag, {"I", "include", "pre-include", bundled_headers_option});
 }
 
-// A program names the toolkit's folders as it does any other.
-bool holds_nvidias_headers(const std::string& folder) {
+// With --use-bundled-headers=DIR, NVRTC always tries to create DIR and takes a lock in it, which
+// changes nothing once the headers are there. A compile that installs them writes other files too.
+bool is_check_of_bundled_headers(const Observation& seen, const std::vector<std::string>& options) {
+  return seen.access == Access::write &&
+         std::ranges::any_of(options, [&](const std::string& option) {
+           if (!without_dashes(option).starts_with(bundled_headers_option)) return false;
+           const std::string directory = option.substr(option.find('=') + 1);
+           return path_in(directory, "").starts_with(path_in(seen.name, "")) ||
+                  seen.name == directory + "/.nvrtc_install.lock";
+         });
+}
+
+// A hooked call passes the toolkit's include directories like any others, so they have to be
+// recognised by their contents.
+bool has_nvidia_headers(const std::string& directory) {
   const std::array marks{"/cuda_fp16.h", "/cuda/std/version", "/cub/version.cuh",
                          "/thrust/version.h"};
-  return std::any_of(marks.begin(), marks.end(),
-                     [&](const char* mark) { return stamp_of(folder + mark).has_value(); });
+  return std::ranges::any_of(
+      marks, [&](const char* mark) { return stamp_of(directory + mark).has_value(); });
 }
 
 }  // namespace
 
 NvrtcCompilation::NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit)
-    : order_{toolkit.libraries,    job.source,
-             source_text(job),     {"--gpu-architecture=" + job.arch},
-             job.name_expressions, name_of(job.emit)} {
+    : task_{toolkit.libraries,    job.source,
+            source_text(job),     {"--gpu-architecture=" + job.arch},
+            job.name_expressions, name_of(job.emit)} {
   const std::string name(base_name(job.source));
   request_.label = {"nvrtc", name, job.arch};
-  request_.sources = {Source::of(name, order_.text)};
+  request_.sources = {Source::of(name, task_.text)};
 
-  const bool has_headers = !toolkit.include_folder.empty();
-  const Place headers = has_headers ? roots_.add("toolkit", toolkit.include_folder, true) : Place();
-  request_.arguments = {{"output", order_.emit, {}},
-                        {"source folder", "", roots_.add("source", folder_of(job.source))},
-                        // Plain NVRTC fails on them, so its requests must not meet these entries.
-                        {"setting", "skip byte order marks", {}}};
+  const bool has_headers = !toolkit.include_directory.empty();
+  const PrefixedPath headers =
+      has_headers ? prefixes_.add(format::prefix::toolkit, toolkit.include_directory, true)
+                  : PrefixedPath();
+  request_.arguments = {{format::argument::output, task_.emit, {}},
+                        {format::argument::source_directory, "",
+                         prefixes_.add(format::prefix::source_directory, directory_of(job.source))},
+                        // Plain NVRTC fails on these marks, so a hooked call must not hit this
+                        // entry.
+                        {format::argument::flag, format::flag::skip_byte_order_marks, {}}};
   for (const std::string& expression : job.name_expressions) {
-    request_.arguments.push_back({"name expression", expression, {}});
+    request_.arguments.push_back({format::argument::name_expression, expression, {}});
   }
-  if (job.emit == Emit::ltoir) order_.options.emplace_back("-dlto");
+  if (job.emit == Emit::ltoir) task_.options.emplace_back("-dlto");
   for (const std::string& define : job.defines) add_option("-D" + define);
-  for (const std::string& folder : job.include_folders) add_include_folder("-I", folder);
+  for (const std::string& directory : job.include_folders) add_include_directory("-I", directory);
   add_raw_options(job.options);
-  note_relative_folders();
-  if (has_headers) add_option("-I", headers);
-  if (toolkit.has_cccl_folder) add_option("-I", {headers.root, headers.path + "/cccl"});
+  note_relative_directories();
+  for (const std::string& directory : toolkit.searched)
+    add_option("-I", {headers.prefix, headers.path + directory});
 }
 
-Label label_of(const NvrtcOrder& call) {
+Label label_of(const NvrtcTask& call) {
   std::string arch = "default";
   for (const std::string& option : call.options) {
     const std::string_view flag = without_dashes(option);
@@ -77,203 +102,209 @@ Label label_of(const NvrtcOrder& call) {
       arch};
 }
 
-NvrtcCompilation::NvrtcCompilation(const NvrtcOrder& call) : order_(call) {
+NvrtcCompilation::NvrtcCompilation(const NvrtcTask& call) : task_(call) {
   request_.label = label_of(call);
   request_.sources = {Source::of(request_.label.name, call.text)};
   for (std::size_t i = 0; i < call.header_names.size(); ++i) {
     request_.sources.push_back(Source::of(call.header_names[i], call.header_texts[i]));
   }
-  request_.arguments = {{"output", "all", {}},
-                        {"source folder", "", roots_.add("source", folder_of(call.name))}};
+  request_.arguments = {{format::argument::output, format::all_outputs, {}},
+                        {format::argument::source_directory, "",
+                         prefixes_.add(format::prefix::source_directory, directory_of(call.name))}};
   if (seems_generated(call.name)) {
     request_.arguments.push_back(
-        {"source name", "", roots_.add_name("source name", base_name(call.name))});
+        {format::argument::source_name, "",
+         prefixes_.add_name(format::prefix::source_name, base_name(call.name))});
   }
   for (const std::string& expression : call.name_expressions) {
-    request_.arguments.push_back({"name expression", expression, {}});
+    request_.arguments.push_back({format::argument::name_expression, expression, {}});
   }
-  order_.options.clear();
+  task_.options.clear();
   add_raw_options(call.options);
-  note_relative_folders();
+  note_relative_directories();
   refuse_unmodelled_options();
 }
 
-void NvrtcCompilation::note_relative_folders() {
-  searches_relative_folders_ =
-      !order_.name.starts_with('/') ||
-      std::any_of(request_.arguments.begin(), request_.arguments.end(), may_search_relative_folder);
+void NvrtcCompilation::note_relative_directories() {
+  searches_relative_directories_ =
+      !task_.name.starts_with('/') ||
+      std::ranges::any_of(request_.arguments, may_search_relative_directory);
 }
 
 void NvrtcCompilation::refuse_unmodelled_options() const {
   if (has_option({"time"})) throw Uncacheable(uncached::clock, "--time asks for timings");
-  if (has_option({"pch", "create-pch", "use-pch"})) {
-    throw Uncacheable(uncached::unsupported, "it uses precompiled headers");
+  if (names_pch_file(task_.options)) {
+    throw Uncacheable(uncached::unsupported, "it creates or uses a named precompiled header");
   }
 }
 
-void NvrtcCompilation::add_option(const std::string& text, const Place& place) {
-  request_.arguments.push_back({"option", text, place});
-  order_.options.push_back(text + roots_.resolve(place));
+void NvrtcCompilation::add_option(const std::string& text, const PrefixedPath& location) {
+  request_.arguments.push_back({format::argument::option, text, location});
+  task_.options.push_back(text + prefixes_.resolve(location));
 }
 
-void NvrtcCompilation::add_include_folder(const std::string& flag, const std::string& folder) {
-  add_option(flag, roots_.add("include folder " + std::to_string(++include_folders_), folder,
-                              order_.is_programs_own() && holds_nvidias_headers(folder)));
+void NvrtcCompilation::add_include_directory(const std::string& flag,
+                                             const std::string& directory) {
+  add_option(flag, prefixes_.add(
+                       format::prefix::include_directory + std::to_string(++include_directories_),
+                       directory, task_.is_hooked_call() && has_nvidia_headers(directory)));
 }
 
-// An include folder that is spelled in some other way stays text, which only keeps it from moving.
+// An include directory that is spelled in a way not recognised here stays in the request as text.
+// That is safe, but the entry misses once the directory has moved.
 void NvrtcCompilation::add_raw_options(const std::vector<std::string>& options) {
-  bool folder_follows = false;
-  for (const std::string& option : options) {
+  bool directory_follows = false;
+  for (const std::string& option : without_pch_directory(options)) {
     const std::string start = option.substr(0, option.find('/'));
-    const bool is_folder_flag = start == "-I" || start == "-I=" || start == "--include-path=";
-    if (start != option && (is_folder_flag || (folder_follows && start.empty()))) {
-      add_include_folder(start, option.substr(start.size()));
+    const bool is_directory_flag = start == "-I" || start == "-I=" || start == "--include-path=";
+    if (start != option && (is_directory_flag || (directory_follows && start.empty()))) {
+      add_include_directory(start, option.substr(start.size()));
     } else {
       add_option(option);
     }
-    folder_follows = option == "-I" || option == "--include-path";
+    directory_follows = option == "-I" || option == "--include-path";
   }
 }
 
-const Request& NvrtcCompilation::request(DigestMemo& memo) {
-  request_.compiler_digest = libraries_.digest(memo);
+const Request& NvrtcCompilation::request(InodeCache& inodes) {
+  request_.compiler_digest = libraries_.digest(inodes);
   return request_;
 }
 
-Product NvrtcCompilation::run() {
-  const auto start = std::chrono::steady_clock::now();
-  const File log = File::in_memory("the log of file calls");
-  const HelperRun worker = run_worker("nvrtc-worker", order_.encode(), log);
-  const std::uint64_t milliseconds = milliseconds_since(start);
-  try {
-    reply_ = NvrtcReply::decode(worker.reply);
-  } catch (const Damage&) {
-    reply_ = {};
-    reply_.failure = "NVRTC " + worker.ending;
-  }
-  if (reply_.failure.empty() && reply_.code.empty() && !order_.is_programs_own()) {
-    reply_.failure = "NVRTC gives no " + order_.emit + " with these options";
-  }
-  observations_ = read_observations(log.contents());
-  note_working_folder();
-  worker_number_ = std::to_string(worker.process);
-  printed_ = !worker.printed.empty();
+void NvrtcCompilation::run_in_worker() {
+  worker_ = run_worker("nvrtc-worker", "NVRTC", task_.encode());
+  // A worker needs a little more memory than NVRTC alone, and NVRTC does not always say that it ran
+  // out.
+  const bool is_ordinary = reply_.failure.empty() || contains(reply_.log, "): error");
+  if (has_resource_error(observations_) || (!is_ordinary && is_short_of_memory()))
+    throw ResourceError("NVRTC's worker may have run out of descriptors or memory");
+}
 
-  Product product;
-  // What NVRTC prints belongs on the program's own streams.
-  product.succeeded = reply_.failure.empty() && !(printed_ && order_.is_programs_own());
-  product.milliseconds = milliseconds;
+void NvrtcCompilation::run_in_this_process() {
+  const auto load = [](const std::string& path) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) throw Error(std::string("cannot load the compiler: ") + dlerror());
+    return library;
+  };
+  const auto end = [] { return std::string("it ran without a worker"); };
+  worker_ = {call_nvrtc(task_, {load, [](const NvrtcTask&) {}, end, true}), "", 0, {}};
+}
+
+Result NvrtcCompilation::run() {
+  const auto start = std::chrono::steady_clock::now();
+  uses_worker_ ? run_in_worker() : run_in_this_process();
+  note_working_directory();
+  const std::string& printed = worker_.printed;
+
+  Result result;
+  result.succeeded = reply_.failure.empty();
+  result.milliseconds = milliseconds_since(start);
   for (const std::string& path : files_read(observations_)) {
-    product.files_read.push_back(as_given(path));
+    result.files_read.push_back(as_given(path));
   }
-  if (product.succeeded) {
-    if (!order_.is_programs_own())
-      product.outputs.push_back({order_.emit, "", std::move(reply_.code)});
-    for (std::size_t i = 0; i + 1 < reply_.answers.size(); i += 2) {
-      product.outputs.push_back({reply_.answers[i], "", std::move(reply_.answers[i + 1])});
-    }
-    for (std::size_t i = 0; i < reply_.lowered_names.size(); ++i) {
-      product.outputs.push_back(
-          {lowered_name_role, order_.name_expressions.at(i), reply_.lowered_names[i]});
-    }
+  if (result.succeeded) result.outputs = std::move(reply_.outputs);
+  if (!task_.is_hooked_call() && !(reply_.log + printed).empty()) {
+    result.outputs.push_back({format::role::log, "", reply_.log + printed});
   }
-  if (!order_.is_programs_own() && (printed_ || !reply_.log.empty())) {
-    product.outputs.push_back({log_role, "", reply_.log + worker.printed});
-  }
-  return product;
+  return result;
 }
 
 std::vector<Attachment> NvrtcCompilation::attachments() const {
   const std::vector<std::string> read = files_read(observations_);
   std::vector<std::string> words;
-  for (const Root& root : roots_.all()) {
-    // A source's folder is often a temporary one, and the toolkit is found anew.
-    const bool was_read = std::any_of(read.begin(), read.end(),
-                                      [&](const std::string& path) { return root.holds(path); });
-    if (root.name.starts_with("include") || (root.name == "source" && was_read))
-      words.insert(words.end(), {root.name, root.path});
+  for (const Prefix& prefix : prefixes_.all()) {
+    // The source's directory is often temporary, so it is recorded only if a file was read from it.
+    // The toolkit is not recorded, as retargeting finds its own.
+    const bool was_read =
+        std::ranges::any_of(read, [&](const std::string& path) { return prefix.contains(path); });
+    if (prefix.name.starts_with(format::prefix::include_directory) ||
+        (prefix.name == format::prefix::source_directory && was_read))
+      words.insert(words.end(), {prefix.name, prefix.path});
   }
-  if (order_.is_programs_own()) words.insert(words.end(), {"compiler", order_.libraries.front()});
+  if (task_.is_hooked_call())
+    words.insert(words.end(), {format::compiler_hint, task_.libraries.front()});
   if (words.empty()) return {};
-  return {{std::string(folders_attachment), Encoder().texts(words).take()}};
+  return {{std::string(directories_attachment), Encoder().texts(words).take()}};
 }
 
-std::string NvrtcCompilation::hint() const { return nvrtc_hint(order_, reply_); }
+std::string NvrtcCompilation::hint() const { return nvrtc_hint(task_, reply_); }
 
 bool NvrtcCompilation::has_option(std::initializer_list<std::string_view> starts) const {
-  return std::any_of(order_.options.begin(), order_.options.end(), [&](std::string_view option) {
-    return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) {
-      return without_dashes(option).starts_with(start);
-    });
+  return std::ranges::any_of(task_.options, [&](std::string_view option) {
+    return std::ranges::any_of(
+        starts, [&](std::string_view start) { return without_dashes(option).starts_with(start); });
   });
 }
 
-// NVRTC 13.0 opens a relative path as it is; 13.2 puts the working folder before it. Its look for
-// the built-in header shows which, and without that the second is the safe guess.
-void NvrtcCompilation::note_working_folder() {
-  seen_roots_ = roots_;
-  const bool stays_relative =
-      std::any_of(observations_.begin(), observations_.end(),
-                  [](const Observation& seen) { return seen.name == builtin_header; });
-  const auto folder = real_path(".");
-  if (searches_relative_folders_ && !stays_relative && folder) {
-    seen_roots_.add_working_folder(*folder == "/" ? "" : *folder);
+// NVRTC 13.0 opens a relative path as it is, whereas 13.2 puts the working directory before it. The
+// lookup of the built-in header shows which of the two this one does. If there was no such lookup,
+// it is safe to assume the second.
+void NvrtcCompilation::note_working_directory() {
+  observed_prefixes_ = prefixes_;
+  const bool stays_relative = std::ranges::any_of(
+      observations_, [](const Observation& seen) { return seen.name == builtin_header; });
+  const auto directory = real_path(".");
+  if (searches_relative_directories_ && !stays_relative && directory) {
+    observed_prefixes_.add_working_directory(*directory == "/" ? "" : *directory);
   }
 }
 
 std::string NvrtcCompilation::as_given(const std::string& path) const {
-  const std::vector<const Root*> holders = seen_roots_.holding(path);
-  return holders.empty() ? path : roots_.resolve(holders.front()->place_of(path));
+  const std::vector<const Prefix*> enclosing = observed_prefixes_.containing(path);
+  return enclosing.empty() ? path : prefixes_.resolve(enclosing.front()->location_of(path));
 }
 
-bool NvrtcCompilation::reads_own_source(const Product& product) const {
-  return std::count(product.files_read.begin(), product.files_read.end(), order_.name) > 0;
+bool NvrtcCompilation::reads_own_source(const Result& result) const {
+  return is_any_of(task_.name, result.files_read);
 }
 
-void NvrtcCompilation::drop_noise(const Product& product, bool dates_matter) {
+void NvrtcCompilation::drop_noise(const Result& result, bool dates_matter) {
   const auto working = stamp_of(".");
-  const auto beside_source = stamp_of(std::string(folder_of(order_.name)) + ".");
-  const bool keep_source = dates_matter || reads_own_source(product);
-  const std::string whole_name = real_path(".").value_or("") + "/" + order_.name;
+  const auto beside_source = stamp_of(std::string(directory_of(task_.name)) + ".");
+  const bool keep_source = dates_matter || reads_own_source(result);
+  const std::string whole_name = real_path(".").value_or("") + "/" + task_.name;
   std::erase_if(observations_, [&](const Observation& seen) {
-    // PWD matters only where the working folder does, and is measured with it.
+    // PWD matters only where the working directory does, whose fingerprint covers it.
     if (seen.access == Access::variable) return seen.name == "PWD" || is_about_worker(seen);
-    if (seen.access != Access::probe) return false;
-    return base_name(seen.name) == builtin_header || base_name(seen.name) == name_map ||
-           (!keep_source && (seen.name == order_.name || seen.name == whole_name)) ||
+    if (seen.access != Access::probe) return is_check_of_bundled_headers(seen, task_.options);
+    return is_check_of_pwd(seen) || base_name(seen.name) == builtin_header ||
+           base_name(seen.name) == name_map ||
+           (!keep_source && (seen.name == task_.name || seen.name == whole_name)) ||
            (working && seen.stamp.same_file(*working)) ||
            (beside_source && seen.stamp.same_file(*beside_source));
   });
 }
 
-std::vector<Input> NvrtcCompilation::inputs(const Product& product, DigestMemo& memo) {
-  if (!reply_.blind_spot.empty()) throw Uncacheable(uncached::unobserved, reply_.blind_spot);
-  if (printed_) throw Uncacheable(uncached::side_effect, "the compiler printed outside its log");
+std::vector<Dependency> NvrtcCompilation::dependencies(const Result& result, InodeCache& inodes) {
+  if (!reply_.unobserved.empty()) throw Uncacheable(uncached::unobserved, reply_.unobserved);
+  if (!worker_.printed.empty())
+    throw Uncacheable(uncached::side_effect, "the compiler printed outside its log");
   refuse_unmodelled_options();
   libraries_.check_unchanged();
 
-  Leaks leaks;
+  OutputTraits traits;
   // Line information holds the absolute path, size and date of each file.
-  leaks.dates = keeps_line_information_ && contains(reply_.ptx, "\t.file\t");
-  // A module with no external name of its own is named after the process. Two such files with equal
-  // text must keep two names, or they would not link together.
+  traits.dates = keeps_line_information_ && reply_.ptx.contains("\t.file\t");
+  // A module with no external symbol is named after the process id. Two such files with the same
+  // text must keep different names, or they could not be linked together.
   const bool has_own_name = has_option({"dc", "device-c", "rdc", "relocatable-device-code"}) &&
-                            contains(reply_.ptx, "_" + worker_number_);
-  // LTO-IR and OptiX-IR hold the paths too, compressed.
-  const bool has_ir =
-      std::any_of(product.outputs.begin(), product.outputs.end(), [](const Output& output) {
-        return (output.role == "ltoir" || output.role == "optixir") && !output.bytes.empty();
-      });
-  leaks.all_paths = leaks.dates || has_own_name || has_ir || has_option({"G", "device-debug"});
-  // Symbols with internal linkage hold the name, mangled. A file of that name may be an input too.
-  leaks.names = contains(reply_.ptx, "_INTERNAL_") || contains(reply_.ptx, "_GLOBAL__N_") ||
-                contains(reply_.ptx, "__nv_static_") || reads_own_source(product);
-  leaks.shows = [&](std::string_view path) {
-    return contains(reply_.ptx, as_byte_list(path)) || any_holds(product.outputs, path);
+                            reply_.ptx.contains("_" + std::to_string(worker_.process));
+  // LTO-IR and OptiX-IR hold the paths too, compressed. Tile IR always has the working directory.
+  const bool has_ir = std::ranges::any_of(result.outputs, [](const Output& output) {
+    return is_any_of(output.role,
+                     {format::role::ltoir, format::role::optixir, fn::nvrtc::GetTileIR.role}) &&
+           !output.bytes.empty();
+  });
+  traits.all_paths = traits.dates || has_own_name || has_ir || has_option({"G", "device-debug"});
+  // Symbols with internal linkage contain the source's name in mangled form. The name also matters
+  // if the compile read a file of that name.
+  traits.names = reply_.ptx.contains("_INTERNAL_") || reply_.ptx.contains("_GLOBAL__N_") ||
+                 reply_.ptx.contains("__nv_static_") || reads_own_source(result);
+  traits.outputs_contain = [&](std::string_view path) {
+    return reply_.ptx.contains(as_byte_list(path)) || any_output_contains(result.outputs, path);
   };
-  drop_noise(product, leaks.dates);
-  return derive_inputs(observations_, request_, seen_roots_, leaks, memo);
+  drop_noise(result, traits.dates);
+  return derive_dependencies(observations_, request_, observed_prefixes_, traits, inodes);
 }
 
 }  // namespace gcache

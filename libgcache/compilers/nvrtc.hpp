@@ -6,68 +6,85 @@
 #include "cache/compilation.hpp"
 #include "compilers/compiler_files.hpp"
 #include "compilers/nvrtc_job.hpp"
-#include "compilers/nvrtc_protocol.hpp"
+#include "compilers/nvrtc_task.hpp"
 #include "compilers/toolkit.hpp"
-#include "observe/observation.hpp"
 
 namespace gcache {
 
-// The roles of an NVRTC entry's outputs, beside those that name_of(Emit) gives.
-constexpr const char* log_role = "log";
-constexpr const char* lowered_name_role = "lowered name";
+// Returns the label that listings show for a hooked call, which is one that a program made to NVRTC
+// itself. If the source's name seems generated, the label has the name of its first kernel instead.
+Label label_of(const NvrtcTask& call);
 
-// Of a program's own call.
-Label label_of(const NvrtcOrder& call);
-
-// One compile by NVRTC, in a worker process.
+// One compile by NVRTC, which runs in a worker process so that it can be observed. It comes either
+// from a CompileJob or from a hooked call, and keeps no reference to the arguments of its
+// constructor. It is not thread-safe.
 class NvrtcCompilation : public Compilation {
  public:
-  // Reads the source.
+  // Prepares the compile of `job`, which must have passed check_job. This reads the source, and
+  // throws Error as source_text does.
   NvrtcCompilation(const CompileJob& job, const Toolkit& toolkit);
-  // A program's own call. The outputs are what each of nvrtc_getters gives, terminators and all.
-  // Throws Uncacheable if it has to run in that program.
-  explicit NvrtcCompilation(const NvrtcOrder& call);
+  // Prepares the compile of a hooked call. The outputs are exactly what each getter returns,
+  // including terminators. Throws Uncacheable if the options ask for timings or name a precompiled
+  // header, in which case the compile has to run in the calling program.
+  explicit NvrtcCompilation(const NvrtcTask& call);
 
-  [[nodiscard]] const std::string& source_name() const override { return order_.name; }
-  [[nodiscard]] const Roots& roots() const override { return roots_; }
-  [[nodiscard]] bool tells_files_read() const override { return true; }
-  const Request& request(DigestMemo& memo) override;
-  Product run() override;
-  std::vector<Input> inputs(const Product& product, DigestMemo& memo) override;
+  [[nodiscard]] const std::string& source_name() const override { return task_.name; }
+  [[nodiscard]] const Prefixes& prefixes() const override { return prefixes_; }
+  [[nodiscard]] bool lists_files_read() const override { return true; }
+  const Request& request(InodeCache& inodes) override;
+  // An error in the source gives a Result that has not succeeded. Throws ResourceError if the
+  // worker may have lacked descriptors, memory or processes, and Error if it cannot be started for
+  // another reason.
+  Result run() override;
+  std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) override;
 
+  // Records where the include directories, the source's directory and a hooked call's NVRTC were,
+  // as far as `gcache retarget` needs them.
   [[nodiscard]] std::vector<Attachment> attachments() const override;
 
-  // For a caller that takes it out of the PTX again: the entry then does not depend on it.
+  // Tells this object that the caller removes the line information from the PTX, so that the entry
+  // need not depend on the paths and modification times in it.
   void disregard_line_information() { keeps_line_information_ = false; }
 
-  // After a run that failed: what to try, or nothing.
+  // Makes `run` load NVRTC into this process, for use when no worker can run. The compile is then
+  // not observed, so Result::files_read stays empty and `dependencies` throws Uncacheable.
+  void disable_worker() { uses_worker_ = false; }
+
+  // Returns whether NVRTC wrote to the standard streams during `run`. In a hooked call that text
+  // belongs on the calling program's own streams, so the caller has to repeat the compile itself.
+  [[nodiscard]] bool has_printed() const { return !worker_.printed.empty(); }
+
+  // Returns advice for the user after a run that failed, or an empty string if there is none.
   [[nodiscard]] std::string hint() const;
 
  private:
-  void add_option(const std::string& text, const Place& place = {});
-  void add_include_folder(const std::string& flag, const std::string& folder);
+  void run_in_worker();
+  void run_in_this_process();
+  void add_option(const std::string& text, const PrefixedPath& location = {});
+  void add_include_directory(const std::string& flag, const std::string& directory);
   void add_raw_options(const std::vector<std::string>& options);
   [[nodiscard]] bool has_option(std::initializer_list<std::string_view> starts) const;
   void refuse_unmodelled_options() const;
-  void note_relative_folders();
-  void note_working_folder();
+  void note_relative_directories();
+  void note_working_directory();
   [[nodiscard]] std::string as_given(const std::string& path) const;
-  [[nodiscard]] bool reads_own_source(const Product& product) const;
-  void drop_noise(const Product& product, bool dates_matter);
+  [[nodiscard]] bool reads_own_source(const Result& result) const;
+  void drop_noise(const Result& result, bool dates_matter);
 
-  NvrtcOrder order_;
+  NvrtcTask task_;
   Request request_;
-  Roots roots_;
-  CompilerFiles libraries_{order_.libraries};
-  int include_folders_ = 0;
-  bool searches_relative_folders_ = false;
+  Prefixes prefixes_;
+  CompilerFiles libraries_{task_.libraries};
+  int include_directories_ = 0;
+  bool searches_relative_directories_ = false;
   bool keeps_line_information_ = true;
+  bool uses_worker_ = true;
 
-  NvrtcReply reply_;
-  std::vector<Observation> observations_;
-  Roots seen_roots_;  // roots_, and the working folder if this NVRTC spells it out
-  std::string worker_number_;
-  bool printed_ = false;
+  WorkerRun worker_;
+  WorkerReply& reply_ = worker_.reply;
+  std::vector<Observation>& observations_ = worker_.observations;
+  // This is prefixes_, plus the working directory if this NVRTC makes relative paths absolute.
+  Prefixes observed_prefixes_;
 };
 
 }  // namespace gcache

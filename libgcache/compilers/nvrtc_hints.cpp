@@ -5,7 +5,7 @@
 namespace gcache {
 namespace {
 
-// The header that the log says could not be opened.
+// Returns the header that the log says could not be opened, or an empty view if there is none.
 std::string_view missing_header(std::string_view log) {
   constexpr std::string_view lead = "open source file \"";
   const std::size_t start = log.find(lead);
@@ -25,8 +25,8 @@ bool is_host_header(std::string_view name) {
 
 }  // namespace
 
-std::string nvrtc_hint(const NvrtcOrder& order, const NvrtcReply& reply) {
-  const std::string use_nvcc = "for a file with host code use `gcache nvcc -c " + order.name + "`";
+std::string nvrtc_hint(const NvrtcTask& task, const WorkerReply& reply) {
+  const std::string use_nvcc = "for a file with host code use `gcache nvcc -c " + task.name + "`";
   if (const std::string_view header = missing_header(reply.log); is_host_header(header)) {
     return "NVRTC compiles device code only and has no <" + std::string(header) +
            ">: use libcu++ (<cuda/std/...>), or " + use_nvcc;

@@ -2,11 +2,12 @@
 
 #include <string>
 
-#include "compilers/nvrtc_protocol.hpp"
+#include "compilers/nvrtc_task.hpp"
 
 namespace gcache {
 
-// What to try after a failed compile. Empty if NVRTC's log says it all.
-std::string nvrtc_hint(const NvrtcOrder& order, const NvrtcReply& reply);
+// Returns advice for the user after a failed compile, such as to use nvcc for host code. Returns an
+// empty string if there is nothing to add to NVRTC's log.
+std::string nvrtc_hint(const NvrtcTask& task, const WorkerReply& reply);
 
 }  // namespace gcache

@@ -1,10 +1,9 @@
 #include "compilers/nvrtc_job.hpp"
 
-#include <algorithm>
-
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "compilers/format.hpp"
 
 namespace gcache {
 namespace {
@@ -19,18 +18,17 @@ bool is_flag(std::string_view option, std::string_view name) {
 }  // namespace
 
 std::string name_of(Emit emit) {
-  if (emit == Emit::cubin) return "cubin";
-  return emit == Emit::ptx ? "ptx" : "ltoir";
+  if (emit == Emit::cubin) return format::role::cubin;
+  return emit == Emit::ptx ? format::role::ptx : format::role::ltoir;
 }
 
-bool is_ptx(const std::string& source) { return source.ends_with(".ptx"); }
+bool is_ptx(const std::string& source) { return lower_case(source).ends_with(".ptx"); }
 
 bool only_rewrites(const CompileJob& job) { return is_ptx(job.source) && job.emit == Emit::ptx; }
 
 void instantiate(CompileJob& job, const std::string& kernel) {
   std::vector<std::string>& known = job.name_expressions;
-  if (kernel.ends_with('>') && !contains(kernel, "(anonymous") &&
-      std::count(known.begin(), known.end(), kernel) == 0)
+  if (kernel.ends_with('>') && !contains(kernel, "(anonymous") && !is_any_of(kernel, known))
     known.push_back(kernel);
 }
 
@@ -48,9 +46,9 @@ void check_job(const CompileJob& job) {
     throw_usage("LTO-IR comes before PTX, where cache modes are set; emit a cubin or PTX");
   }
   // NVRTC would take the next option for the value.
-  if (std::count(job.defines.begin(), job.defines.end(), "") > 0) throw_usage("a -D is empty");
-  if (std::count(job.include_folders.begin(), job.include_folders.end(), "") > 0) {
-    throw_usage("an -I is empty; write . for the working folder");
+  if (is_any_of("", job.defines)) throw_usage("a -D is empty");
+  if (is_any_of("", job.include_folders)) {
+    throw_usage("an -I is empty; write . for the working directory");
   }
   if (job.arch.starts_with("compute_") && job.emit == Emit::cubin) {
     throw_usage(job.arch + " is a virtual architecture and has no cubin; use sm" +
@@ -68,7 +66,7 @@ void check_job(const CompileJob& job) {
 
 std::string source_text(const CompileJob& job) {
   std::string text = job.text ? *job.text : read_file(job.source, max_source_bytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  text = without_byte_order_mark(text);
   if (text.find('\0') != std::string::npos) {
     throw Error(job.source + " holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text");
   }

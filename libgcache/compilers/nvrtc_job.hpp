@@ -1,4 +1,4 @@
-// What a CompileJob says, before any compiler is involved.
+// Inspects and validates a CompileJob before any compiler is involved.
 #pragma once
 
 #include <string>
@@ -8,19 +8,26 @@
 
 namespace gcache {
 
+// Returns "cubin", "ptx" or "ltoir", which is also the role of the output that holds the code.
 std::string name_of(Emit emit);
 
+// Returns whether the file name ends in .ptx, in upper or lower case.
 bool is_ptx(const std::string& source);
-// From PTX to PTX, which needs no compiler and no architecture.
+// Returns whether the job goes from PTX to PTX, which needs no compiler and no architecture.
 bool only_rewrites(const CompileJob& job);
-// Makes sure that the code has this kernel, if it is an instance of a template.
+// If `kernel` names an instance of a template, adds it to the job's name expressions so that NVRTC
+// instantiates it. A kernel in an anonymous namespace is not added.
 void instantiate(CompileJob& job, const std::string& kernel);
 
-// These throw a usage error for what can mean nothing to NVRTC. The job's arch must be set.
+// Throws a usage Error unless `arch` has a form such as sm_90, sm_90a or compute_80.
 void check_arch(std::string_view arch);
+// Throws a usage Error if the job is contradictory or NVRTC would misread it. The job's arch must
+// be set, and not be "native", unless the job only rewrites.
 void check_job(const CompileJob& job);
 
-// Without a byte order mark. Throws for what NVRTC would misread.
+// Returns the job's text, or else the contents of its source file, without a byte order mark.
+// Throws Error if the file cannot be read, or if NVRTC would misread the text because it has NUL
+// bytes or lines that end in CR alone.
 std::string source_text(const CompileJob& job);
 
 }  // namespace gcache

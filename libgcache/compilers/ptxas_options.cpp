@@ -10,12 +10,13 @@
 namespace gcache {
 namespace {
 
+// An option of NVRTC that may also affect how the PTX is assembled.
 struct SharedOption {
   // NVRTC's two names, without dashes.
   std::string_view brief;
   std::string_view full;
   bool takes_value;
-  // Empty if it is not simply passed on.
+  // The equivalent option of ptxas, or empty if the option is not simply passed on.
   std::string_view for_ptxas;
 };
 
@@ -41,20 +42,19 @@ std::vector<std::string> ptxas_options_for(const CompileJob& job) {
   std::vector<std::string> options{"-arch=" + job.arch};
   bool debugs = false;
   bool optimises = false;
-  for (auto word = job.options.begin(); word != job.options.end(); ++word) {
-    const std::string flag = word->substr(std::min(word->size(), word->find_first_not_of("- ")));
+  for (auto arg = job.options.begin(); arg != job.options.end(); ++arg) {
+    const std::string flag = arg->substr(std::min(arg->size(), arg->find_first_not_of("- ")));
     const std::string name = flag.substr(0, flag.find_first_of("= "));
-    const auto* known =
-        std::find_if(shared_options.begin(), shared_options.end(), [&](const SharedOption& option) {
-          return is_any_of(name, {option.brief, option.full});
-        });
+    const auto* known = std::ranges::find_if(shared_options, [&](const SharedOption& option) {
+      return is_any_of(name, {option.brief, option.full});
+    });
     if (known == shared_options.end()) {
       if (!is_ptx(job.source)) continue;
-      throw_usage("'" + printable(*word) + "' is no option for " + job.source +
+      throw_usage("'" + printable(*arg) + "' is no option for " + job.source +
                   "; give ptxas one of its own as -Xptxas=OPTION");
     }
     std::string value = flag.substr(std::min(flag.size(), name.size() + 1));
-    if (known->takes_value && name == flag && word + 1 != job.options.end()) value = *++word;
+    if (known->takes_value && name == flag && arg + 1 != job.options.end()) value = *++arg;
     if (!known->for_ptxas.empty()) {
       options.push_back(std::string(known->for_ptxas) + (known->takes_value ? "=" + value : ""));
     } else if (known->brief == "Xptxas") {
@@ -74,16 +74,17 @@ std::vector<std::string> ptxas_options_for(const CompileJob& job) {
 
 bool borrows_line_information(const CompileJob& job) {
   const std::vector<std::string> options = ptxas_options_for(job);
-  return std::any_of(job.modes.begin(), job.modes.end(),
-                     [](const ModeRule& rule) { return rule.line != 0 || !rule.file.empty(); }) &&
-         std::none_of(options.begin(), options.end(), [](const std::string& option) {
+  return std::ranges::any_of(
+             job.modes,
+             [](const ModeRule& rule) { return rule.line != 0 || !rule.file.empty(); }) &&
+         std::ranges::none_of(options, [](const std::string& option) {
            return is_any_of(option, {"-lineinfo", "-g"});
          });
 }
 
 CompileJob job_for_own_ptx(const CompileJob& job, std::string ptx) {
   CompileJob rest;
-  rest.source = std::string(stem_of(job.source)) + ".ptx";
+  rest.source = stem_of(job.source) + ".ptx";
   rest.text = std::move(ptx);
   rest.arch = job.arch;
   rest.emit = job.emit;

@@ -1,3 +1,4 @@
+// Supports jobs that are compiled in two steps: first to PTX, and then by ptxas to a cubin.
 #pragma once
 
 #include <string>
@@ -7,14 +8,17 @@
 
 namespace gcache {
 
-// Those with which NVRTC would assemble the job's PTX, as the tool notes in its cubins show.
-// With PTX for a source, an option that only concerns C++ is a usage error.
+// Returns the options that make ptxas assemble the job's PTX as NVRTC would. They are the ones that
+// the tool notes in NVRTC's cubins show. If the source is PTX, an option that concerns only C++
+// throws a usage Error.
 std::vector<std::string> ptxas_options_for(const CompileJob& job);
 
-// Whether its modes need line information that it does not ask for itself.
+// Returns whether the job's cache mode rules select by file or line, although its options do not
+// ask for line information. That then has to be generated for the rules, and removed afterwards.
 bool borrows_line_information(const CompileJob& job);
 
-// The rest of `job`, once its source has become `ptx`.
+// Returns a job that finishes `job`, given the PTX that its source was compiled to. It has the same
+// architecture, output and cache modes, and only those options that concern ptxas.
 CompileJob job_for_own_ptx(const CompileJob& job, std::string ptx);
 
 }  // namespace gcache

@@ -9,7 +9,8 @@
 namespace gcache {
 namespace {
 
-// Best fit; a released block joins the gaps on both its sides.
+// Divides one large block from another allocator, using best fit. A released block is merged with
+// the gaps on both sides of it.
 class Arena final : public Allocator {
  public:
   Arena(std::unique_ptr<Allocator> source, std::size_t bytes)

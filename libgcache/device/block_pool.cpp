@@ -9,14 +9,16 @@
 namespace gcache {
 namespace {
 
-// A wait stalls every stream, so a new block is better until this many of one size lie unused.
+// Waiting for the device stalls every stream. So prefer a new block until this many lazy blocks of
+// the requested size have piled up.
 constexpr std::size_t lazy_blocks_worth_a_wait = 4;
 
 }  // namespace
 
 Queue queue_of(Stream stream) {
   if (stream != CU_STREAM_PER_THREAD) return Queue{reinterpret_cast<std::uintptr_t>(stream)};
-  // One handle for a stream in each thread. No real handle is an odd number above 1.
+  // This one handle means a different stream in each thread, so give each thread its own number. No
+  // real handle is an odd number above 1.
   static std::atomic<std::uintptr_t> threads = 0;
   thread_local const Queue own{2 * ++threads + 1};
   return own;
@@ -26,7 +28,7 @@ BlockPool::~BlockPool() {
   try {
     if (!blocks_.empty()) allocator_.wait();
   } catch (const Error&) {
-    // A device that has failed runs nothing more.
+    // A device that has failed runs no more work, so the blocks are safe to release.
   }
   for (const auto& [pointer, block] : blocks_) allocator_.release(pointer, block.capacity);
 }
@@ -108,7 +110,7 @@ std::size_t BlockPool::lazy_count(std::size_t capacity) const {
   return count;
 }
 
-// Leaves every lazy block idle, and no bin empty.
+// Waits for the device if needed, so that every lazy block is idle. It also drops the empty bins.
 void BlockPool::settle() {
   Bins idle;
   bool in_use = false;
@@ -120,8 +122,10 @@ void BlockPool::settle() {
   lazy_ = std::move(idle);
 }
 
-// After settle. An allocation that fails can take milliseconds, so this releases as much as is
-// wanted before the next try: the smallest block that is large enough, or else the largest ones.
+// Releases lazy blocks to make room for `capacity` bytes, and returns whether it released any.
+// settle() must have been called first. A failed allocation can take milliseconds, so this releases
+// the full amount before the next attempt: the smallest block that is large enough, or else the
+// largest blocks.
 bool BlockPool::release_for(std::size_t capacity) {
   std::size_t released = 0;
   while (released < capacity && !lazy_.empty()) {

@@ -5,7 +5,8 @@
 namespace gcache {
 namespace {
 
-// The caller's thread may have another context, or none, so each call brings its own.
+// The calling thread may have another context current, or none, so each call pushes the allocator's
+// context.
 class CudaAllocator final : public Allocator {
  public:
   explicit CudaAllocator(const Gpu& gpu) : context_(gpu), capacity_(gpu.memory_bytes()) {

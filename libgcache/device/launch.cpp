@@ -45,7 +45,7 @@ unsigned attribute_of(CUfunction function, CUfunction_attribute which) {
 
 void launch_shaped(CUfunction function, const LaunchShape& shape, void** arguments) {
   const auto& [grid, block, shared_bytes, stream] = shape;
-  // Past 48 KiB a kernel has to ask for it.
+  // A kernel has to opt in to more than 48 KiB of dynamic shared memory.
   constexpr auto most_shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
   if (shared_bytes > 0 && shared_bytes > attribute_of(function, most_shared) &&
       (shared_bytes > INT_MAX || CUDA_TRY(cuFuncSetAttribute, function, most_shared,

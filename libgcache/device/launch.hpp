@@ -1,9 +1,12 @@
-// Code, textures and events in the current context.
+// Wrappers for loading, launching and timing kernels, and for textures. They work in the calling
+// thread's current context, which must outlive the objects. They throw an Error if a driver call
+// fails.
 #pragma once
 
 #include <array>
 #include <string>
 
+#include "base/non_copyable.hpp"
 #include "device/driver.hpp"
 #include "gcache/kernel.hpp"
 
@@ -14,10 +17,12 @@ struct DeviceRange {
   std::size_t bytes = 0;
 };
 
+// Owns a loaded cubin. Its functions and variables are valid for as long as the Module lives.
 class Module {
  public:
   explicit Module(const std::string& cubin);
 
+  // These take the mangled name, and throw an Error if the module has no such symbol.
   [[nodiscard]] CUfunction function(const char* name) const;
   [[nodiscard]] DeviceRange variable(std::string_view name) const;
 
@@ -25,12 +30,14 @@ class Module {
   Owned<CUmodule> handle_;
 };
 
+// A one-dimensional launch shape. `threads` is the number in each block.
 struct Grid {
   unsigned blocks = 1;
   unsigned threads = 1;
 };
 
-// The arguments' types must be those of the kernel's parameters.
+// Queues a kernel on `stream`. The arguments must have exactly the types of the kernel's
+// parameters, as nothing checks or converts them.
 template <class... Arguments>
 void launch(CUfunction function, Grid grid, CUstream stream, Arguments... arguments) {
   std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
@@ -40,19 +47,22 @@ void launch(CUfunction function, Grid grid, CUstream stream, Arguments... argume
 
 unsigned attribute_of(CUfunction function, CUfunction_attribute which);
 
-// For another's kernel. A refusal names the limit that the shape is past.
+// Queues a user's kernel, whose shape may be invalid. It raises the kernel's limit on dynamic
+// shared memory if needed. If the GPU refuses the shape, it throws a usage error that names the
+// limits.
 void launch_shaped(CUfunction function, const LaunchShape& shape, void** arguments);
 
-// How much of an SM's storage a kernel leaves to shared memory. The rest is L1.
+// Sets the percentage of an SM's on-chip storage that the kernel prefers to have as shared memory.
+// The rest serves as L1.
 void set_carveout(CUfunction function, int shared_percent);
 
-// A texture object over device memory, with texels of one or four 32-bit words.
-class Texture {
+// Owns a texture object over existing device memory, which must outlive it. A texel is one or four
+// 32-bit words.
+class Texture : NonCopyable {
  public:
-  // One-dimensional if `row_bytes` is 0.
+  // The texture is one-dimensional if `row_bytes` is 0, and otherwise two-dimensional with that
+  // pitch.
   Texture(CUdeviceptr start, std::size_t bytes, unsigned texel_bytes, std::size_t row_bytes = 0);
-  Texture(const Texture&) = delete;
-  Texture& operator=(const Texture&) = delete;
   ~Texture();
 
   [[nodiscard]] CUtexObject handle() const { return handle_; }
@@ -61,14 +71,15 @@ class Texture {
   CUtexObject handle_ = 0;
 };
 
-// Times work on a stream by the GPU's clock.
+// Times work on a stream with a pair of CUDA events.
 class Stopwatch {
  public:
   Stopwatch();
 
   void start(CUstream stream) const;
   void stop(CUstream stream) const;
-  // Waits for the work.
+
+  // Waits for the work that was queued before stop(), and returns the time from start() to stop().
   [[nodiscard]] double seconds() const;
 
  private:

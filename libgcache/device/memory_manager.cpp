@@ -25,7 +25,8 @@ struct MemoryManager::State {
         limit(std::min(chosen.budget, allocator->capacity())),
         pool(*allocator, chosen.budget) {}
 
-  // Refuses what could not fit even alone.
+  // Rounds `bytes` up to the alignment of a block. Throws if that would not fit even on an empty
+  // device.
   std::size_t capacity_for(std::size_t bytes, std::string_view label) {
     if (bytes == 0 || bytes > max_request) {
       throw_usage("'" + printable(label) + "' asks for " + std::to_string(bytes) +
@@ -50,7 +51,8 @@ struct MemoryManager::State {
     return *block;
   }
 
-  // False if no object is left to evict, or if there would be no room even with all of them gone.
+  // Evicts one object. Returns false instead if none can be evicted, or if `capacity` bytes would
+  // not fit even after evicting them all.
   bool evict_for(std::size_t capacity) {
     const auto rank = [&](const ManagedObject& object) {
       return eviction_rank(object, settings.policy);
@@ -75,8 +77,9 @@ struct MemoryManager::State {
     return true;
   }
 
-  // Spares of other sizes make way, so that all pinned memory stays within the most that objects
-  // have needed at once.
+  // Gives the object host memory, reusing a spare of the same size if there is one. Otherwise it
+  // first frees spares of other sizes, so that the total of pinned memory stays within the most
+  // that objects have needed at once.
   void reserve_host(ManagedObject& object) {
     if (auto spare = spare_host.extract(object.size)) {
       object.host = std::move(spare.mapped());
@@ -165,8 +168,9 @@ struct MemoryManager::State {
     result.evictions = evictions;
     for (const auto& [size, memory] : spare_host) result.lazy_host_bytes += size;
     for (const auto& [name, label] : labels) result.labels.emplace_back(label).label = name;
-    std::stable_sort(result.labels.begin(), result.labels.end(),
-                     [](const auto& a, const auto& b) { return a.device_bytes > b.device_bytes; });
+    std::ranges::stable_sort(result.labels, [](const auto& a, const auto& b) {
+      return a.device_bytes > b.device_bytes;
+    });
     return result;
   }
 
@@ -191,7 +195,7 @@ struct MemoryManager::State {
   std::size_t limit;
   BlockPool pool;
   std::map<ObjectId, ManagedObject> objects;
-  // Of removed objects, by size.
+  // The host memory of removed objects, by size, kept for reuse.
   std::multimap<std::size_t, HostMemory> spare_host;
   std::uint64_t uses = 0;
   std::uint64_t evictions = 0;
@@ -236,7 +240,7 @@ std::optional<std::size_t> MemoryManager::size_of(DevicePointer pointer) const {
 }
 
 ObjectId MemoryManager::create(std::size_t bytes, std::string_view label, const void* contents) {
-  // Unique in the process, so that one manager never mistakes another's id for its own.
+  // Ids are unique in the process, so that one manager never mistakes another's id for its own.
   static std::atomic<std::uint64_t> ids = 0;
   const std::lock_guard guard(state_->mutex);
   state_->capacity_for(bytes, label);

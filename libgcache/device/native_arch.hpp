@@ -4,8 +4,8 @@
 
 namespace gcache {
 
-// The architecture of the first GPU, such as "sm_90". Loads the driver. Throws an Error of kind
-// no_gpu if there is none.
+// Returns the architecture of the first GPU, such as "sm_90". This loads the driver. Throws an
+// Error of kind no_gpu if there is no GPU.
 std::string native_arch();
 
 }  // namespace gcache

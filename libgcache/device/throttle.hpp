@@ -6,13 +6,15 @@
 
 namespace gcache {
 
-// Asks the driver's management library, NVML, why a GPU's clocks are held down.
+// Asks NVML, the driver's management library, whether a GPU's clocks are being throttled. NVML is
+// loaded at run time, and stays loaded.
 class ThrottleSensor {
  public:
-  // Throws if NVML cannot tell for this GPU.
+  // Throws an Error if NVML is not installed, or cannot report on this GPU.
   explicit ThrottleSensor(const Gpu& gpu);
 
-  // Such as "power cap"; empty if nothing holds them down now.
+  // Returns why the GPU is throttled at this moment, such as "power cap", or an empty string if it
+  // is not. Throws an Error if NVML fails.
   [[nodiscard]] std::string reason() const;
 
  private:

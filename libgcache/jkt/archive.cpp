@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/zstd.hpp"
 
 namespace gcache::jkt {
 namespace {
 
-// The index is at the end, so a stream has to be kept somewhere before it can be read.
+// Copies a pipe to a temporary file, because the index is at the end and has to be read first.
 File spool(const File& stream) {
   std::string start(header_bytes, '\0');
   start.resize(stream.read(start.data(), start.size()));
@@ -23,8 +24,8 @@ File spool(const File& stream) {
 
 }  // namespace
 
-void refuse(const std::string& name, const Damage& damage) {
-  throw Error(name + " is damaged: " + damage.what() + "; fetch or save it again");
+void throw_corrupt(const std::string& name, const Corruption& corruption) {
+  throw Error(name + " is damaged: " + corruption.what() + "; fetch or save it again");
 }
 
 struct Archive::Contents {
@@ -34,25 +35,34 @@ struct Archive::Contents {
   };
 
   explicit Contents(File opened) : file(std::move(opened)), index(read_tail(file)) {
+    file.keep_in_child();
     for (const Block& block : index.blocks) blocks[block.stream].push_back(&block);
     by_id.reserve(index.entries.size());
     for (const Summary& entry : index.entries) {
       by_id.push_back({&entry, sizes});
       for (const Stream stream : {heads, bodies}) sizes[stream] += stream_sizes(entry)[stream];
     }
-    std::sort(by_id.begin(), by_id.end(),
-              [](const Location& a, const Location& b) { return id_of(a) < id_of(b); });
+    std::ranges::sort(by_id,
+                      [](const Location& a, const Location& b) { return id_of(a) < id_of(b); });
     const auto same = [](const Location& a, const Location& b) { return id_of(a) == id_of(b); };
-    if (std::adjacent_find(by_id.begin(), by_id.end(), same) != by_id.end()) {
-      throw Damage("it lists an entry twice");
+    if (std::ranges::adjacent_find(by_id, same) != by_id.end()) {
+      throw Corruption("it lists an entry twice");
     }
   }
 
   static std::string_view id_of(const Location& location) { return view(location.entry->id); }
 
   [[nodiscard]] auto first_from(std::string_view id) const {
-    return std::partition_point(by_id.begin(), by_id.end(),
-                                [&](const Location& location) { return id_of(location) < id; });
+    return std::ranges::partition_point(
+        by_id, [&](const Location& location) { return id_of(location) < id; });
+  }
+
+  [[nodiscard]] std::string frame(Stream stream, std::size_t number) const {
+    const Block& listed = *blocks[stream].at(number);
+    std::string bytes = file.read_at(listed.offset, listed.frame_size);
+    if (sha256(bytes) == listed.frame_digest) return bytes;
+    throw Corruption("the checksum of the block at byte " + std::to_string(listed.offset) +
+                     " is wrong");
   }
 
   File file;
@@ -62,18 +72,48 @@ struct Archive::Contents {
   std::vector<Location> by_id;
 };
 
-// The bytes of one entry: a range of each stream, which may cross blocks.
+// Caches the most recently read block of each stream. The readers of entries share ownership of it,
+// and so can outlive the Archive.
+class Archive::Blocks {
+ public:
+  explicit Blocks(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+  [[nodiscard]] std::uint64_t block_size() const { return contents_->index.block_size; }
+
+  std::shared_ptr<const std::string> get(Stream stream, std::size_t number) {
+    const std::lock_guard guard(mutex_);
+    std::shared_ptr<const std::string>& kept = kept_[stream];
+    if (kept && kept_numbers_[stream] == number) return kept;
+    kept.reset();
+    const std::uint64_t size =
+        std::min(block_size(), contents_->sizes[stream] - number * block_size());
+    kept = std::make_shared<const std::string>(decompress(contents_->frame(stream, number), size));
+    kept_numbers_[stream] = number;
+    return kept;
+  }
+
+ private:
+  std::shared_ptr<const Contents> contents_;
+  std::mutex mutex_;
+  PerStream<std::size_t> kept_numbers_{};
+  PerStream<std::shared_ptr<const std::string>> kept_;
+};
+
+// Reads the bytes of one entry: a range of the stream of heads, then a range of the stream of
+// bodies. Either range may cross blocks.
 class Archive::Span : public Reader {
  public:
-  Span(Archive& archive, const Contents::Location& location)
-      : archive_(archive), offsets_(location.offsets), left_(stream_sizes(*location.entry)) {}
+  Span(std::shared_ptr<Blocks> blocks, const Contents::Location& location)
+      : blocks_(std::move(blocks)),
+        offsets_(location.offsets),
+        left_(stream_sizes(*location.entry)) {}
 
   std::string_view next(std::size_t most) override {
     const Stream stream = left_[heads] > 0 ? heads : bodies;
-    if (left_[stream] == 0) return {};
-    const std::uint64_t block_size = archive_.contents_->index.block_size;
     block_.reset();
-    block_ = archive_.block(stream, offsets_[stream] / block_size);
+    if (left_[stream] == 0) return {};
+    const std::uint64_t block_size = blocks_->block_size();
+    block_ = blocks_->get(stream, offsets_[stream] / block_size);
     const std::string_view piece = std::string_view(*block_).substr(
         offsets_[stream] % block_size, std::min<std::uint64_t>(most, left_[stream]));
     offsets_[stream] += piece.size();
@@ -82,11 +122,14 @@ class Archive::Span : public Reader {
   }
 
  private:
-  Archive& archive_;
+  std::shared_ptr<Blocks> blocks_;
   PerStream<std::uint64_t> offsets_;
   PerStream<std::uint64_t> left_;
   std::shared_ptr<const std::string> block_;
 };
+
+Archive::Archive(std::shared_ptr<const Contents> contents)
+    : contents_(std::move(contents)), blocks_(std::make_shared<Blocks>(contents_)) {}
 
 std::unique_ptr<Archive> Archive::open_path(const std::string& path) {
   if (path == "-" && isatty(STDIN_FILENO) != 0) {
@@ -97,8 +140,8 @@ std::unique_ptr<Archive> Archive::open_path(const std::string& path) {
   if (!file.stamp().is_file()) {
     try {
       file = spool(file);
-    } catch (const Damage& damage) {
-      refuse(file.name(), damage);
+    } catch (const Corruption& corruption) {
+      throw_corrupt(file.name(), corruption);
     }
   }
   return open_file(std::move(file));
@@ -109,12 +152,12 @@ std::unique_ptr<Archive> Archive::open_file(File file) {
   try {
     check_header(file.read_at(0, header_bytes), name);
     return std::unique_ptr<Archive>(new Archive(std::make_shared<Contents>(std::move(file))));
-  } catch (const Damage& damage) {
-    refuse(name, damage);
+  } catch (const Corruption& corruption) {
+    throw_corrupt(name, corruption);
   }
 }
 
-std::unique_ptr<Archive> Archive::second_view() const {
+std::unique_ptr<Archive> Archive::clone() const {
   std::unique_ptr<Archive> second(new Archive(contents_));
   second->origin_ = origin_;
   return second;
@@ -140,28 +183,26 @@ std::vector<EntryId> Archive::find(const Digest& key) {
 std::optional<EntryReader> Archive::open(const EntryId& id) {
   const auto found = contents_->first_from(view(id));
   if (found == contents_->by_id.end() || found->entry->id != id) return std::nullopt;
-  EntryReader entry = open_listed(std::make_unique<Span>(*this, *found), *found->entry);
-  check_inputs(entry.head().inputs);
+  EntryReader entry = open_listed(
+      [blocks = blocks_, location = *found] { return std::make_unique<Span>(blocks, location); },
+      *found->entry);
+  check_manifest(entry.head().manifest);
   entry.origin = origin_;
   return entry;
 }
 
+const Index& Archive::index() const { return contents_->index; }
+
+std::string Archive::frame(Stream stream, std::size_t number) const {
+  return contents_->frame(stream, number);
+}
+
+const Digest& Archive::frame_digest(Stream stream, std::size_t number) const {
+  return contents_->blocks[stream].at(number)->frame_digest;
+}
+
 std::shared_ptr<const std::string> Archive::block(Stream stream, std::size_t number) {
-  const std::lock_guard guard(mutex_);
-  std::shared_ptr<const std::string>& kept = kept_[stream];
-  if (kept && kept_numbers_[stream] == number) return kept;
-  kept.reset();
-  const Block& listed = *contents_->blocks[stream].at(number);
-  const std::string frame = contents_->file.read_at(listed.offset, listed.frame_size);
-  if (sha256(frame) != listed.frame_digest) {
-    throw Damage("the checksum of the block at byte " + std::to_string(listed.offset) +
-                 " is wrong");
-  }
-  const std::uint64_t block_size = contents_->index.block_size;
-  const std::uint64_t size = std::min(block_size, contents_->sizes[stream] - number * block_size);
-  kept = std::make_shared<const std::string>(decompress(frame, size));
-  kept_numbers_[stream] = number;
-  return kept;
+  return blocks_->get(stream, number);
 }
 
 }  // namespace gcache::jkt

@@ -1,52 +1,64 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
-#include "cache/collection.hpp"
+#include "cache/storage.hpp"
 #include "jkt/format.hpp"
 
 namespace gcache::jkt {
 
-// A .jkt read in place. Opening reads only the index. The block read last of each stream is kept,
-// so going through the entries in order decompresses each block once.
-class Archive : public Collection {
+// Reads entries from a .jkt file in place. Opening the file reads only its index. The most recently
+// read block of each stream is cached, so reading the entries in order decompresses each block
+// once.
+//
+// An Archive is thread-safe, except for set_origin(). The readers and lists that it returns may
+// outlive it. Reading a corrupt entry or block throws Corruption, which throw_corrupt() turns into
+// an error for the user.
+class Archive : public Storage {
  public:
-  // "-" is standard input. Throws an Error that names the file and what is wrong with it.
+  // Opens the file at `path`, or standard input for "-". A pipe is first copied to a temporary
+  // file. Throws an Error that names the file and says what is wrong with it.
   static std::unique_ptr<Archive> open_path(const std::string& path);
-  // The same for a regular file that is open already.
+  // Like open_path(), for a regular file that is already open.
   static std::unique_ptr<Archive> open_file(File file);
 
-  // The same file with blocks of its own, for a thread that reads another part of it.
-  [[nodiscard]] std::unique_ptr<Archive> second_view() const;
+  // Returns an Archive that shares this one's file and index, but has its own block cache. Threads
+  // that read different parts of the file should each have one.
+  [[nodiscard]] std::unique_ptr<Archive> clone() const;
 
   [[nodiscard]] std::string name() const override;
   std::shared_ptr<const std::vector<Summary>> list() override;
   std::vector<EntryId> find(const Digest& key) override;
   std::optional<EntryReader> open(const EntryId& id) override;
-  bool heal(const EntryId& /*id*/) override { return false; }
+  bool discard_corrupt(const EntryId& /*id*/) override { return false; }
 
   [[nodiscard]] std::uint64_t file_size() const;
-  // Of every entry that is opened from now on.
+  // Sets the origin of every entry that is opened from now on. The default is Origin::unverified.
   void set_origin(Origin origin) { origin_ = origin; }
+
+  // The next four functions let a Writer copy whole blocks. `number` counts the blocks of one
+  // stream from 0. frame() returns a block still compressed, and block() decompressed. Both check
+  // it against its digest.
+  [[nodiscard]] const Index& index() const;
+  [[nodiscard]] std::string frame(Stream stream, std::size_t number) const;
+  [[nodiscard]] const Digest& frame_digest(Stream stream, std::size_t number) const;
+  std::shared_ptr<const std::string> block(Stream stream, std::size_t number);
 
  private:
   struct Contents;
+  class Blocks;
   class Span;
 
-  explicit Archive(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
-  std::shared_ptr<const std::string> block(Stream stream, std::size_t number);
+  explicit Archive(std::shared_ptr<const Contents> contents);
 
   std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<Blocks> blocks_;
   Origin origin_ = Origin::unverified;
-  std::mutex mutex_;
-  PerStream<std::size_t> kept_numbers_{};
-  PerStream<std::shared_ptr<const std::string>> kept_;
 };
 
-// Turns damage in the file `name` into the error that its user sees.
-[[noreturn]] void refuse(const std::string& name, const Damage& damage);
+// Throws the Error that the user sees for corruption in the file `name`.
+[[noreturn]] void throw_corrupt(const std::string& name, const Corruption& corruption);
 
 }  // namespace gcache::jkt

@@ -7,8 +7,8 @@
 
 #include "base/parallel.hpp"
 #include "cache/batch.hpp"
+#include "cache/duplicates.hpp"
 #include "cache/trust.hpp"
-#include "cache/twins.hpp"
 
 namespace gcache::jkt {
 namespace {
@@ -16,9 +16,10 @@ namespace {
 constexpr std::uint64_t max_held_bytes = 4 << 20;
 constexpr unsigned max_load_threads = 8;
 
-class Meter {
+class ProgressMeter {
  public:
-  Meter(const Progress& progress, std::uint64_t total) : progress_(progress), total_(total) {}
+  ProgressMeter(const Progress& progress, std::uint64_t total)
+      : progress_(progress), total_(total) {}
 
   void advance(std::uint64_t bytes) {
     const std::lock_guard guard(mutex_);
@@ -39,143 +40,177 @@ std::uint64_t total_size(const std::vector<Summary>& entries) {
   return total;
 }
 
-// Where an entry is on offer.
-struct Offer {
+// `report` is a Written or a Verified.
+template <class Report>
+void count_entry(Report& report, const Summary& entry, std::size_t signatures) {
+  const bool is_stage = entry.label.is_stage();
+  ++(is_stage ? report.stages : report.entries);
+  if (signatures > 0) ++(is_stage ? report.signed_stages : report.signed_entries);
+}
+
+// One entry of one selection. Duplicates are candidates with the same id.
+struct Candidate {
   const Summary* entry;
   const Selection* selection;
 };
 
-// An entry that has been read to its end, and so is sound. Nothing may reach the writer before
-// that, as a pipe cannot take it back. A small one is held; a large one is read again.
+// An entry that has been read to its end, and so is known to be intact. No bytes may reach the
+// writer before that, because a pipe cannot take them back. Large outputs are not held in memory,
+// and are read again for writing.
 struct Checked {
-  const Offer* offer = nullptr;
-  Summary summary;
-  Standing standing;
-  std::optional<std::string> bytes;
+  Storage* storage = nullptr;
+  Entry entry;
+  Rank rank;
 };
 
-std::optional<Checked> check(const Offer& offer, bool with_digest,
-                             std::uint64_t most_held = max_held_bytes) {
-  const Selection& selection = *offer.selection;
-  Checked checked;
-  const bool sound = with_entry(*selection.collection, offer.entry->id, [&](EntryReader& entry) {
-    if (selection.change) {
-      Entry whole = entry.read_all();
-      selection.change(whole, entry.origin);
-      entry = reader_of(encode_entry(whole));
-    }
-    checked = {&offer, entry.summary(), {}, {}};
-    if (selection.change || checked.summary.size <= most_held)
-      checked.bytes.emplace().reserve(checked.summary.size);
-    Sha256 hash;
-    entry.copy_encoded([&](std::string_view piece) {
-      if (with_digest) hash.add(piece);
-      if (checked.bytes) *checked.bytes += piece;
-    });
-    checked.standing = Standing::of(entry.head(), hash.finish());
+std::optional<Checked> check(const Candidate& candidate, bool with_digest) {
+  const Selection& selection = *candidate.selection;
+  std::optional<Checked> checked;
+  with_entry(*selection.storage, candidate.entry->id, [&](EntryReader& reader) {
+    Entry entry = reader.read_all(max_held_bytes);
+    if (selection.change) selection.change(entry, reader.origin);
+    const Rank rank = Rank::of(entry, with_digest ? reader_of(entry).payload_digest() : Digest());
+    checked = {selection.storage, std::move(entry), rank};
   });
-  if (!sound) return std::nullopt;
   return checked;
 }
 
-Entry whole_entry(const Checked& checked) {
-  const auto again = check(*checked.offer, false, UINT64_MAX);
-  if (!again)
-    throw Error(checked.offer->selection->collection->name() +
-                " changed while it was read; try again");
-  return reader_of(*again->bytes).read_all();
-}
-
-// Of the offers of one id.
-std::optional<Checked> choose(std::span<const Offer> offers) {
+// Picks the best of the candidates for one id, and merges the others into it. Returns std::nullopt
+// if none is intact.
+std::optional<Checked> choose(std::span<const Candidate> candidates) {
   std::vector<Checked> sound;
   std::exception_ptr refusal;
-  for (const Offer& offer : offers) {
+  for (const Candidate& candidate : candidates) {
     try {
-      if (auto checked = check(offer, offers.size() > 1)) sound.push_back(std::move(*checked));
+      if (auto checked = check(candidate, candidates.size() > 1))
+        sound.push_back(std::move(*checked));
     } catch (const Untrusted&) {
       refusal = std::current_exception();
     }
   }
   if (sound.empty() && refusal) std::rethrow_exception(refusal);
   if (sound.empty()) return std::nullopt;
-  std::sort(sound.begin(), sound.end(),
-            [](const Checked& a, const Checked& b) { return a.standing.outranks(b.standing); });
+  std::ranges::sort(sound,
+                    [](const Checked& a, const Checked& b) { return a.rank.outranks(b.rank); });
   Checked best = std::move(sound.front());
-  std::optional<Entry> heir;
   for (const Checked& other : std::span(sound).subspan(1)) {
-    if (!best.standing.may_gain_from(other.standing)) continue;
-    if (!heir) heir = whole_entry(best);
-    inherit(*heir, whole_entry(other));
+    if (best.rank.may_gain_from(other.rank)) merge_duplicate(best.entry, other.entry);
   }
-  if (heir) best.summary = reader_of(*(best.bytes = encode_entry(*heir))).summary();
   return best;
 }
 
-bool write_entry(const Checked& checked, Writer& writer) {
-  if (checked.bytes) {
-    writer.begin_entry(checked.summary);
-    writer.write(*checked.bytes);
-    return true;
-  }
-  bool begun = false;
-  const bool written = with_entry(
-      *checked.offer->selection->collection, checked.summary.id, [&](EntryReader& entry) {
-        begun = true;
-        writer.begin_entry(entry.summary());
-        entry.copy_encoded([&](std::string_view piece) { writer.write(piece); });
-      });
-  if (begun && !written) {
-    throw Error(checked.offer->selection->collection->name() +
-                " was damaged while it was read; try again");
-  }
-  return written;
+void write_entry(EntryReader& entry, Writer& writer) {
+  writer.begin_entry(entry.summary());
+  entry.copy_encoded([&](std::string_view piece) { writer.write(piece); });
 }
 
-struct Rival {
-  Collection* collection;
+// Writes the best of the candidates for one id. Returns its number of signatures, or std::nullopt
+// if no candidate is intact.
+std::optional<std::size_t> write_best(std::span<const Candidate> candidates, Writer& writer) {
+  const Selection& first = *candidates.front().selection;
+  // Corruption in a .jkt file aborts the write anyway, so its entries need no check beforehand.
+  if (candidates.size() == 1 && !first.change && dynamic_cast<Archive*>(first.storage) != nullptr) {
+    std::size_t signatures = 0;
+    with_entry(*first.storage, candidates.front().entry->id, [&](EntryReader& entry) {
+      signatures = count_signatures(entry.head());
+      write_entry(entry, writer);
+    });
+    return signatures;
+  }
+  const std::optional<Checked> best = choose(candidates);
+  if (!best) return std::nullopt;
+  try {
+    EntryReader entry = reader_of(best->entry);
+    write_entry(entry, writer);
+  } catch (const Corruption&) {
+    throw Error(best->storage->name() + " was damaged while it was read; try again");
+  }
+  return count_signatures(best->entry);
+}
+
+// If the union starts with the same entries as the file that it replaces, has the writer copy that
+// part. Returns the number of entries copied.
+std::size_t copy_leading_entries(std::span<const Candidate> candidates, std::uint64_t block_size,
+                                 Writer& writer, Written& written) {
+  const Selection* source = candidates.empty() ? nullptr : candidates.front().selection;
+  auto* former =
+      source != nullptr && source->is_former ? dynamic_cast<Archive*>(source->storage) : nullptr;
+  if (former == nullptr || source->change || former->index().block_size != block_size) return 0;
+  const std::vector<Summary>& entries = former->index().entries;
+  std::size_t count = 0;
+  while (count < std::min(candidates.size(), entries.size()) &&
+         candidates[count].entry == &entries[count] &&
+         (count + 1 == candidates.size() || candidates[count + 1].entry->id != entries[count].id)) {
+    with_entry(*former, entries[count++].id, [&](EntryReader& entry) {
+      count_entry(written, entry.summary(), count_signatures(entry.head()));
+    });
+  }
+  try {
+    writer.copy_leading(*former, count);
+  } catch (const Corruption& corruption) {
+    throw_corrupt(former->name(), corruption);
+  }
+  return count;
+}
+
+struct Duplicate {
+  Storage* storage;
   Origin origin;
-  Standing standing;
+  Rank rank;
 };
 
-std::optional<Rival> rival_in(Collection& collection, const EntryId& id) {
-  std::optional<Rival> rival;
-  with_entry(collection, id, [&](EntryReader& entry) {
-    rival = {&collection, entry.origin, Standing::of(entry.head(), entry.payload_digest())};
+std::optional<Duplicate> duplicate_in(Storage& storage, const EntryId& id) {
+  std::optional<Duplicate> duplicate;
+  with_entry(storage, id, [&](EntryReader& entry) {
+    duplicate = {&storage, entry.origin, Rank::of(entry.head(), entry.payload_digest())};
   });
-  return rival;
+  return duplicate;
 }
 
-// Returns whether the store lacked the entry.
+// Adds an entry of `file` to the batch, merged with any duplicate in the store. Returns true if the
+// store lacked the entry.
 bool stage(Archive& file, const EntryId& id, Store& store, Batch& batch) {
-  const auto stored = rival_in(store, id);
-  const auto offered = stored ? rival_in(file, id) : std::nullopt;
+  const auto stored = duplicate_in(store, id);
+  const auto offered = stored ? duplicate_in(file, id) : std::nullopt;
   if (!stored || !offered) {
     with_entry(file, id, [&](EntryReader& entry) { batch.add(entry); });
     return !stored;
   }
   const bool is_replaced =
-      offered->standing.outranks(stored->standing) ||
+      offered->rank.outranks(stored->rank) ||
       (stored->origin == Origin::unverified && offered->origin != Origin::unverified);
-  const Rival& winner = is_replaced ? *offered : *stored;
-  const Rival& loser = is_replaced ? *stored : *offered;
-  const bool inherits = winner.standing.may_gain_from(loser.standing);
-  if (!is_replaced && !inherits) {
+  const Duplicate& winner = is_replaced ? *offered : *stored;
+  const Duplicate& loser = is_replaced ? *stored : *offered;
+  const bool merges = winner.rank.may_gain_from(loser.rank);
+  if (!is_replaced && !merges) {
     batch.keep(id);
     return false;
   }
-  with_entry(*winner.collection, id, [&](EntryReader& entry) {
-    if (!inherits) return batch.add(entry);
-    Entry heir = entry.read_all();
-    with_entry(*loser.collection, id, [&](EntryReader& other) { inherit(heir, other.read_all()); });
-    EntryReader enriched = reader_of(encode_entry(heir));
-    enriched.origin = entry.origin;
-    batch.add(enriched);
+  with_entry(*winner.storage, id, [&](EntryReader& entry) {
+    if (!merges) return batch.add(entry);
+    Entry merged = entry.read_all(max_held_bytes);
+    with_entry(*loser.storage, id, [&](EntryReader& other) {
+      merge_duplicate(merged, other.read_all(max_held_bytes));
+    });
+    EntryReader reader = reader_of(merged);
+    reader.origin = entry.origin;
+    batch.add(reader);
   });
   return false;
 }
 
-// The boundaries of up to `parts` runs of entries with about equal bytes.
+void reserve_files(const std::vector<Summary>& entries, const Store& store, Batch& batch) {
+  std::vector<EntryId> ids;
+  std::uint64_t lacking = 0;
+  for (const Summary& entry : entries) {
+    if (!store.stored(ids.emplace_back(entry.id))) ++lacking;
+  }
+  batch.check_fits(ids);
+  batch.reserve(lacking, ids);
+}
+
+// Splits the entries into up to `parts` runs of about equal size in bytes. Returns the boundaries
+// of the runs.
 std::vector<std::size_t> split_evenly(const std::vector<Summary>& entries, unsigned parts) {
   const std::uint64_t share = total_size(entries) / parts + 1;
   std::vector<std::size_t> bounds{0};
@@ -189,14 +224,20 @@ std::vector<std::size_t> split_evenly(const std::vector<Summary>& entries, unsig
 
 }  // namespace
 
-bool with_entry(Collection& collection, const EntryId& id,
-                const std::function<void(EntryReader&)>& use) {
+Tally tally_of(Archive& file) {
+  Tally tally{.bytes = file.file_size()};
+  for (const Summary& entry : file.index().entries)
+    ++(entry.label.is_stage() ? tally.stages : tally.entries);
+  return tally;
+}
+
+bool with_entry(Storage& storage, const EntryId& id, const std::function<void(EntryReader&)>& use) {
   try {
-    std::optional<EntryReader> entry = collection.open(id);
+    std::optional<EntryReader> entry = storage.open(id);
     if (entry) use(*entry);
     return entry.has_value();
-  } catch (const Damage& damage) {
-    if (!collection.heal(id)) refuse(collection.name(), damage);
+  } catch (const Corruption& corruption) {
+    if (!storage.discard_corrupt(id)) throw_corrupt(storage.name(), corruption);
     return false;
   }
 }
@@ -204,30 +245,33 @@ bool with_entry(Collection& collection, const EntryId& id,
 Written write_union(const std::vector<Selection>& selections, const File& out,
                     const Progress& progress, std::uint64_t block_size) {
   std::vector<std::shared_ptr<const std::vector<Summary>>> lists;
-  std::vector<Offer> offers;
+  std::vector<Candidate> candidates;
   std::uint64_t total = 0;
   for (const Selection& selection : selections) {
-    for (const Summary& entry : *lists.emplace_back(selection.collection->list())) {
+    for (const Summary& entry : *lists.emplace_back(selection.storage->list())) {
       if (selection.wanted && !selection.wanted(entry)) continue;
-      offers.push_back({&entry, &selection});
+      candidates.push_back({&entry, &selection});
       total += entry.size;
     }
   }
-  std::sort(offers.begin(), offers.end(),
-            [](const Offer& a, const Offer& b) { return comes_before(*a.entry, *b.entry); });
+  std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
+    return comes_before(*a.entry, *b.entry);
+  });
 
-  Meter meter(progress, total);
+  ProgressMeter meter(progress, total);
   Writer writer(out, block_size);
   Written written;
-  for (auto offer = offers.begin(); offer != offers.end();) {
-    const auto end = std::find_if(offer, offers.end(), [&](const Offer& other) {
-      return other.entry->id != offer->entry->id;
+  auto candidate = candidates.begin();
+  for (std::size_t left = copy_leading_entries(candidates, block_size, writer, written); left > 0;
+       --left)
+    meter.advance(candidate++->entry->size);
+  while (candidate != candidates.end()) {
+    const auto end = std::find_if(candidate, candidates.end(), [&](const Candidate& other) {
+      return other.entry->id != candidate->entry->id;
     });
-    if (const auto best = choose({offer, end}); best && write_entry(*best, writer)) {
-      ++written.entries;
-      if (best->standing.signatures > 0) ++written.signed_entries;
-    }
-    for (; offer != end; ++offer) meter.advance(offer->entry->size);
+    if (const auto signatures = write_best({candidate, end}, writer))
+      count_entry(written, *candidate->entry, *signatures);
+    for (; candidate != end; ++candidate) meter.advance(candidate->entry->size);
   }
   written.bytes = writer.finish();
   return written;
@@ -235,35 +279,39 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
 
 Loaded load(Archive& file, Store& store, const Progress& progress) try {
   const auto entries = file.list();
-  Meter meter(progress, total_size(*entries));
+  ProgressMeter meter(progress, total_size(*entries));
   Batch batch(store);
+  if (store.quota().has_limit()) reserve_files(*entries, store, batch);
   std::atomic<std::uint64_t> added = 0;
-  const unsigned threads = std::min(core_count(), max_load_threads);
+  // Each thread holds a block and its frame, which matters where entries fill whole blocks.
+  const bool has_large_entry = std::ranges::any_of(
+      *entries, [](const Summary& entry) { return entry.size > default_block_size; });
+  const unsigned threads = std::min(usable_threads(), has_large_entry ? 2 : max_load_threads);
   const std::vector<std::size_t> bounds = split_evenly(*entries, threads);
   parallel_for(bounds.size() - 1, threads, [&](std::size_t part) {
-    const std::unique_ptr<Archive> own = file.second_view();
+    const std::unique_ptr<Archive> own = file.clone();
     for (std::size_t i = bounds[part]; i < bounds[part + 1]; ++i) {
-      if (stage(*own, (*entries)[i].id, store, batch)) ++added;
+      if (stage(*own, (*entries)[i].id, store, batch) && !(*entries)[i].label.is_stage()) ++added;
       meter.advance((*entries)[i].size);
     }
   });
-  store.ledger().record_loaded(*entries);
+  store.record_loaded(*entries);
   const Tally evicted = batch.commit();
-  return {entries->size(), added, evicted};
+  const Tally held = tally_of(file);
+  return {held.entries, added, evicted, held.stages};
 } catch (const OverLimit& error) {
   throw Error("cannot load " + file.name() + ": " + error.what() +
               ", or trim the file with `gcache prune`");
 }
 
-Verified verify(Collection& collection, const Progress& progress) {
-  const auto entries = collection.list();
-  Meter meter(progress, total_size(*entries));
+Verified verify(Storage& storage, const Progress& progress) {
+  const auto entries = storage.list();
+  ProgressMeter meter(progress, total_size(*entries));
   Verified verified;
   for (const Summary& listed : *entries) {
-    with_entry(collection, listed.id, [&](EntryReader& entry) {
+    with_entry(storage, listed.id, [&](EntryReader& entry) {
       entry.copy_encoded([](std::string_view) {});
-      ++verified.entries;
-      if (count_signatures(entry.head()) > 0) ++verified.signed_entries;
+      count_entry(verified, listed, count_signatures(entry.head()));
     });
     meter.advance(listed.size);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "base/parallel.hpp"
@@ -13,10 +14,12 @@ namespace gcache::jkt {
 namespace {
 
 constexpr int level = 9;
-// A match may reach back through a whole block.
+// The window is as large as a block, so that a match can reach back to the block's start.
 constexpr int window_log = std::countr_zero(default_block_size);
-// Each takes about 30 MiB.
+// Each thread takes about 30 MiB. Fewer are used once an entry spans several blocks, because its
+// reader needs memory too.
 constexpr unsigned max_threads = 4;
+constexpr unsigned max_threads_for_a_large_entry = 2;
 
 [[noreturn]] void refuse_size(const File& out, const std::string& excess) {
   throw Error("cannot write " + out.name() + ": " + excess +
@@ -25,7 +28,8 @@ constexpr unsigned max_threads = 4;
 
 }  // namespace
 
-Writer::Writer(const File& out, std::uint64_t block_size) : out_(out) {
+Writer::Writer(const File& out, std::uint64_t block_size)
+    : out_(out), threads_(std::min(usable_threads(), max_threads)) {
   index_.block_size = block_size;
   put(encode_header());
 }
@@ -36,6 +40,28 @@ void Writer::begin_entry(const Summary& entry) {
   }
   index_.entries.push_back(entry);
   head_left_ = entry.head_size;
+  if (entry.size > 2 * index_.block_size)
+    threads_ = std::min(threads_, max_threads_for_a_large_entry);
+}
+
+// A block is placed in the file when its last byte is written. Going through the entries in order
+// therefore gives the blocks the same order as in `former`.
+void Writer::copy_leading(Archive& former, std::size_t entries) {
+  PerStream<std::uint64_t> sizes{};
+  PerStream<std::size_t> blocks{};
+  for (const Summary& entry : std::span(former.index().entries).first(entries)) {
+    index_.entries.push_back(entry);
+    for (const Stream stream : {heads, bodies}) {
+      sizes[stream] += stream_sizes(entry)[stream];
+      for (; blocks[stream] < sizes[stream] / index_.block_size; ++blocks[stream])
+        put_block(stream, former.frame(stream, blocks[stream]),
+                  former.frame_digest(stream, blocks[stream]));
+    }
+  }
+  for (const Stream stream : {heads, bodies}) {
+    if (const std::uint64_t rest = sizes[stream] % index_.block_size)
+      append(stream, std::string_view(*former.block(stream, blocks[stream])).substr(0, rest));
+  }
 }
 
 void Writer::write(std::string_view bytes) {
@@ -57,17 +83,29 @@ void Writer::append(Stream stream, std::string_view bytes) {
 }
 
 void Writer::start_block(Stream stream) {
-  if (compressing_.size() >= std::min(core_count(), max_threads)) write_oldest_block();
-  auto work = [block = std::exchange(filling_[stream], {})] {
-    return compress(block, level, window_log);
-  };
-  compressing_.push_back({stream, std::async(std::launch::async, std::move(work))});
+  while (compressing_.size() >= threads_) write_oldest_block();
+  // The block is shared because, if the thread fails to start, its copy of `work` is destroyed, and
+  // the fallback below still needs the bytes.
+  const auto block = std::make_shared<std::string>(std::exchange(filling_[stream], {}));
+  const auto work = [block] { return compress(std::exchange(*block, {}), level, window_log); };
+  std::future<std::string> frame;
+  try {
+    if (threads_ > 1) frame = std::async(std::launch::async, work);
+  } catch (const std::system_error&) {
+    threads_ = 1;
+  }
+  compressing_.push_back(
+      {stream, frame.valid() ? std::move(frame) : std::async(std::launch::deferred, work)});
 }
 
 void Writer::write_oldest_block() {
   const std::string frame = compressing_.front().frame.get();
-  index_.blocks.push_back({compressing_.front().stream, frame.size(), sha256(frame), written_});
+  put_block(compressing_.front().stream, frame, sha256(frame));
   compressing_.pop_front();
+}
+
+void Writer::put_block(Stream stream, std::string_view frame, const Digest& digest) {
+  index_.blocks.push_back({stream, frame.size(), digest, written_});
   put(frame);
 }
 

@@ -20,7 +20,7 @@ template <class Read>
 Key read_key(const char* pem, std::size_t size, Read read) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem, static_cast<int>(size)),
                                                        BIO_free);
-  // Without this it would ask for a passphrase on the terminal.
+  // Without this callback, OpenSSL would ask for a passphrase on the terminal.
   const auto no_passphrase = [](char*, int, int, void*) { return -1; };
   Key key(text ? read(text.get(), nullptr, no_passphrase, nullptr) : nullptr, EVP_PKEY_free);
   if (key && EVP_PKEY_id(key.get()) != EVP_PKEY_ED25519) key.reset();
@@ -70,7 +70,7 @@ bool verify(const KeyBytes& public_key, const KeyBytes& message, const Signature
 const gcache::Ed25519* gcache_ed25519() {
   static const gcache::Ed25519 functions{gcache::read_private, gcache::read_public, gcache::sign,
                                          gcache::verify};
-  // A program can compile in an exit handler.
+  // OpenSSL must not clean up at exit, because a program can still compile in an exit handler.
   return OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr) == 1
              ? &functions
              : nullptr;

@@ -1,7 +1,11 @@
-// What the hook library offers, and the log that it writes. The log is read by the same build of
-// gcache on the same machine, so its layout is no format.
+// The interface of the hook library, libgcache-observe.so, which intercepts a compiler's libc
+// calls, and the layout of the log that it writes. A worker links the library and calls
+// gcache_observe_begin. A compiler that is a program gets it through LD_PRELOAD.
+//
+// The log is read by the same build of gcache on the same machine, so its layout is free to change.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -9,64 +13,102 @@
 
 namespace gcache {
 
+// What a log record describes. The order matters: derive_dependencies rejects `write` and every
+// later value.
 enum class Access : std::uint32_t {
-  read,       // opened for reading
-  probe,      // stat or access
-  link,       // lstat or readlink
-  real_path,  // realpath
-  listing,    // opendir
-  variable,   // getenv
-  write,      // created, changed or removed
-  escape,     // anything after which the log is not the whole story
+  read,          // opened for reading
+  probe,         // stat or access
+  link,          // lstat or readlink
+  real_path,     // realpath
+  listing,       // opendir
+  variable,      // getenv
+  write,         // created, changed or removed
+  unobservable,  // a call whose effects cannot be observed, which makes the log incomplete
 
-  // The rest are only in the log of a tree of processes. A program announces itself with the first.
+  // The remaining values occur only in the log of a process tree. Each program announces itself
+  // with a `program` record when it starts.
   program,       // the file that was executed
-  interpreter,   // of that file, if it is a script
-  word,          // one of its command line
-  program_path,  // its PATH
-  library_path,  // its LD_LIBRARY_PATH
-  library,       // one that it has loaded
-  served,        // gcache has done its work
-  spared,        // a file that it meant to remove
+  interpreter,   // the interpreter of that file, if it is a script
+  argument,      // one argument of the program's command line
+  program_path,  // the program's PATH
+  library_path,  // the program's LD_LIBRARY_PATH
+  library,       // a shared library that the program has loaded
+  preserved,     // a file that the program tried to remove, but that the hooks kept
+  renamed,       // the old name of a file that was renamed or linked
   launch,        // an attempt to start a program
   failed_launch,
 
+  // These come from the process that serves a stage, and not from a libc call.
+  stage,   // the outcome of one stage, or an empty name for a step that is not cached
+  search,  // a search of PATH or LD_LIBRARY_PATH, as the name of a fact
 };
 
-// Followed by `name_size` bytes: a path, a variable's name, or the words for an escape.
+// The fixed part of a log record. It is followed by `name_size` bytes without a terminator: a path,
+// the name of a variable, or the description of an escape.
 struct AccessRecord {
-  Access access = Access::escape;
+  Access access = Access::unobservable;
   std::int32_t error = 0;  // errno, if the call failed
   std::uint64_t name_size = 0;
-  std::int64_t time = 0;  // by the clock that dates files
-  Stamp stamp = {};       // its mode is 0 if the call gave none
+  std::int64_t time = 0;  // nanoseconds, on the coarse clock that file timestamps come from
+  Stamp stamp = {};       // its mode is 0 if the call gave no file status
   std::int64_t process = 0;
 };
 
-// A program that gets the hooks preloaded, and the path of a log in this variable, is logged from
-// start to end, with all that it starts.
+// If a program has the hooks preloaded and this variable names a log, the program is logged from
+// start to end, together with every program that it starts.
 constexpr const char* observe_variable = "GCACHE_OBSERVE";
-// For nvcc. With this set, the files that show what went into the code are not removed, and a ptxas
-// first starts the program in the second variable, under the third name, to use this folder.
-constexpr const char* stage_folder_variable = "GCACHE_STAGE_FOLDER";
-constexpr const char* stage_server_variable = "GCACHE_STAGE_SERVER";
-constexpr const char* stage_server_name = "gcache stage";
+// If this variable is set too, the hooks keep nvcc from removing the intermediate files that show
+// what went into the code. The reader of the log has to remove them.
+constexpr const char* keep_intermediates_variable = "GCACHE_KEEP_INTERMEDIATES";
 
-// Such a log is a file of this size, mostly a hole. Records follow its head.
+// If this variable is set, the hooks make nvcc run each step that is worth caching as
+// `gcache --stage STEP...`. Its value is for that process.
+constexpr const char* stage_variable = "GCACHE_STAGE";
+constexpr const char* stage_option = "--stage";
+
+// Every virtual directory starts with this.
+constexpr const char* virtual_path_start = "/gcache-";
+
+// How the hooks change what the programs of a process tree see.
+struct TreeSettings {
+  // A directory or a file that the programs know only by another path. Both texts end in a NUL
+  // byte.
+  struct Mapping {
+    std::array<char, 512> virtual_path;
+    std::array<char, 2048> real_path;
+  };
+  // A real path takes the first mapping that contains it, and so does a virtual one.
+  std::array<Mapping, 16> mappings;
+  std::uint32_t mapping_count;
+  // If there are mappings, this is what the front end is told is its process id. It makes a module
+  // id from that.
+  std::int32_t module_number;
+  // Whether the captured standard error is to pass for a terminal.
+  bool is_terminal;
+};
+// A made-up process id is at least this, which is more than any that Linux gives out.
+constexpr std::int32_t first_unused_process_id = 0x500000;
+
+// The log of a process tree is a sparse file of this size, which all of the processes map. It
+// starts with a TreeLogHead, and the records follow that.
 constexpr std::uint64_t tree_log_bytes = 256 << 20;
 struct TreeLogHead {
-  std::atomic<std::uint64_t> size;  // of the records, also of those that found no room
-  Stamp working_folder;
+  std::atomic<std::uint64_t> size;  // the total size of the records, in bytes
+  std::atomic<bool> has_lost_a_record;
+  std::int64_t start;  // when the log was created, on the clock of AccessRecord::time
+  Stamp working_directory;
+  TreeSettings settings;
 };
 
 }  // namespace gcache
 
 extern "C" {
 
-// Logs the calls of all threads to the descriptor `log`. With `skip_byte_order_marks`, a file that
-// is opened by fopen and starts with UTF-8's mark is read from after it.
+// Starts logging the calls of all threads to the descriptor `log`, which the caller must keep open
+// until gcache_observe_end. A process has only one log at a time. With `skip_byte_order_marks`, a
+// file that is opened by fopen and starts with a UTF-8 byte order mark is read from after the mark.
 __attribute__((visibility("default"))) void gcache_observe_begin(int log,
                                                                  bool skip_byte_order_marks);
-// False if some call could not be logged.
+// Stops logging. Returns false if some call could not be logged.
 __attribute__((visibility("default"))) bool gcache_observe_end();
 }

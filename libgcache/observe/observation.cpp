@@ -1,11 +1,22 @@
 #include "observe/observation.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <set>
 #include <unordered_map>
 
+#include "base/errors.hpp"
+
 namespace gcache {
+
+std::string encode_record(Access access, std::string_view name, int error, const Stamp& stamp,
+                          std::int64_t time) {
+  const AccessRecord record{access, error, name.size(), time, stamp, getpid()};
+  return std::string(reinterpret_cast<const char*>(&record), sizeof record).append(name);
+}
 
 void for_each_record(std::string_view log, const std::function<void(Observation)>& visit) {
   while (!log.empty()) {
@@ -21,17 +32,19 @@ void for_each_record(std::string_view log, const std::function<void(Observation)
 
 std::vector<Observation> without_repeats(std::vector<Observation> observations) {
   std::vector<Observation> kept;
-  std::unordered_multimap<std::string, std::size_t> places;
+  std::unordered_multimap<std::string, std::size_t> seen_at;
   for (Observation& seen : observations) {
     bool repeat = false;
-    for (auto [earlier, end] = places.equal_range(seen.name); earlier != end && !repeat;
+    for (auto [earlier, end] = seen_at.equal_range(seen.name); earlier != end && !repeat;
          ++earlier) {
-      const Observation& other = kept[earlier->second];
+      Observation& other = kept[earlier->second];
       repeat =
           other.access == seen.access && other.error == seen.error && other.stamp == seen.stamp;
+      // The calls of several programs are not in the order of their times.
+      if (repeat) other.time = std::min(other.time, seen.time);
     }
     if (repeat) continue;
-    places.emplace(seen.name, kept.size());
+    seen_at.emplace(seen.name, kept.size());
     kept.push_back(std::move(seen));
   }
   return kept;
@@ -41,6 +54,11 @@ std::vector<Observation> read_observations(std::string_view log) {
   std::vector<Observation> observations;
   for_each_record(log, [&](Observation seen) { observations.push_back(std::move(seen)); });
   return without_repeats(std::move(observations));
+}
+
+bool has_resource_error(const std::vector<Observation>& observations) {
+  return std::ranges::any_of(observations,
+                             [](const Observation& seen) { return is_resource_error(seen.error); });
 }
 
 std::vector<std::string> files_read(const std::vector<Observation>& observations) {

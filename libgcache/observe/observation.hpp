@@ -1,3 +1,4 @@
+// Decodes and queries the log that the hooks write. hooks.hpp defines its layout.
 #pragma once
 
 #include <functional>
@@ -9,6 +10,7 @@
 
 namespace gcache {
 
+// One logged call: its record, and the path or other name that followed the record.
 struct Observation : AccessRecord {
   std::string name;
 
@@ -17,15 +19,25 @@ struct Observation : AccessRecord {
   }
 };
 
-// A log that ends within a record ends in an escape.
+// Returns one record of this process, as the hooks would log it. `time` is AccessRecord::time.
+std::string encode_record(Access access, std::string_view name, int error = 0,
+                          const Stamp& stamp = {}, std::int64_t time = 0);
+// Calls `visit` for each record of `log`, in order. A truncated last record is reported as an
+// Access::unobservable, so a corrupt log makes the compile uncacheable instead of throwing.
 void for_each_record(std::string_view log, const std::function<void(Observation)>& visit);
-// In the order of their first occurrence, without repeats that saw the same.
+// Removes each observation that has the same name, access, error and stamp as an earlier one. The
+// rest keep their order.
 std::vector<Observation> without_repeats(std::vector<Observation> observations);
-// Both of those.
+// Decodes `log` as for_each_record does, and removes the repeats.
 std::vector<Observation> read_observations(std::string_view log);
 
-// The files whose bytes mattered, each once, sorted. That includes the other names of a file: under
-// `#pragma once` a compiler looks at those, sees that it has been there, and does not open them.
+// Returns whether a call failed for lack of a resource, such as descriptors or memory. The same
+// compile without gcache might have had enough.
+bool has_resource_error(const std::vector<Observation>& observations);
+
+// Returns the paths of the files whose contents mattered, sorted and without duplicates. A file
+// that was seen under several names is listed under all of them, because with `#pragma once` a
+// compiler examines a second name, recognises the file, and does not open it again.
 std::vector<std::string> files_read(const std::vector<Observation>& observations);
 
 }  // namespace gcache

@@ -1,9 +1,9 @@
-// The hooks do not see the search of PATH inside execvp, nor the loader's search for a library, nor
-// a shell's look at its environment. Each is worked out here from what they do see.
+// The hooks do not see the search of PATH inside execvp, the loader's search for a library, or a
+// shell's reads of its environment. Each is worked out here from what they do see.
 //
-// The search lists differ from machine to machine, so they are no inputs: what a name resolves to
-// is. Folders that a compiler puts before the user's are the same wherever it runs, and there the
-// name only has to stay absent.
+// PATH and LD_LIBRARY_PATH differ from machine to machine, so the dependency is not the list, but
+// the file that a name resolves to. Directories that a compiler puts before the user's are the same
+// wherever it runs, so a name that is absent from them is an ordinary negative lookup.
 #include "observe/programs.hpp"
 
 #include <unistd.h>
@@ -15,18 +15,23 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
+#include "observe/cache_links.hpp"
 
 namespace gcache {
 namespace {
 
 constexpr std::uint64_t max_script_bytes = 1 << 20;
-constexpr std::array<const char*, 2> search_lists{"PATH", "LD_LIBRARY_PATH"};
+constexpr std::array search_lists{"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"};
+// A search is stored as a fact such as "the gcc on PATH". These are part of the file format.
+constexpr std::string_view search_fact_start = "the ";
+constexpr std::string_view search_fact_middle = " on ";
 
 bool is_shell(std::string_view path) {
   return is_any_of(base_name(path), {"sh", "dash", "bash", "ash", "ksh", "zsh"});
 }
 
-// A patch to one of these must not empty a fleet's cache.
+// These libraries are not dependencies, because a system update must not invalidate the cache of a
+// whole fleet.
 bool is_system_runtime(std::string_view library) {
   const std::string_view name = base_name(library);
   return library.starts_with("/proc/") || contains(library, "/gconv/") ||
@@ -35,19 +40,26 @@ bool is_system_runtime(std::string_view library) {
                           "libutil.so", "libgcc_s.so", "libstdc++.so", "libnss_"});
 }
 
-// A path to an open file is none of these: it can stand for any input.
+// A path under /proc that names a descriptor is not noise, as it can stand for any file.
 bool is_system_noise(std::string_view path) {
   return is_any_of(path, {"/dev/null", "/dev/tty", "/dev/urandom", "/dev/random"}) ||
          path.starts_with("/sys/") || (path.starts_with("/proc/") && !contains(path, "/fd/"));
 }
 
-std::vector<std::string> paths_on(std::string_view folders, const std::string& name) {
-  std::vector<std::string> paths;
-  if (folders.empty()) return paths;
-  for (const std::string_view folder : split(folders, ':')) {
-    paths.push_back(std::string(folder.empty() ? "." : folder) + "/" + name);
+struct Search {
+  const char* variable;
+  std::string name;
+};
+
+std::optional<Search> search_of(std::string_view fact) {
+  if (!fact.starts_with(search_fact_start)) return std::nullopt;
+  fact.remove_prefix(search_fact_start.size());
+  for (const char* variable : search_lists) {
+    const std::string ending = std::string(search_fact_middle) + variable;
+    if (fact.ends_with(ending))
+      return Search{variable, std::string(fact.substr(0, fact.size() - ending.size()))};
   }
-  return paths;
+  return std::nullopt;
 }
 
 Observation look_at(Access access, std::string name, int error = 0) {
@@ -58,16 +70,18 @@ Observation look_at(Access access, std::string name, int error = 0) {
   return seen;
 }
 
-class NeedsFinder {
+class ProgramAnalyzer {
  public:
   void add(const Program& program, bool is_first) {
     const std::string& path = program.file.name;
     const bool runs_in_shell = is_shell(path) || is_shell(program.interpreter);
     check_interpreter(program, runs_in_shell);
     if (!is_shell(path)) add_own_file(program.file);
-    // libc starts /bin/sh under its bare name.
+    // A program whose argv[0] is not its path was probably found on PATH, and a script may have
+    // been. /bin/sh is an exception, as libc starts it by its path but with its bare name in
+    // argv[0].
     if (!is_first && path != "/bin/sh" &&
-        (program.words.at(0) != path || !program.interpreter.empty())) {
+        (program.args.at(0) != path || !program.interpreter.empty() || program.was_searched)) {
       add_search("PATH", program.path_variable, path);
     }
     if (program.was_searched) check_search(program);
@@ -76,37 +90,45 @@ class NeedsFinder {
         if (runs_in_shell || is_system_runtime(seen.name)) continue;
         add_own_file(seen);
         add_search("LD_LIBRARY_PATH", program.library_path_variable, seen.name);
+      } else if (seen.access == Access::search) {
+        const Search search = search_of(seen.name).value();
+        const bool is_path = search.variable == search_lists[0];
+        add_search(search.variable, is_path ? program.path_variable : program.library_path_variable,
+                   search.name);
       } else if (!is_noise(seen)) {
-        needs_.observations.push_back(seen);
+        found_.observations.push_back(seen);
         if (runs_in_shell && seen.read_a_file()) add_words_of_script(seen.name);
-        // It also tests programs, when it searches PATH.
+        // Executables are left out, because a shell also tests those when it searches PATH.
         if (runs_in_shell && seen.access == Access::probe && seen.stamp.is_file() &&
             (seen.stamp.mode & S_IXUSR) == 0) {
-          needs_.examined_files.insert(seen.name);
+          found_.examined_files.insert(seen.name);
         }
       }
     }
-    for (const std::string& word : program.words) {
+    for (const std::string& word : program.args) {
       if (runs_in_shell) add_expanded_variables(word);
     }
   }
 
-  TreeNeeds finish() {
-    std::erase_if(needs_.observations, [&](const Observation& seen) {
-      return seen.access == Access::probe && seen.error != 0 && searched_paths_.contains(seen.name);
+  ProgramDependencies finish() {
+    std::erase_if(found_.observations, [&](const Observation& seen) {
+      if (seen.access > Access::link || !searched_paths_.contains(seen.name)) return false;
+      return seen.access != Access::read &&
+             (means_absent(seen.error) || is_link_to_cache(seen.name.c_str()));
     });
-    for (const std::string& path : absent_paths_) {
-      needs_.observations.push_back(look_at(Access::probe, path, ENOENT));
+    for (const std::string& path : negative_lookups_) {
+      found_.observations.push_back(look_at(Access::probe, path, ENOENT));
     }
     for (const std::string& name : variables_)
-      needs_.observations.push_back(look_at(Access::variable, name));
-    needs_.observations = without_repeats(std::move(needs_.observations));
-    return std::move(needs_);
+      found_.observations.push_back(look_at(Access::variable, name));
+    found_.observations = without_repeats(std::move(found_.observations));
+    return std::move(found_);
   }
 
  private:
   static bool is_noise(const Observation& seen) {
-    // Where the working folder counts, its spelling in PWD is measured with it.
+    // Where the working directory matters, its fingerprint covers PWD. The two search lists are
+    // covered by add_search.
     if (seen.access == Access::variable)
       return is_any_of(seen.name, {"PWD", "PATH", "LD_LIBRARY_PATH"});
     return is_system_noise(seen.name) ||
@@ -119,7 +141,7 @@ class NeedsFinder {
     if (is_any_of(name, {"stat", "ls", "find", "nproc", "hostname", "id", "whoami"})) {
       throw Uncacheable(uncached::unobserved, "it ran " + program.file.name);
     }
-    // env starts the real interpreter, which is then looked at in its turn.
+    // env starts the real interpreter, which is then checked as a program of its own.
     const bool is_script = !program.interpreter.empty() && base_name(program.interpreter) != "env";
     if (!runs_in_shell &&
         (is_script || starts_with_any(name, {"python", "perl", "ruby", "node"}))) {
@@ -127,11 +149,12 @@ class NeedsFinder {
     }
   }
 
-  // A static program of the same name could have come first, and then started this one.
+  // Checks that the program is the first of its name on PATH. Otherwise a statically linked wrapper
+  // of the same name may have run unobserved, and then started this one.
   static void check_search(const Program& program) {
     const std::string name(base_name(program.file.name));
     for (const std::string& path : paths_on(program.path_variable, name)) {
-      if (access(path.c_str(), X_OK) != 0) continue;
+      if (!is_real_program(path)) continue;
       if (stamp_of(path) == program.file.stamp) return;
       throw Uncacheable(uncached::unobserved, path + " is linked statically, or was just replaced");
     }
@@ -139,12 +162,13 @@ class NeedsFinder {
 
   void add_own_file(Observation file) {
     file.access = Access::read;
-    needs_.observations.push_back(std::move(file));
+    found_.observations.push_back(std::move(file));
   }
 
-  // `list` is the variable as the program had it.
+  // Records that a search of `variable` led to `found`. `list` is the value that the variable had
+  // for the program, which may have the compiler's own directories before the user's.
   void add_search(const std::string& variable, const std::string& list, const std::string& found) {
-    const std::string users = setting(variable.c_str()).value_or("");
+    const std::string users = get_env(variable.c_str()).value_or("");
     const bool ends_in_users = list.ends_with(users);
     if (!ends_in_users) variables_.insert(variable);
     const std::string name(base_name(found));
@@ -152,10 +176,11 @@ class NeedsFinder {
     if (ends_in_users && !users.empty())
       own = own.substr(0, std::max(own.size() - users.size(), std::size_t{1}) - 1);
     for (const std::string& path : paths_on(own, name)) {
-      if (stamp_of(path)) return needs_.observations.push_back(look_at(Access::probe, path));
-      absent_paths_.insert(path);
+      if (is_link_to_cache(path.c_str())) continue;
+      if (stamp_of(path)) return found_.observations.push_back(look_at(Access::probe, path));
+      negative_lookups_.insert(path);
     }
-    needs_.searches.insert("the " + name + " on " + variable);
+    found_.searches.insert(search_fact(name, variable));
     for (std::string& path : paths_on(users, name)) searched_paths_.insert(std::move(path));
   }
 
@@ -166,17 +191,17 @@ class NeedsFinder {
     }
   }
 
-  // Any word may be a variable: think of `printenv NAME` and `eval`.
+  // Any identifier in a script may name a variable, as with `printenv NAME` and `eval`.
   void add_words_of_script(const std::string& path) try {
     const std::string text = read_file(path, max_script_bytes);
-    needs_.has_script = true;
+    found_.has_script = true;
     for (const char* trick : {"${!", ")T", "RANDOM", "SECONDS", "EPOCHREALTIME"}) {
       if (contains(text, trick)) throw Error(path + " has " + trick);
     }
     for (std::size_t at = 0; at < text.size(); ++at) {
       const std::string_view word = identifier_at_start_of(std::string_view(text).substr(at));
       add_variable(word);
-      needs_.asks_for_working_folder = needs_.asks_for_working_folder || word == "pwd";
+      found_.reads_working_directory = found_.reads_working_directory || word == "pwd";
       at += word.size();
     }
   } catch (const Error& error) {
@@ -188,31 +213,41 @@ class NeedsFinder {
       variables_.emplace(name);
   }
 
-  TreeNeeds needs_;
+  ProgramDependencies found_;
   std::set<std::string> variables_;
-  std::set<std::string> absent_paths_;
+  std::set<std::string> negative_lookups_;
   std::set<std::string> searched_paths_;
 };
 
 }  // namespace
 
-TreeNeeds needs_of(const std::vector<Program>& programs) {
-  NeedsFinder finder;
+ProgramDependencies analyze_programs(const std::vector<Program>& programs) {
+  ProgramAnalyzer finder;
   for (const Program& program : programs) finder.add(program, &program == programs.data());
   return finder.finish();
 }
 
+bool is_real_program(const std::string& path) {
+  return access(path.c_str(), X_OK) == 0 && !is_link_to_cache(path.c_str());
+}
+
+std::string search_fact(std::string_view name, std::string_view variable) {
+  return std::string(search_fact_start).append(name).append(search_fact_middle).append(variable);
+}
+
+bool is_search_for_program(std::string_view fact) {
+  const auto search = search_of(fact);
+  return search && search->variable != search_lists[2];
+}
+
 std::optional<std::string> searched_file(std::string_view fact) {
-  for (const char* variable : search_lists) {
-    const std::string ending = std::string(" on ") + variable;
-    if (!fact.starts_with("the ") || !fact.substr(4).ends_with(ending)) continue;
-    const std::string name(fact.substr(4, fact.size() - 4 - ending.size()));
-    const auto found = find_in_list(variable, name, [&](const std::string& path) {
-      return access(path.c_str(), variable == search_lists[0] ? X_OK : R_OK) == 0;
-    });
-    return found ? real_path(*found) : "";
-  }
-  return std::nullopt;
+  const auto search = search_of(fact);
+  if (!search) return std::nullopt;
+  const auto found = find_in_list(search->variable, search->name, [&](const std::string& path) {
+    return search->variable == search_lists[0] ? is_real_program(path)
+                                               : access(path.c_str(), R_OK) == 0;
+  });
+  return found ? real_path(*found) : "";
 }
 
 }  // namespace gcache

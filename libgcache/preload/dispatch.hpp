@@ -1,23 +1,24 @@
-// Which functions are hooked, and where their calls go.
+// Decides which functions are hooked, and where their calls go. These functions are thread-safe and
+// do not throw.
 #pragma once
 
 #include <optional>
 
-#include "preload/guest.hpp"
+#include "preload/hooked_call.hpp"
 
 namespace gcache {
 
-// Nothing for a function that is left alone.
-std::optional<Family> family_of(const char* symbol);
-// How the name of a family's file starts. A Python wheel may have renamed it, as in
-// libnvrtc-672ee683.so.12.
-const char* file_name_of(Family family);
-// False for another library's function of the same name, such as a stub that loads the real one.
-bool belongs_to(Family family, const void* function);
+// Returns the NVIDIA library that `symbol` belongs to, or std::nullopt if gcache does not hook it.
+std::optional<Library> library_of(const char* symbol);
+// Returns whether the code at `function` is in a version of `library` that gcache knows. It is
+// false for a function of the same name in another library, such as a stub that loads the real one.
+// It is also false for a major version newer than gcache knows, in which any function may have
+// changed.
+bool belongs_to(Library library, const void* function);
 
-// A function that passes its calls to `dispatch`, or `real` itself if none is left.
-void* stand_in_for(Family family, const char* name, void* real);
-
-Word dispatch(const HookedCall& call);
+// Returns a hook for the function `real`: a stub that sends its calls to gcache_route. If all stubs
+// are in use, it returns `real` itself. `name` is copied, and the library that contains `real` is
+// never unloaded afterwards.
+void* hook_for(Library library, const char* name, void* real);
 
 }  // namespace gcache

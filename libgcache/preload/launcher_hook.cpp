@@ -1,5 +1,6 @@
-// Turns ptxas into `gcache ptxas`, and nvcc into `gcache nvcc`. Done inside the compiler, this
-// covers every way of starting it, and leaves exec and spawn unhooked.
+// Re-executes nvcc as `gcache nvcc` before its main function runs, and does the same for every
+// other program in compilers.def. Doing this inside the compiler's process covers every way of
+// starting it, with no need to hook exec or posix_spawn.
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -7,29 +8,45 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/word.hpp"
+#include "compilers/program_names.hpp"
 #include "observe/hooks.hpp"
-#include "preload/guest.hpp"
 #include "preload/loader.hpp"
+#include "session/variables.hpp"
 
 namespace gcache {
 namespace {
 
-bool is_compiler(const char* path) { return is_called(path, "ptxas") || is_called(path, "nvcc"); }
+bool is_compiler(const char* path) {
+#define PROGRAM(name, replayer, files) \
+  if (has_program_name(path, files)) return true;
+#define LIBRARY(name, replayer)
+#include "compilers/compilers.def"
+  return false;
+}
 
-__attribute__((constructor)) void hand_over_compiler(int count, char** words) {
-  constexpr int max_words = 4000;
-  if (count < 1 || count > max_words || !is_compiler(words[0]) ||
+// Programs also run a host compiler to ask it questions and to link, which is not worth counting.
+bool may_compile(int count, char** args) {
+  return has_program_name(args[0], "nvcc* ptxas*") ||
+         std::any_of(args, args + count,
+                     [](const char* arg) { return std::strcmp(arg, "-c") == 0; });
+}
+
+__attribute__((constructor)) void hand_over_compiler(int count, char** args) {
+  constexpr int max_args = 4000;
+  if (count < 1 || count > max_args || !is_compiler(args[0]) || !may_compile(count, args) ||
       getenv(real_compiler_variable) != nullptr || getenv(observe_variable) != nullptr)
     return;
   PathBuffer real{};
   if (readlink("/proc/self/exe", real.data(), real.size() - 1) < 0 || !is_compiler(real.data()))
     return;
-  // nvcc finds its headers by the path that it was started by, and that shows in what it writes.
+  // Keep the path that nvcc was started by. It finds its headers relative to that path, which
+  // therefore shows in its output.
   char* started_as = from_word<char*>(getauxval(AT_EXECFN));
   const bool is_path = std::strchr(started_as, '/') != nullptr && is_compiler(started_as);
   PathBuffer command = beside_this_library(GCACHE_BIN_FROM_HELPERS "/gcache");
-  std::array<char*, max_words + 2> launcher{command.data(), is_path ? started_as : real.data()};
-  std::copy(words + 1, words + count, launcher.begin() + 2);
+  std::array<char*, max_args + 2> launcher{command.data(), is_path ? started_as : real.data()};
+  std::copy(args + 1, args + count, launcher.begin() + 2);
   execv(command.data(), launcher.data());
 }
 

@@ -31,7 +31,8 @@ void check_arguments(const ModeRule& rule, const Function& kernel) {
 Chooser::Chooser(const Unit& unit, const std::vector<ModeRule>& rules, const LoweredNames& lowered)
     : unit_(unit) {
   for (const ModeRule& rule : rules) {
-    // An argument's number means something for one kernel only.
+    // An argument's index is meaningful only for one kernel. If the rule names none, the unit must
+    // have exactly one.
     const bool has_kernel = !rule.kernel.empty() || rule.argument || !rule.read_only.empty();
     rules_.push_back({&rule, has_kernel ? &kernel_named(unit, rule.kernel, lowered) : nullptr});
     if (has_kernel) check_arguments(rule, *rules_.back().kernel);
@@ -39,8 +40,7 @@ Chooser::Chooser(const Unit& unit, const std::vector<ModeRule>& rules, const Low
   unsigned count = 0;
   for (const Function& function : unit.functions) {
     accesses_before_[&function] = count;
-    count += static_cast<unsigned>(
-        std::count_if(function.instructions.begin(), function.instructions.end(), is_access));
+    count += static_cast<unsigned>(std::ranges::count_if(function.instructions, is_access));
   }
 }
 
@@ -50,7 +50,7 @@ std::map<const Function*, Choice> Chooser::for_kernel(const Function& kernel) {
   const std::vector<const Function*> reached = Unit::reach({&kernel});
   Caller caller;
   caller.kernel = &kernel;
-  if (std::any_of(rules_.begin(), rules_.end(), [&](const Rule& rule) {
+  if (std::ranges::any_of(rules_, [&](const Rule& rule) {
         return rule.kernel == nullptr || rule.kernel == &kernel;
       })) {
     caller.flow.emplace(unit_, kernel);
@@ -61,10 +61,11 @@ std::map<const Function*, Choice> Chooser::for_kernel(const Function& kernel) {
   return choices;
 }
 
-// Any two pointers may lead to the same place, so one write anywhere spoils the proof for all.
+// Works out which loads may use `nc`. Any two pointers may alias, so after a single write anywhere
+// in the kernel, only data that a rule declares read-only qualifies.
 void Chooser::find_read_only_data(Caller& caller,
                                   const std::vector<const Function*>& reached) const {
-  caller.writes = std::any_of(reached.begin(), reached.end(), [](const Function* function) {
+  caller.writes = std::ranges::any_of(reached, [](const Function* function) {
     return function->calls_others ||
            std::any_of(function->instructions.begin(), function->instructions.end(),
                        [](const Instruction& instruction) {
@@ -111,8 +112,8 @@ Choice Chooser::choose(const Function& function, const Caller& caller) {
     }
     if (access.mode.empty()) continue;
     access.function = function.name->text;
-    if (const char* obstacle = obstacle_to(access.mode, instruction, unit_)) {
-      access.left_alone = obstacle;
+    if (const char* problem = problem_with(access.mode, instruction, unit_)) {
+      access.left_alone = problem;
     } else if (access.mode == "nc" && caller.writes && !caller.read_only.contains(&instruction)) {
       access.left_alone = "not known to be read-only";
     } else {

@@ -7,8 +7,8 @@ namespace gcache::ptx {
 namespace {
 
 std::size_t count_among(std::span<const std::size_t> nodes, const std::set<std::size_t>& set) {
-  return static_cast<std::size_t>(std::count_if(
-      nodes.begin(), nodes.end(), [&](std::size_t node) { return set.contains(node); }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(nodes, [&](std::size_t node) { return set.contains(node); }));
 }
 
 std::span<const std::size_t> summands_of(const ValueGraph::Assignment& sum) {
@@ -82,14 +82,15 @@ Flow::Nodes Flow::derived_from(const std::vector<Node>& roots) const {
   return narrowed(dependent, [&](const Assignment& made, const Nodes& derived) {
     if (made.kind != Assignment::sum) return chooses_among(made, derived);
     const std::span<const Node> summands = summands_of(made);
-    const auto base = std::find_if(summands.begin(), summands.end(),
-                                   [&](Node node) { return derived.contains(node); });
+    const auto base =
+        std::ranges::find_if(summands, [&](Node node) { return derived.contains(node); });
     return base != summands.end() && count_among(made.sources, dependent) == 1 &&
            (pointers_.contains(*base) || count_among(summands, numbers_) + 1 == summands.size());
   });
 }
 
-// Apart, an offset may come from another of them. Together, an address may be either of two.
+// Analyses the arguments both separately and together. Separately, an address may have an offset
+// that depends on another of the arguments. Together, an address may be either of two arguments.
 std::set<const Instruction*> Flow::accesses_through(const std::vector<unsigned>& arguments) const {
   std::vector<Node> roots;
   for (const unsigned argument : arguments)
@@ -110,12 +111,11 @@ std::optional<unsigned> Flow::argument_of(const Instruction& access) const {
 
 Flow::Use Flow::use_of(unsigned argument) const {
   const Nodes copies = dependents(graph_.arguments.at(argument), true);
-  if (std::any_of(copies.begin(), copies.end(),
-                  [&](Node copy) { return pointers_.contains(copy); }))
+  if (std::ranges::any_of(copies, [&](Node copy) { return pointers_.contains(copy); }))
     return Use::pointer;
   const Nodes all = dependents(graph_.arguments.at(argument), false);
   const bool may_be_address =
-      std::any_of(all.begin(), all.end(), [&](Node node) { return graph_.values[node].leaves; });
+      std::ranges::any_of(all, [&](Node node) { return graph_.values[node].leaves; });
   return may_be_address || all.size() == copies.size() ? Use::unknown : Use::number;
 }
 

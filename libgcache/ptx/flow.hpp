@@ -1,10 +1,13 @@
-// Which of a kernel's arguments each address comes from.
+// A data-flow analysis that finds which of a kernel's arguments each address is derived from.
 //
-// It comes from one if its every value is that argument, copied or passed on, plus offsets that do
-// not depend on it: `p + (q - p)` does not come from p. PTX has no type for pointers, so in each
-// such sum either the argument has to be shown to be the pointer, or the rest to be numbers: `q +
-// n` does not come from n. A pointer that went through memory, or that a function returned, comes
-// from nowhere.
+// An address is derived from an argument if every value that it can take is that argument, copied
+// or passed to a function, plus offsets that do not depend on the argument. So `p + (q - p)` is not
+// derived from p.
+//
+// PTX has no pointer type. In each such sum, therefore, either the argument must be shown to be a
+// pointer, or the other terms must be shown to be plain numbers. That is why `q + n` is not derived
+// from n. A pointer that was loaded from memory, or returned by a function, is not derived from any
+// argument.
 #pragma once
 
 #include <functional>
@@ -15,16 +18,21 @@
 
 namespace gcache::ptx {
 
+// The analysis of one kernel and the functions that it calls by name. The unit must outlive it.
+// Arguments are identified by their index, from 0.
 class Flow {
  public:
   Flow(const Unit& unit, const Function& kernel);
 
-  // The instructions whose address certainly comes from one of these arguments.
+  // Returns the instructions whose address is certainly derived from one of these arguments.
   [[nodiscard]] std::set<const Instruction*> accesses_through(
       const std::vector<unsigned>& arguments) const;
+
+  // Returns the argument that the access's address is derived from, or std::nullopt unless there is
+  // exactly one.
   [[nodiscard]] std::optional<unsigned> argument_of(const Instruction& access) const;
 
-  // What the kernel takes an argument of eight bytes for.
+  // How the kernel uses an eight-byte argument, which PTX declares alike for pointers and integers.
   enum class Use { pointer, number, unknown };
   [[nodiscard]] Use use_of(unsigned argument) const;
 
@@ -33,10 +41,14 @@ class Flow {
   using Nodes = std::set<Node>;
   using Assignment = ValueGraph::Assignment;
 
+  // Returns the roots and all nodes that are computed from them, or only those copied from them.
   [[nodiscard]] Nodes dependents(std::vector<Node> roots, bool only_copies) const;
-  // The most of `nodes` such that `holds` is true of every assignment to them.
+
+  // Returns the largest subset of `nodes` for which `holds` is true of every assignment to a
+  // member. `holds` is given the subset as it stands.
   [[nodiscard]] Nodes narrowed(
       Nodes nodes, const std::function<bool(const Assignment&, const Nodes&)>& holds) const;
+
   [[nodiscard]] Nodes derived_from(const std::vector<Node>& roots) const;
 
   ValueGraph graph_;

@@ -16,11 +16,13 @@ std::size_t number_of_mode(std::string_view name, std::span<const std::string_vi
 }
 
 bool has_modifier_starting(const Instruction& instruction, Choices starts) {
-  return std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
-                     [&](const Token& token) { return starts_with_any(token.text, starts); });
+  return std::ranges::any_of(instruction.modifiers, [&](const Token& token) {
+    return starts_with_any(token.text, starts);
+  });
 }
 
-// The first that it names, which for a copy is the destination's. Empty for a generic address.
+// Returns the first state space that the instruction names, which for a copy is that of the
+// destination. The result is empty for a generic address.
 std::string_view space_of(const Instruction& instruction) {
   for (const Token& token : instruction.modifiers) {
     const std::string_view name = token.text.substr(0, token.text.find(':'));
@@ -63,9 +65,8 @@ std::string describe(const ModeRule& rule) {
 }
 
 std::size_t count_changed(const std::vector<MemoryAccess>& accesses) {
-  return static_cast<std::size_t>(
-      std::count_if(accesses.begin(), accesses.end(),
-                    [](const MemoryAccess& access) { return access.left_alone.empty(); }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      accesses, [](const MemoryAccess& access) { return access.left_alone.empty(); }));
 }
 
 bool is_access(const Instruction& instruction) {
@@ -88,13 +89,14 @@ bool may_synchronise(const Instruction& instruction) {
           instruction.modifier({".volatile", ".relaxed", ".acquire", ".mmio", ".cv"}));
 }
 
-const char* obstacle_to(std::string_view mode, const Instruction& access, const Unit& unit) {
+const char* problem_with(std::string_view mode, const Instruction& access, const Unit& unit) {
   if (has_modifier_starting(
           access, {".volatile", ".relaxed", ".acquire", ".release", ".mmio", ".async", ".bulk"})) {
     return "volatile, ordered or asynchronous";
   }
   const bool is_non_coherent = access.modifier({".nc"}) != nullptr;
-  // The compiler adds .nc on its own too, but __ldg is an asm statement.
+  // The compiler also adds .nc by itself. It shows the author's choice only within inline assembly,
+  // which is how __ldg is implemented.
   if (access.modifier({".ca", ".cg", ".cs", ".lu", ".cv", ".wb", ".wt"}) ||
       has_modifier_starting(access, {".L1::", ".L2::evict", ".L2::cache_hint"}) ||
       (is_non_coherent && access.opcode->is_inline_asm)) {
@@ -117,8 +119,8 @@ std::vector<Edit> edits_for(std::string_view mode, const Instruction& access) {
     return {{before, std::string(before->text) + ".L1::no_allocate"}};
   }
   std::vector<Edit> edits{{space, ".global." + std::string(mode)}};
-  // Beside .nc, ptxas ignores .cg and refuses .lu and .cv. It also refuses .nc beside .weak, which
-  // only spells out the default.
+  // Combined with .nc, ptxas ignores .cg and rejects .lu and .cv. It also rejects .nc combined with
+  // .weak, which only spells out the default and so can be dropped.
   const Token* in_the_way = mode == "nc" ? access.modifier({".weak"}) : non_coherent;
   if (in_the_way != nullptr) edits.push_back({in_the_way, ""});
   return edits;

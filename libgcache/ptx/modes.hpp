@@ -1,4 +1,5 @@
-// Cache modes by name, and in the modifiers of one instruction.
+// The names of the cache modes, and how to read and set the mode in the modifiers of one PTX
+// instruction.
 #pragma once
 
 #include <array>
@@ -11,39 +12,49 @@
 
 namespace gcache::ptx {
 
-// In the order of the enumerations.
+// These are indexed by LoadMode and StoreMode. The name of `unchanged` is empty.
 constexpr std::array<std::string_view, 8> load_mode_names{"",   "ca", "cg", "cs",
                                                           "lu", "cv", "nc", "no_allocate"};
 constexpr std::array<std::string_view, 5> store_mode_names{"", "wb", "cg", "cs", "wt"};
 
 std::string_view name_of(LoadMode mode);
 std::string_view name_of(StoreMode mode);
-// These throw a usage error that lists the modes.
+
+// For an unknown or empty name, these throw a usage error that lists the modes.
 LoadMode load_mode_named(std::string_view name);
 StoreMode store_mode_named(std::string_view name);
 
-// All of it, in words: "loads cs, kernel k, line 7".
+// Describes all of a rule's modes and conditions, as in `loads cs, kernel "k", line 7`.
 std::string describe(const ModeRule& rule);
 
+// Returns how many of the accesses were changed, as opposed to left alone.
 std::size_t count_changed(const std::vector<MemoryAccess>& accesses);
 
-// A load or store of global memory, or through a pointer that may lead there.
+// Returns whether the instruction is an ld or st of global memory, or of a generic address, which
+// may point there.
 bool is_access(const Instruction& instruction);
+
+// This is conservative: it is true for an unknown instruction with a global or generic address.
 bool may_write_global_memory(const Instruction& instruction);
-// As a kernel does that waits for what another writes.
+
+// Returns whether the instruction is one that a kernel might use to wait for data that something
+// else writes, such as a fence or a volatile load.
 bool may_synchronise(const Instruction& instruction);
 
-// Why giving it that mode might change more than its speed, or would change nothing; else null.
-// That `nc` needs read-only data is for the caller to see to.
-const char* obstacle_to(std::string_view mode, const Instruction& access, const Unit& unit);
+// Returns the reason to leave the access alone, or null if it may be given `mode`. There is a
+// reason if the mode might change more than the speed, or would change nothing. The caller must
+// check separately that `nc` is applied only to read-only data.
+const char* problem_with(std::string_view mode, const Instruction& access, const Unit& unit);
 
-// Puts `text` in the place of a token.
+// Replaces one token with `text`. The token belongs to the Unit.
 struct Edit {
   const Token* token = nullptr;
   std::string text;
 
   bool operator==(const Edit&) const = default;
 };
+
+// Returns the edits that give the access this mode. problem_with must have returned null for it.
 std::vector<Edit> edits_for(std::string_view mode, const Instruction& access);
 
 }  // namespace gcache::ptx

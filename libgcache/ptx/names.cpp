@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace gcache::ptx {
 namespace {
@@ -38,16 +39,17 @@ std::string without_spaces(std::string text) {
   return text;
 }
 
-// The smaller, the more exactly `name` names it.
+// Returns how loosely `name` matches the symbol: 0 for the symbol itself, 1 for its qualified name,
+// 2 with namespaces left out, and SIZE_MAX for no match.
 std::size_t distance_to(std::string_view symbol, const std::string& name) {
   if (symbol == name) return 0;
   const std::string wanted = without_spaces(name.substr(name.starts_with("::") ? 2 : 0));
   const std::string plain = without_spaces(plain_name(symbol));
   const std::array forms{without_spaces(signature_of(symbol)), plain,
                          without_last_group(plain, '<', '>')};
-  if (std::count(forms.begin(), forms.end(), wanted) > 0) return 1;
-  return std::any_of(forms.begin(), forms.end(),
-                     [&](const std::string& form) { return form.ends_with("::" + wanted); })
+  if (is_any_of(wanted, forms)) return 1;
+  return std::ranges::any_of(forms,
+                             [&](const std::string& form) { return form.ends_with("::" + wanted); })
              ? 2
              : SIZE_MAX;
 }
@@ -84,6 +86,16 @@ std::string_view symbol_named(const std::vector<std::string_view>& symbols, cons
   if (nearest.size() == 1) return nearest.front();
   throw_usage("'" + printable(name) + "' fits more than one " + noun + "; name one of " +
               list_of(nearest, signature_of));
+}
+
+std::vector<const Function*> kernels_named(const Unit& unit, const std::string& name) {
+  std::map<std::size_t, std::vector<const Function*>> by_distance;
+  for (const Function& function : unit.functions) {
+    if (function.is_kernel)
+      by_distance[distance_to(function.name->text, name)].push_back(&function);
+  }
+  by_distance.erase(SIZE_MAX);
+  return by_distance.empty() ? std::vector<const Function*>() : by_distance.begin()->second;
 }
 
 const Function& kernel_named(const Unit& unit, const std::string& name,

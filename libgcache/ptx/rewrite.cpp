@@ -15,10 +15,9 @@ std::string_view text_of(Tokens tokens) {
   return {tokens.front().text.begin(), tokens.back().text.end()};
 }
 
-// The edits' tokens lie in `text`.
+// Returns `text` with the edits applied. Their tokens must point into `text`.
 std::string edited(std::string_view text, std::vector<Edit> edits) {
-  std::sort(edits.begin(), edits.end(),
-            [](const Edit& a, const Edit& b) { return a.token < b.token; });
+  std::ranges::sort(edits, {}, &Edit::token);
   std::string result;
   const char* done = text.data();
   for (const Edit& edit : edits) {
@@ -69,9 +68,7 @@ class Rewriter {
     }
     for (auto& [token, text] : additions_)
       edits_.push_back({token, std::string(token->text) + text});
-    std::stable_sort(
-        accesses_.begin(), accesses_.end(),
-        [](const MemoryAccess& a, const MemoryAccess& b) { return a.number < b.number; });
+    std::ranges::stable_sort(accesses_, {}, &MemoryAccess::number);
     return {edited(unit_.text, std::move(edits_)), std::move(accesses_)};
   }
 
@@ -83,7 +80,8 @@ class Rewriter {
     std::move(choice.accesses.begin(), choice.accesses.end(), std::back_inserter(accesses_));
   }
 
-  // The shared functions that differ for this kernel, and the shared ones that call those.
+  // Returns the shared functions that a kernel needs its own copy of: those whose edits differ for
+  // this kernel, and the shared functions that call them.
   [[nodiscard]] Functions copies_for(const Choices& choices) const {
     std::multimap<const Function*, const Function*> callers;
     std::vector<const Function*> pending;
@@ -119,7 +117,8 @@ class Rewriter {
       if (const auto shared = shared_.find(function);
           shared != shared_.end() && !copies.contains(function)) {
         still_called_.insert(function);
-        // The kernel's own rules may have met accesses that all stay as they are.
+        // The kernel's own rules may have matched more accesses, all of which were left alone. They
+        // need no copy, but must still be reported.
         if (choice.accesses.size() > shared->second.accesses.size())
           shared->second.accesses = choice.accesses;
         continue;
@@ -136,7 +135,8 @@ class Rewriter {
 
   void add_copy(const Function& function, std::vector<Edit> edits, const std::string& suffix) {
     const std::string_view name = function.name->text;
-    // Shared memory is one kernel's anyway, unless that also reaches the original.
+    // Copying a function duplicates its variables. That is harmless for shared memory, which is
+    // private to a launch anyway, unless the kernel can also reach the original function.
     if (function.own_spaces.contains(".global") ||
         (function.own_spaces.contains(".shared") && open_.contains(&function))) {
       throw Error(plain_name(name) +
@@ -144,7 +144,8 @@ class Rewriter {
                   "for all kernels");
     }
     copied_.insert(&function);
-    // Debug information names the labels from outside, so they must stay unique.
+    // Debug information refers to labels from outside the function, so the copy's labels need
+    // unique names.
     for (const Token& token : function.definition) {
       if (&token == function.name || (token.is_word() && token.text.starts_with("$L__") &&
                                       function.labels.contains(token.text)))
@@ -153,8 +154,8 @@ class Rewriter {
     additions_[&function.definition.back()] +=
         "\n" + edited(text_of(function.definition), std::move(edits));
     for (const Tokens declaration : function.declarations) {
-      const auto named = std::find_if(declaration.begin(), declaration.end(),
-                                      [&](const Token& token) { return token.text == name; });
+      const auto named =
+          std::ranges::find_if(declaration, [&](const Token& token) { return token.text == name; });
       additions_[&declaration.back()] +=
           "\n" + edited(text_of(declaration), {{&*named, std::string(name) + suffix}});
     }
@@ -162,14 +163,16 @@ class Rewriter {
 
   const Unit& unit_;
   Chooser chooser_;
+  // The functions that may be reached through a pointer or from another module.
   Functions open_;
-  // The functions that are not one kernel's alone.
+  // The functions that do not belong to exactly one kernel, with the decisions that suit any
+  // caller.
   Choices shared_;
   Functions copied_;
   Functions still_called_;
   unsigned suffixes_ = 0;
   std::vector<Edit> edits_;
-  // What follows a token.
+  // The text to insert after each token: the copies of functions and of their declarations.
   std::map<const Token*, std::string> additions_;
   std::vector<MemoryAccess> accesses_;
 };

@@ -12,11 +12,11 @@ int nesting_of(const Token& token) {
   return contains("([{", token.text) ? 1 : contains(")]}", token.text) ? -1 : 0;
 }
 
-// The digits in it: 74 for "7.4", 90 for "sm_90a", 64 for ".u64".
+// Reads the digits in `text` as one number: 74 for "7.4", 90 for "sm_90a", 64 for ".u64".
 unsigned digits_in(std::string_view text) {
   std::string digits;
-  std::copy_if(text.begin(), text.end(), std::back_inserter(digits),
-               [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::ranges::copy_if(text, std::back_inserter(digits),
+                       [](char letter) { return letter >= '0' && letter <= '9'; });
   return static_cast<unsigned>(parse_number(digits).value_or(0));
 }
 
@@ -34,7 +34,7 @@ Parameter parameter_from(Tokens words) {
   return parameter;
 }
 
-// NVVM writes the bytes outside ASCII in octal.
+// Decodes a string literal. NVVM writes bytes outside ASCII as octal escapes.
 std::string unquoted(std::string_view quoted) {
   std::string text;
   for (std::size_t at = 1; at + 1 < quoted.size(); ++at) {
@@ -51,8 +51,8 @@ std::string unquoted(std::string_view quoted) {
 }
 
 bool has_token(Tokens tokens, Choices texts) {
-  return std::any_of(tokens.begin(), tokens.end(),
-                     [&](const Token& token) { return is_any_of(token.text, texts); });
+  return std::ranges::any_of(tokens,
+                             [&](const Token& token) { return is_any_of(token.text, texts); });
 }
 
 }  // namespace
@@ -104,14 +104,14 @@ class Unit::Parser {
     return since(start);
   }
 
-  // At an opening bracket. Returns what is inside.
+  // Consumes a bracketed group, which must start at the next token, and returns what is inside it.
   Tokens take_group() {
     const Token* start = &take() + 1;
     for (int depth = 1; depth > 0;) depth += nesting_of(take());
     return {start, rest_.data() - 1};
   }
 
-  // Without its semicolon.
+  // Consumes a statement, and returns it without its semicolon.
   Tokens take_statement() {
     const Token* start = rest_.data();
     for (int depth = 0; !skip(";");) {
@@ -122,7 +122,7 @@ class Unit::Parser {
     return {start, rest_.data() - 1};
   }
 
-  // Those that end without a semicolon.
+  // Consumes one of the directives that end without a semicolon. Returns false if none is next.
   bool read_line_directive() {
     const Token* start = rest_.data();
     if (skip(".version")) {
@@ -151,7 +151,8 @@ class Unit::Parser {
 
   void read_location() {
     const unsigned file = digits_in(take().text);
-    // Line 0 is for code that the compiler moved or merged. The line before is the best guess.
+    // Line 0 marks code that the compiler moved or merged. The previous location is the best guess
+    // for it.
     if (const unsigned line = digits_in(take().text); line != 0) location_ = {file, line};
     take();
     while (skip(",")) {
@@ -262,7 +263,8 @@ class Unit::Parser {
   Tokens rest_;
   std::pair<unsigned, unsigned> location_;
   std::map<std::string_view, std::vector<Tokens>> declarations_;
-  // Names that stand anywhere but as the target of a call.
+  // The names that appear anywhere except as the target of a call. A function among them may have
+  // had its address taken.
   std::set<std::string_view> mentioned_;
 };
 
@@ -281,8 +283,8 @@ std::vector<Tokens> items_of(Tokens list) {
 }
 
 const Token* Instruction::modifier(Choices names) const {
-  const auto found = std::find_if(modifiers.begin(), modifiers.end(),
-                                  [&](const Token& token) { return is_any_of(token.text, names); });
+  const auto found = std::ranges::find_if(
+      modifiers, [&](const Token& token) { return is_any_of(token.text, names); });
   return found == modifiers.end() ? nullptr : &*found;
 }
 

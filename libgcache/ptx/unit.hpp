@@ -1,5 +1,6 @@
-// The outline of a PTX module: its functions, their statements, and who calls whom. It takes any
-// instruction or directive for granted, so that it also reads those of a later PTX.
+// Parses the outline of a PTX module: its functions, their statements, and the call graph. The
+// parser accepts instructions and directives that it does not know, so that it can also read later
+// versions of PTX.
 #pragma once
 
 #include <map>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "base/text.hpp"
 #include "ptx/tokens.hpp"
 
@@ -15,81 +17,95 @@ namespace gcache::ptx {
 
 using Tokens = std::span<const Token>;
 
-// Splits at the commas outside brackets.
+// Splits a list at the commas that are outside all brackets.
 std::vector<Tokens> items_of(Tokens list);
 
 struct Instruction {
   const Token* opcode = nullptr;
   Tokens modifiers;
   Tokens operands;
-  // In the source that the PTX came from; 0 if unknown.
+  // The position in the source that the PTX was compiled from, or 0 if it is unknown. `file` is a
+  // key of Unit::files.
   unsigned file = 0;
   unsigned line = 0;
 
-  // Null if it has none of them.
+  // Returns the first modifier that is one of `names`, or null if there is none.
   [[nodiscard]] const Token* modifier(Choices names) const;
-  // What is inside its first square brackets.
+
+  // Returns the tokens inside the first square brackets, or an empty span if there are none.
   [[nodiscard]] Tokens address() const;
-  // Of a call: the function's name or the register with its address. Else null.
+
+  // For a call, returns the function's name or the register that holds its address. Returns null
+  // for any other instruction.
   [[nodiscard]] const Token* callee() const;
 };
 
 struct Parameter {
   std::string_view name;
-  // ".u64"; for an array, that of its elements.
+  // The PTX type, such as ".u64". For an array, it is the type of the elements.
   std::string_view type;
   std::size_t bytes = 0;
-  // Which is how a struct is passed.
+  // PTX passes a struct as an array.
   bool is_array = false;
+  // Whether it has the optional .ptr attribute. A parameter without it may still be a pointer.
   bool is_marked_pointer = false;
 };
 
+// A kernel or device function that the module defines.
 struct Function {
   const Token* name = nullptr;
   bool is_kernel = false;
-  // Another module may call it, or a call through a pointer.
+  // Whether it may be called from another module, or through a pointer.
   bool has_unseen_callers = false;
-  // From .entry or .func on. The declarations are those before the definition.
+  // The tokens from .entry or .func to the closing brace.
   Tokens definition;
+  // The forward declarations that precede the definition.
   std::vector<Tokens> declarations;
   std::vector<Parameter> parameters;
   std::vector<Instruction> instructions;
   std::set<std::string_view> labels;
-  // The state spaces in which it declares variables.
+  // The first directive of each declaration in the body. This includes the state spaces, such as
+  // ".shared", in which the function has variables.
   std::set<std::string_view> own_spaces;
-  // Those of this module that it calls by name.
+  // The device functions of this module that it calls by name.
   std::set<const Function*> callees;
+  // Whether it also calls anything else, such as an external function or a function pointer.
   bool calls_others = false;
 };
 
-// All of it points into the text, which must outlive it.
-class Unit {
+// A parsed PTX module. Everything in it points into the text, which must outlive it. Threads may
+// share a const Unit.
+class Unit : NonCopyable {
  public:
-  // Throws an Error that names a line, for what has not the shape of PTX.
+  // Throws an Error if `source` does not have the structure of PTX. The message names the line
+  // where it can.
   explicit Unit(std::string_view source);
-  Unit(const Unit&) = delete;
-  Unit& operator=(const Unit&) = delete;
 
-  // Null unless it is defined here.
+  // Returns the function with this mangled name, or null if the module does not define it.
   [[nodiscard]] const Function* function_named(std::string_view name) const;
-  // The roots, and all that they call by name, in the order of the text.
+
+  // Returns the roots and every function that they call by name, directly or not, in the order of
+  // the text.
   [[nodiscard]] static std::vector<const Function*> reach(std::vector<const Function*> roots);
 
   std::string_view text;
-  // 74 for PTX 7.4, and 90 for sm_90.
+  // The PTX version and the target architecture: 74 for PTX 7.4, and 90 for sm_90.
   unsigned version = 0;
   unsigned target = 0;
   std::vector<Function> functions;
+  // The paths of the source files, by their number in the .file directives.
   std::map<unsigned, std::string> files;
   // The directives that hold line and debug information.
   std::vector<Tokens> line_information;
-  // Its global and constant variables, but for literals and those that start out as addresses.
+  // The names of the module's global and constant variables, except for the compiler's literals and
+  // for variables that are initialised with addresses.
   std::vector<std::string_view> variables;
 
  private:
   class Parser;
 
   std::vector<Token> tokens_;
+  // Maps a function's name to its index in `functions`.
   std::map<std::string_view, std::size_t> numbers_;
 };
 

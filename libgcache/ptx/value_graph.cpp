@@ -1,7 +1,5 @@
 #include "ptx/value_graph.hpp"
 
-#include <algorithm>
-
 namespace gcache::ptx {
 namespace {
 
@@ -14,7 +12,7 @@ bool moves_parameter(const Instruction& instruction) {
          instruction.modifier({".param", ".param::entry", ".param::func"}) != nullptr;
 }
 
-// Each of its sources is one operand.
+// Sets the assignment's kind from the opcode. Each source must correspond to exactly one operand.
 void classify(ValueGraph::Assignment& assignment, const Instruction& instruction) {
   using Assignment = ValueGraph::Assignment;
   const std::string_view opcode = instruction.opcode->text;
@@ -61,14 +59,15 @@ ValueGraph::Node ValueGraph::node(const Function& function, std::string_view nam
   return known != constant ? known : known = new_node();
 }
 
-// That of its first name, as in `%rd1+8`.
+// Returns the node of the name that starts an operand, such as %rd1 in `%rd1+8`, or `constant` if
+// it starts with none.
 ValueGraph::Node ValueGraph::node(const Function& function, Tokens operand) {
   return !operand.empty() && operand[0].is_word() ? node(function, operand[0].text) : constant;
 }
 
 ValueGraph::Node ValueGraph::field_at(const Function& function, Tokens address) {
   const Node whole = node(function, address);
-  // The kernel's arguments were the first to get nodes.
+  // The kernel's arguments were given nodes first, so they are the nodes 1 to arguments.size().
   if (whole == constant || whole > arguments.size()) return whole;
   Node& field = fields_[{whole, address.size() > 1 ? address.back().text : "0"}];
   if (field == constant) arguments[whole - 1].push_back(field = new_node());
@@ -131,7 +130,8 @@ void ValueGraph::add_instruction(const Function& function, const Instruction& in
       assign({Assignment::other, node(function, address)});
       return assign(std::move(assignment));
     }
-    // A struct's narrow fields say nothing of its pointers.
+    // A field of under 64 bits cannot be a pointer, so its load does not count as depending on the
+    // struct.
     sources = is_wide(instruction) ? std::vector{field_at(function, address)} : std::vector<Node>();
   } else if (!address.empty()) {
     const Node base = node(function, address);

@@ -1,5 +1,6 @@
-// How the values of a kernel, and of all that it calls by name, are made of each other. A register
-// is taken to hold any value that is ever put into it, so the order of instructions does not
+// A graph of how the values in a kernel, and in every function that it calls by name, are computed
+// from each other. Flow runs its analysis on it. The graph is flow-insensitive: a register is
+// assumed to hold any value that is ever assigned to it, so the order of instructions does not
 // matter.
 #pragma once
 
@@ -13,34 +14,44 @@ namespace gcache::ptx {
 
 class ValueGraph {
  public:
+  // An index into `values`. A node stands for a register, a parameter or another named value.
   using Node = std::size_t;
+  // All literals share this node.
   static constexpr Node constant = 0;
 
   struct Assignment {
-    // The value is any one of the sources, their sum, a product or the like that is no address, or
-    // something else.
+    // How the target is computed. A `choice` is a copy of any one of the sources, and a `sum` adds
+    // them. A `number` is a product or a similar result that cannot be an address. Everything else
+    // is `other`.
     enum Kind { choice, sum, number, other };
 
     Kind kind = other;
     Node target = 0;
     std::vector<Node> sources = {};
-    // Of a sum: the sources from this one on are factors or are subtracted.
+    // For a sum, the number of leading sources that are added as they are. The remaining sources
+    // are factors, or are subtracted.
     std::size_t summands = 0;
-    // A choice by cvta.to.global, which shows that its source is a pointer.
+    // Set for the choice that cvta.to.global makes, which proves that its source is a pointer.
     bool makes_global = false;
   };
   struct Value {
+    // The assignments that write this value and those that read it, as indices into
+    // ValueGraph::assignments.
     std::vector<std::size_t> assignments;
     std::vector<std::size_t> readers;
+    // The instructions that use this value as their address.
     std::vector<const Instruction*> address_of;
-    bool leaves = false;  // into memory, or to a function
+    // Whether the value escapes: it is used in a memory access, or passed to a function.
+    bool leaves = false;
   };
 
+  // The graph points into the unit, which must outlive it.
   ValueGraph(const Unit& unit, const Function& kernel);
 
   std::vector<Value> values{1};
   std::vector<Assignment> assignments;
-  // For each argument: itself, then each place in it from which eight bytes are loaded.
+  // The nodes of each kernel argument: first the argument itself, then one for each offset in it
+  // from which eight bytes are loaded, as for a pointer in a struct.
   std::vector<std::vector<Node>> arguments;
 
  private:
@@ -54,7 +65,8 @@ class ValueGraph {
 
   std::map<const Function*, std::unordered_map<std::string_view, Node>> nodes_;
   std::map<std::pair<Node, std::string_view>, Node> fields_;
-  // The parameters of the next call. Every call uses the same names.
+  // The parameters that have been stored for the next call. Every call uses the same names, so they
+  // get new nodes each time.
   std::map<std::string_view, Node> outgoing_;
 };
 

@@ -5,24 +5,17 @@
 #include <thread>
 
 #include "base/codec.hpp"
-#include "base/environment.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "remote/address.hpp"
+#include "remote/schemes.hpp"
 
 namespace gcache::remote {
 namespace {
 
 constexpr const char* agent_program = "remote-agent";
-// An agent can end just as it is called, and another can be about to listen.
+// One attempt is not enough: an idle agent can exit just as we connect, and a new one may not be
+// listening yet.
 constexpr int max_connections = 5;
-
-Digest digest_of_settings(const std::string& place) {
-  Encoder all;
-  all.text(place);
-  for (const char* name : server_variables) all.text(setting(name).value_or(""));
-  return sha256(all.bytes());
-}
 
 std::optional<Channel> connect_to(const Digest& identity) {
   File socket = Channel::new_socket();
@@ -36,10 +29,11 @@ std::optional<Channel> connect_to(const Digest& identity) {
 
 }  // namespace
 
-AgentClient::AgentClient(std::string place, std::chrono::milliseconds timeout)
-    : place_(std::move(place)), timeout_(timeout), settings_(digest_of_settings(place_)) {}
+AgentClient::AgentClient(std::string url, std::chrono::milliseconds timeout)
+    : url_(std::move(url)), timeout_(timeout), settings_(digest_of_settings(url_)) {}
 
-// An agent serves those who see the same files as it does, and have its own version.
+// Clients share an agent only if they have the same settings, user and group, see the same file
+// system, and belong to the same installed version of gcache.
 Digest AgentClient::identity() const {
   Encoder all;
   all.raw(view(settings_)).number(geteuid()).number(getegid());
@@ -50,9 +44,10 @@ Digest AgentClient::identity() const {
   return sha256(all.bytes());
 }
 
-std::optional<AgentClient::Object> AgentClient::ask(Call call) const {
+std::optional<ObjectStore::Version> AgentClient::ask(Call call, const Blob& sent, const Sink& sink,
+                                                     const std::function<void()>& restart) const {
   const Digest own = identity();
-  call.proof = view(own);
+  call.identity = view(own);
   for (int attempt = 0; attempt < max_connections; ++attempt) {
     std::optional<Channel> channel = connect_to(own);
     if (!channel) {
@@ -60,33 +55,26 @@ std::optional<AgentClient::Object> AgentClient::ask(Call call) const {
       const File nothing = File::open("/dev/null", O_RDWR);
       run_program(
           find_helper(agent_program), {}, {&nothing, &nothing, &nothing},
-          {{agent_variable, to_hex(view(own))}, {"GCACHE_REMOTE", place_}, {"LD_PRELOAD", ""}});
+          {{agent_variable, to_hex(view(own))}, {"GCACHE_REMOTE", url_}, {"LD_PRELOAD", ""}});
       continue;
     }
-    channel->limit(timeout_);
-    if (!channel->send(call.encode(), call.bytes)) continue;
-    std::string bytes;
+    channel->set_timeout(timeout_);
+    if (!channel->send(call.encode()) || !channel->send_object(sent)) continue;
+    restart();
     for (std::optional<std::string> frame; (frame = channel->receive()) && !frame->empty();) {
       const auto step = static_cast<Step>(frame->front());
       const std::string_view rest = std::string_view(*frame).substr(1);
       if (step == Step::failed) throw Error(std::string(rest));
+      if (Decoder in(rest); step == Step::busy) {
+        const std::chrono::seconds wait(in.number());
+        throw Busy(std::string(in.rest()), wait);
+      }
       if (step == Step::refused) return std::nullopt;
-      if (step == Step::done) return Object{std::move(bytes), std::string(rest)};
-      if (step == Step::restart) bytes.clear();
-      if (bytes.append(rest).size() > max_object_bytes)
-        throw Error("it sends an object of over " + format_size(max_object_bytes));
+      if (step == Step::done) return std::string(rest);
+      step == Step::restart ? restart() : sink(rest);
     }
   }
   throw Error(find_helper(agent_program) + " does not start, or does not stay");
-}
-
-std::optional<AgentClient::Object> AgentClient::get(const std::string& name) const {
-  return ask({"", name});
-}
-
-bool AgentClient::put(const std::string& name, std::string_view bytes,
-                      const std::optional<std::string>& if_tagged) const {
-  return ask({"", name, true, if_tagged, bytes}).has_value();
 }
 
 }  // namespace gcache::remote

@@ -10,11 +10,12 @@ namespace gcache::remote {
 
 std::string Call::encode() const {
   return Encoder()
-      .text(proof)
+      .text(identity)
       .text(object)
       .number(writes ? 1 : 0)
-      .number(if_tagged ? 1 : 0)
-      .text(if_tagged.value_or(""))
+      .number(if_version ? 1 : 0)
+      .text(if_version.value_or(""))
+      .number(size)
       .take();
 }
 
@@ -23,15 +24,17 @@ Call Call::decode(std::string_view frame) {
   Call call{std::string(in.text()), std::string(in.text()), in.number() != 0};
   const bool has_condition = in.number() != 0;
   const std::string_view tag = in.text();
-  if (has_condition) call.if_tagged = tag;
-  call.bytes = in.rest();
+  if (has_condition) call.if_version = tag;
+  call.size = in.number(max_object_bytes, "the size of an object");
   return call;
 }
 
 File Channel::new_socket() {
-  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (descriptor < 0) throw_errno("make", "a socket");
-  return {descriptor, "the agent's socket"};
+  File made = File::opened_by("the agent's socket", [] {
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  });
+  if (!made) throw_errno("make", "a socket");
+  return made;
 }
 
 std::pair<sockaddr_un, socklen_t> Channel::address_of(const Digest& identity) {
@@ -48,7 +51,7 @@ bool Channel::peer_is_this_user() const {
          peer.uid == geteuid();
 }
 
-void Channel::limit(std::chrono::milliseconds time) {
+void Channel::set_timeout(std::chrono::milliseconds time) {
   deadline_ = std::chrono::steady_clock::now() + time;
 }
 
@@ -96,10 +99,27 @@ std::optional<std::string> Channel::receive() {
     });
   };
   if (!receive_all(4) ||
-      !receive_all(Decoder::within(Decoder(bytes).u32(), max_object_bytes + mebibyte,
-                                   "the size of a frame")))
+      !receive_all(Decoder::within(Decoder(bytes).u32(), max_frame_bytes, "the size of a frame")))
     return std::nullopt;
   return bytes;
+}
+
+bool Channel::send_object(const Blob& bytes) {
+  const std::unique_ptr<Reader> reader = bytes.open();
+  for (std::string_view piece; !(piece = reader->next(max_frame_bytes)).empty();) {
+    if (!send(piece)) return false;
+  }
+  return true;
+}
+
+std::optional<Blob> Channel::receive_object(std::uint64_t size) {
+  Spool bytes;
+  while (bytes.size() < size) {
+    const auto frame = receive();
+    if (!frame) return std::nullopt;
+    bytes.append(*frame);
+  }
+  return bytes.finish();
 }
 
 }  // namespace gcache::remote

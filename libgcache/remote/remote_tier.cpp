@@ -1,23 +1,62 @@
-// Plain HTTP cannot list, so the object of a key holds its latest entry and names the earlier ones.
-// Most hits and misses then take one request.
+// Plain HTTP has no way to list objects, so the object named after a key holds the latest entry for
+// that key and the ids of the earlier ones. Most hits and misses then take a single request. An
+// earlier entry is in an object named after its id.
 #include "remote/remote_tier.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "base/zstd.hpp"
+#include "cache/duplicates.hpp"
 #include "cache/entry_file.hpp"
-#include "cache/twins.hpp"
-#include "remote/address.hpp"
+#include "remote/agent_client.hpp"
+#include "remote/schemes.hpp"
 
 namespace gcache::remote {
+
+struct Fetched {
+  Blob bytes;
+  ObjectStore::Version version;
+};
+
 namespace {
 
 constexpr std::size_t max_variants = 8;
+// This is more than max_variants ids need, so that a later version of gcache can list more.
+constexpr std::size_t max_list_bytes = 16 << 10;
 constexpr int max_upload_attempts = 4;
-constexpr std::uint64_t max_remote_entry_bytes = 1 << 30;
-constexpr std::chrono::minutes pause_after_failure{10};
+constexpr std::chrono::seconds pause_after_failure{600};
+constexpr std::chrono::seconds first_pause_when_busy{2};
 constexpr std::chrono::hours time_between_warnings{1};
+
+// The names of the store's counters that hold the state of the remote.
+constexpr const char* remote_id = "remote";
+constexpr const char* down_until = "remote down until";
+constexpr const char* read_only_until = "remote read-only until";
+constexpr const char* quiet_until = "remote quiet until";
+constexpr const char* latest_pause = "remote pause seconds";
+
+// Downloads an object, or returns std::nullopt if it is absent. An object that is large and plainly
+// not gcache's, such as an endless web page, must not fill the disk, so it is returned as an empty
+// one.
+std::optional<Fetched> fetch(ObjectStore& store, const std::string& name) {
+  struct Foreign : std::exception {};
+  Spool bytes;
+  bool may_be_ours = true;
+  const auto take = [&](std::string_view piece) {
+    if (bytes.size() == 0) may_be_ours = skippable_frame("").starts_with(piece.substr(0, 4));
+    bytes.append(piece);
+    if (!may_be_ours && bytes.size() > mebibyte) throw Foreign();
+    if (bytes.size() > max_object_bytes)
+      throw Error("it sends an object of over " + format_size(max_object_bytes));
+  };
+  try {
+    const auto version = store.get(name, take, [&] { bytes = {}; });
+    return version ? std::optional(Fetched{bytes.finish(), *version}) : std::nullopt;
+  } catch (const Foreign&) {
+    return Fetched();
+  }
+}
 
 std::uint64_t unix_seconds() {
   return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
@@ -25,42 +64,43 @@ std::uint64_t unix_seconds() {
 
 }  // namespace
 
-// One object of the remote.
-struct Parcel {
-  // That of the entry first.
+// A tier object: a list of entry ids in a skippable zstd frame, followed by one entry file.
+struct TierObject {
+  // The first id is that of the entry in `entry_file`. The others are those of earlier entries.
   std::vector<EntryId> ids;
-  std::string_view entry_file;
+  Blob entry_file;
 
-  static Parcel decode(std::string_view bytes) {
-    Decoder whole(bytes);
-    Parcel parcel;
+  static TierObject decode(const Blob& bytes) {
+    const std::string start = bytes.part(0, max_list_bytes).take();
+    Decoder whole(start);
+    TierObject contents;
     for (Decoder in(skippable_content(whole));
-         parcel.ids.empty() || (!in.rest().empty() && parcel.ids.size() < max_variants);) {
-      parcel.ids.push_back(in.array<sizeof(EntryId)>());
+         contents.ids.empty() || (!in.rest().empty() && contents.ids.size() < max_variants);) {
+      contents.ids.push_back(in.array<sizeof(EntryId)>());
     }
-    parcel.entry_file = whole.rest();
-    return parcel;
+    contents.entry_file = bytes.part(start.size() - whole.rest().size());
+    return contents;
   }
 
-  [[nodiscard]] std::string encode() const {
+  [[nodiscard]] Blob encode() const {
     std::string list;
     for (const EntryId& id : ids) list += view(id);
-    return skippable_frame(list).append(entry_file);
+    return Blob::joined({skippable_frame(list), entry_file});
   }
 };
 
-class RemoteTier::Visit : public TierVisit {
+class RemoteTier::Connection : public TierConnection {
  public:
-  explicit Visit(RemoteTier& tier) : tier_(tier) {}
+  explicit Connection(RemoteTier& tier) : tier_(tier) {}
 
   [[nodiscard]] std::string name() const override { return "the remote " + tier_.name_; }
   std::shared_ptr<const std::vector<Summary>> list() override {
     throw Error(name() + " cannot be listed");
   }
-  // The upload after the compile replaces it.
-  bool heal(const EntryId& /*id*/) override { return false; }
+  // There is no need to remove a corrupt entry, as the upload after the compile replaces it.
+  bool discard_corrupt(const EntryId& /*id*/) override { return false; }
   bool claim_warning() override {
-    return tier_.put_off(&RemoteHealth::quiet_until, time_between_warnings);
+    return tier_.extend_deadline(quiet_until, time_between_warnings);
   }
 
   std::vector<EntryId> find(const Digest& key) override {
@@ -74,29 +114,26 @@ class RemoteTier::Visit : public TierVisit {
     const bool is_latest = !latest_.ids.empty() && id == latest_.ids.front();
     const auto earlier = is_latest ? std::nullopt : get(to_hex(view(id)));
     if (!is_latest && !earlier) return std::nullopt;
-    File file = File::in_memory("a remote entry");
-    file.write_at(0, (is_latest ? latest_ : Parcel::decode(earlier->bytes)).entry_file);
-    EntryReader entry = read_entry_file(std::move(file), id);
-    Decoder::within(entry.summary().size, max_remote_entry_bytes, "the size of an entry");
+    EntryReader entry =
+        read_entry_file((is_latest ? latest_ : TierObject::decode(earlier->bytes)).entry_file, id);
     entry.origin = Origin::unverified;
     return entry;
   }
 
+  bool update(const Entry& entry) override {
+    EntryReader reader = reader_of(entry);
+    return !is_writable() || replace_latest({{reader.summary().id}, entry_file_of(reader)});
+  }
+
   bool upload(const Entry& entry) override {
-    if (tier_.is_read_only_ || has_failed_ || tier_.is_paused() ||
-        tier_.is_before(&RemoteHealth::read_only_until))
-      return false;
+    if (!is_writable()) return false;
     tier_.trust_.load();
     Entry sent = entry;
     if (tier_.trust_.signs()) tier_.trust_.sign(sent);
-    EntryReader reader = reader_of(encode_entry(sent));
-    const File file = File::in_memory("a remote entry");
-    if (reader.summary().size > max_remote_entry_bytes ||
-        write_entry_file(file, reader, packing_for(reader.summary())) > max_object_bytes - mebibyte)
-      return false;
-    const std::string bytes = file.contents();
-    // A compile takes long enough for another machine to get there, and not every server has
-    // conditions.
+    EntryReader reader = reader_of(sent);
+    const Blob bytes = entry_file_of(reader);
+    // Fetch the object again first. A compile takes long enough for another machine to upload in
+    // the meantime, and not every server supports conditional writes.
     for (int attempt = 0; attempt < max_upload_attempts; ++attempt) {
       fetch_latest();
       if (!tier_.trust_.signs() && has_signed(reader.summary().id)) return false;
@@ -106,122 +143,162 @@ class RemoteTier::Visit : public TierVisit {
   }
 
  private:
-  [[noreturn]] void pause(Deadline which, const std::string& cause) {
-    has_failed_ = true;
-    tier_.put_off(which, pause_after_failure);
-    throw Error((contains(cause, tier_.name_) ? "" : name() + ": ") + cause +
-                (which == &RemoteHealth::down_until ? "; the remote is left out"
-                                                    : "; nothing is uploaded") +
-                " for 10 minutes");
+  bool is_writable() {
+    return !tier_.is_read_only_ && !has_failed_ && !tier_.is_paused() &&
+           !tier_.is_before(read_only_until);
   }
 
-  // `call` returns the bytes that it moved. Answers that each come just in time must not add up.
-  void timed(Deadline on_failure, const std::function<std::size_t()>& call) {
+  static Blob entry_file_of(EntryReader& entry) {
+    Spool file;
+    write_entry_file([&](std::string_view piece) { file.append(piece); }, entry,
+                     packing_for(entry.summary()));
+    return file.finish();
+  }
+
+  [[noreturn]] void pause(const char* which, const std::string& cause,
+                          std::chrono::seconds length = pause_after_failure) {
+    has_failed_ = true;
+    tier_.extend_deadline(which, length);
+    const auto seconds = static_cast<std::uint64_t>(length.count());
+    throw Error((contains(cause, tier_.name_) ? "" : name() + ": ") + cause +
+                (std::string_view(which) == down_until ? "; the remote is left out for "
+                                                       : "; nothing is uploaded for ") +
+                (seconds < 120 ? counted(seconds, "second", "seconds")
+                               : counted(seconds / 60, "minute", "minutes")));
+  }
+
+  // Runs `call` and charges its time to a budget for the whole connection, so that replies that
+  // each arrive just within the timeout cannot add up to a long wait. `call` returns the number of
+  // bytes that it transferred, which earns extra time. If it throws Error, the remote is paused by
+  // the deadline `on_failure`.
+  void timed(const char* on_failure, const std::function<std::size_t()>& call) {
     const auto start = std::chrono::steady_clock::now();
     try {
       time_left_ += std::chrono::microseconds(call());
+    } catch (const Busy& busy) {
+      pause(on_failure, busy.what(),
+            std::min(std::max(busy.retry_after, tier_.backoff(on_failure)), pause_after_failure));
     } catch (const Error& error) {
       pause(on_failure, error.what());
     }
     time_left_ -= std::chrono::steady_clock::now() - start;
     if (time_left_.count() < 0)
-      pause(&RemoteHealth::down_until, "it does not answer within GCACHE_REMOTE_TIMEOUT");
+      pause(down_until, "it does not answer within GCACHE_REMOTE_TIMEOUT");
   }
 
-  std::optional<AgentClient::Object> get(const std::string& object) {
-    std::optional<AgentClient::Object> found;
+  std::optional<Fetched> get(const std::string& object) {
+    std::optional<Fetched> found;
     if (has_failed_) return found;
-    timed(&RemoteHealth::down_until,
-          [&] { return (found = tier_.agent_.get(object)) ? found->bytes.size() : 0; });
+    timed(down_until,
+          [&] { return (found = fetch(*tier_.store_, object)) ? found->bytes.size() : 0; });
     return found;
   }
 
-  bool put(const std::string& object, const Parcel& parcel,
-           const std::optional<std::string>& if_tagged) {
+  bool put(const std::string& object, const TierObject& contents,
+           const std::optional<std::string>& if_version) {
     bool is_written = false;
-    timed(&RemoteHealth::read_only_until, [&] {
-      is_written = tier_.agent_.put(object, parcel.encode(), if_tagged);
-      return parcel.entry_file.size();
+    timed(read_only_until, [&] {
+      is_written = tier_.store_->put(object, contents.encode(), if_version);
+      return contents.entry_file.size();
     });
     return is_written;
   }
 
-  // False if the object is no parcel.
+  // Fetches the key's object into `held_` and `latest_`. Returns false if the object exists but is
+  // not a valid tier object.
   bool fetch_latest() {
     latest_ = {};
     held_ = get(key_);
     try {
-      if (held_) latest_ = Parcel::decode(held_->bytes);
-    } catch (const Damage&) {
+      if (held_) latest_ = TierObject::decode(held_->bytes);
+    } catch (const Corruption&) {
       return false;
     }
     return true;
   }
 
-  // An upload without a signature would take it from those who trust that key.
+  // Returns whether the remote has this entry with a signature. An unsigned upload would replace
+  // it, and clients that trust the signing key would lose the entry.
   bool has_signed(const EntryId& id) try {
-    const bool is_there = std::count(latest_.ids.begin(), latest_.ids.end(), id) > 0;
+    const bool is_there = is_any_of(id, latest_.ids);
     std::optional<EntryReader> entry = is_there ? open(id) : std::nullopt;
-    return entry && count_signatures(entry->read_all()) > 0;
-  } catch (const Damage&) {
+    return entry && count_signatures(entry->read_all(0)) > 0;
+  } catch (const Corruption&) {
     return false;
   }
 
-  bool replace_latest(Parcel parcel) {
-    const EntryId own = parcel.ids.front();
+  bool replace_latest(TierObject contents) {
+    const EntryId own = contents.ids.front();
     for (const EntryId& id : latest_.ids) {
-      if (id != own && parcel.ids.size() < max_variants) parcel.ids.push_back(id);
+      if (id != own && contents.ids.size() < max_variants) contents.ids.push_back(id);
     }
     if (!latest_.ids.empty() && latest_.ids.front() != own) {
       put(to_hex(view(latest_.ids.front())), {{latest_.ids.front()}, latest_.entry_file}, {});
     }
-    const bool is_untagged = held_ && held_->tag.empty();
-    return put(key_, parcel, is_untagged ? std::nullopt : std::optional(held_ ? held_->tag : ""));
+    const bool has_no_version = held_ && held_->version.empty();
+    return put(key_, contents,
+               has_no_version ? std::nullopt : std::optional(held_ ? held_->version : ""));
   }
 
   RemoteTier& tier_;
   std::string key_;
-  std::optional<AgentClient::Object> held_;
-  Parcel latest_;
+  std::optional<Fetched> held_;
+  TierObject latest_;
   bool has_failed_ = false;
-  std::chrono::nanoseconds time_left_ = tier_.agent_.timeout();
+  std::chrono::nanoseconds time_left_ = tier_.timeout_;
 };
 
-RemoteTier::RemoteTier(const Settings& settings, Ledger& ledger, Trust& trust)
+RemoteTier::RemoteTier(const Settings& settings, const CounterFile& counters, Trust& trust,
+                       std::unique_ptr<ObjectStore> store)
     : name_(printable(shown_remote(settings.remote))),
       is_read_only_(settings.remote_read_only),
-      agent_(settings.remote, settings.remote_timeout),
-      ledger_(ledger),
-      trust_(trust) {
-  // So few bits tell settings apart, and tell nothing of a secret among them.
-  own_health_.remote = Decoder(view(agent_.settings_digest())).u32() >> 12;
+      timeout_(settings.remote_timeout),
+      store_(store ? std::move(store) : std::make_unique<AgentClient>(settings.remote, timeout_)),
+      // So few bits still tell settings apart, and reveal nothing of a secret among them.
+      id_(Decoder(view(digest_of_settings(settings.remote))).u32() >> 12),
+      counters_(counters),
+      trust_(trust) {}
+
+std::unique_ptr<TierConnection> RemoteTier::connect() {
+  return is_paused() ? nullptr : std::make_unique<Connection>(*this);
 }
 
-std::unique_ptr<TierVisit> RemoteTier::visit() {
-  return is_paused() ? nullptr : std::make_unique<Visit>(*this);
-}
+bool RemoteTier::is_paused() { return is_before(down_until); }
 
-bool RemoteTier::is_paused() { return is_before(&RemoteHealth::down_until); }
-
-bool RemoteTier::is_before(Deadline which) {
-  const RemoteHealth shared = ledger_.remote_health();
+bool RemoteTier::is_before(const char* deadline) {
+  CounterValues shared = counters_.read();
   const std::lock_guard guard(mutex_);
   return unix_seconds() <
-         std::max(own_health_.*which, shared.remote == own_health_.remote ? shared.*which : 0);
+         std::max(own_deadlines_[deadline], shared[remote_id] == id_ ? shared[deadline] : 0);
 }
 
-bool RemoteTier::put_off(Deadline which, std::chrono::seconds by) {
+std::chrono::seconds RemoteTier::backoff(const char* deadline) {
+  CounterValues shared = counters_.read();
+  const std::lock_guard guard(mutex_);
+  CounterValues& counters = shared[remote_id] == id_ ? shared : own_deadlines_;
+  const std::uint64_t length = counters[latest_pause];
+  // Failures that follow closely on a pause are taken for the same trouble.
+  constexpr std::uint64_t closely_seconds = 30;
+  const bool goes_on = unix_seconds() < counters[deadline] + closely_seconds;
+  return std::max(first_pause_when_busy, std::chrono::seconds(goes_on ? 2 * length : 0));
+}
+
+bool RemoteTier::extend_deadline(const char* deadline, std::chrono::seconds by) {
   const std::lock_guard guard(mutex_);
   bool had_passed = false;
-  const auto change = [&](RemoteHealth& health) {
-    if (health.remote != own_health_.remote) health = {own_health_.remote};
-    had_passed = health.*which <= unix_seconds();
-    if (had_passed) health.*which = unix_seconds() + static_cast<std::uint64_t>(by.count());
+  const auto change = [&](CounterValues& counters) {
+    if (std::exchange(counters[remote_id], id_) != id_)
+      counters[down_until] = counters[read_only_until] = counters[quiet_until] = 0;
+    had_passed = counters[deadline] <= unix_seconds();
+    if (!had_passed) return;
+    const auto length = static_cast<std::uint64_t>(by.count());
+    counters[deadline] = unix_seconds() + length;
+    if (std::string_view(deadline) != quiet_until) counters[latest_pause] = length;
   };
   try {
-    ledger_.change_remote_health(change);
+    counters_.update(change);
   } catch (const Error&) {
-    change(own_health_);
+    change(own_deadlines_);
   }
   return had_passed;
 }

@@ -1,41 +1,56 @@
 #pragma once
 
 #include <mutex>
-#include <string>
 
-#include "cache/ledger.hpp"
+#include "cache/counter_file.hpp"
 #include "cache/tier.hpp"
 #include "cache/trust.hpp"
 #include "gcache/gcache.hpp"
-#include "remote/agent_client.hpp"
+#include "remote/object_store.hpp"
 
 namespace gcache::remote {
 
-// The entries at Settings::remote; gcache-jkt(5) has their layout. How it has failed is kept in the
-// ledger, so that the compiles of a build, each a process, pay one time-out and give one warning.
+// The cache tier for the entries at Settings::remote. gcache-jkt(5) describes their layout.
+//
+// After a failure, the remote is paused. The pause is recorded in the store's counters, so that the
+// compiles of a build, which are separate processes, wait for only one timeout and print only one
+// warning between them.
+//
+// Thread-safe, but each connection is for one thread.
 class RemoteTier : public Tier {
  public:
-  RemoteTier(const Settings& settings, Ledger& ledger, Trust& trust);
+  // `counters` and `trust` must outlive the tier. If `store` is null, the remote is reached through
+  // the agent.
+  RemoteTier(const Settings& settings, const CounterFile& counters, Trust& trust,
+             std::unique_ptr<ObjectStore> store = nullptr);
 
-  std::unique_ptr<TierVisit> visit() override;
+  // Returns null while the remote is paused. The tier must outlive the connection.
+  std::unique_ptr<TierConnection> connect() override;
   [[nodiscard]] bool is_paused();
 
  private:
-  class Visit;
-  using Deadline = std::uint64_t RemoteHealth::*;
+  class Connection;
 
-  bool is_before(Deadline which);
-  // Returns whether the one before had passed.
-  bool put_off(Deadline which, std::chrono::seconds by);
+  // Returns whether a deadline is still in the future. `deadline` is the name of a counter that
+  // holds a time in Unix seconds.
+  bool is_before(const char* deadline);
+  // Returns how long to leave a busy server alone, which doubles while it stays busy.
+  std::chrono::seconds backoff(const char* deadline);
+  // If the deadline has passed, sets it to `by` from now and returns true.
+  bool extend_deadline(const char* deadline, std::chrono::seconds by);
 
   std::string name_;
   bool is_read_only_;
-  AgentClient agent_;
-  Ledger& ledger_;
+  std::chrono::milliseconds timeout_;
+  std::unique_ptr<ObjectStore> store_;
+  // Distinguishes this remote's deadlines from those of another remote that was used with the same
+  // store.
+  std::uint64_t id_;
+  const CounterFile& counters_;
   Trust& trust_;
   std::mutex mutex_;
-  // For a store that cannot be written.
-  RemoteHealth own_health_;
+  // Holds the deadlines when the store cannot be written.
+  CounterValues own_deadlines_;
 };
 
 }  // namespace gcache::remote

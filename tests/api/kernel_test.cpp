@@ -24,9 +24,9 @@ constexpr const char* two_kernels = R"(
 )";
 
 struct TwoKernels {
-  static bench::Options options_with(const Folder& folder) {
+  static bench::Options options_with(const Directory& directory) {
     bench::Options options;
-    options.cache.folder = folder.path();
+    options.cache.folder = directory.path();
     options.cache.toolkit = Settings::from_environment().toolkit;
     options.on_warning = [](const std::string& message) { MESSAGE(message); };
     return options;
@@ -39,16 +39,16 @@ struct TwoKernels {
   }
 
   TwoKernels() {
-    rig.fill_with_zeros(words.pointer(), 4096);
-    CUDA_CALL(cuStreamSynchronize, rig.stream());
+    harness.fill_with_zeros(words.pointer(), 4096);
+    CUDA_CALL(cuStreamSynchronize, harness.stream());
   }
 
-  Folder store;
-  bench::Rig rig{options_with(store), {}};
-  bench::Buffer words = rig.allocate(4096, "words");
-  Cache cache{rig.options().cache};
+  Directory store;
+  bench::Harness harness{options_with(store), {}};
+  bench::Buffer words = harness.allocate(4096, "words");
+  Cache cache{harness.options().cache};
   KernelModule module{cache, job()};
-  LaunchShape shape{{1}, {32}, 0, rig.stream()};
+  LaunchShape shape{{1}, {32}, 0, harness.stream()};
 };
 
 struct Launch : bench::Trial {
@@ -66,7 +66,7 @@ struct Launch : bench::Trial {
 TEST_SUITE("gpu_checks" * doctest::skip(!on_gpu())) {
   TEST_CASE_FIXTURE(TwoKernels,
                     "a switch to cg costs that kernel its L1 hits, and not its neighbour") {
-    bench::Profiler profiler(rig);
+    bench::Profiler profiler(harness);
     const auto hit_rate = [&](const Kernel& kernel) {
       Launch launch(*this, kernel);
       return profiler.measure(launch).l1_hit_rate.value();

@@ -12,46 +12,50 @@
 namespace gcache::test {
 
 TEST_CASE("an atomic file that is not committed changes nothing") {
-  const Folder folder;
-  write_text(folder / "f", "old");
-  AtomicFile(folder / "f").file().write("new");
-  CHECK(read_text(folder / "f") == "old");
-  CHECK(!stamp_of(folder / ".f.gcache-draft"));
+  const Directory directory;
+  write_text(directory / "f", "old");
+  AtomicFile(directory / "f").file().write("new");
+  CHECK(read_text(directory / "f") == "old");
+  CHECK(!stamp_of(directory / ".f.gcache-draft"));
 }
 
 TEST_CASE("replacing follows a link, keeps permissions and clears a dead writer's draft") {
-  const Folder folder;
-  write_text(folder / "target", "old");
-  write_text(folder / ".target.gcache-draft", "half a fi");
-  REQUIRE(chmod((folder / "target").c_str(), 0600) == 0);
-  REQUIRE(symlink("target", (folder / "link").c_str()) == 0);
-  replace_file(folder / "link", "new");
-  CHECK(read_text(folder / "target") == "new");
-  CHECK((stamp_of(folder / "target").value_or(Stamp()).mode & 0777) == 0600);
-  CHECK(!stamp_of(folder / ".target.gcache-draft"));
+  const Directory directory;
+  write_text(directory / "target", "old");
+  write_text(directory / ".target.gcache-draft", "-0123456789abcdef");
+  write_text(directory / ".target.gcache-draft-0123456789abcdef", "half a fi");
+  REQUIRE(chmod((directory / "target").c_str(), 0600) == 0);
+  REQUIRE(symlink("target", (directory / "link").c_str()) == 0);
+  AtomicFile output(directory / "link");
+  output.file().write("new");
+  output.commit();
+  CHECK(read_text(directory / "target") == "new");
+  CHECK((stamp_of(directory / "target").value_or(Stamp()).mode & 0777) == 0600);
+  CHECK(!stamp_of(directory / ".target.gcache-draft"));
+  CHECK(!stamp_of(directory / ".target.gcache-draft-0123456789abcdef"));
 }
 
 TEST_CASE("writers of one file take turns") {
-  const Folder folder;
-  write_text(folder / "f", "");
+  const Directory directory;
+  write_text(directory / "f", "");
   parallel_for(200, 8, [&](std::size_t) {
-    AtomicFile output(folder / "f");
-    output.file().write(read_text(folder / "f") + "x");
+    AtomicFile output(directory / "f");
+    output.file().write(read_text(directory / "f") + "x");
     output.commit();
   });
-  CHECK(read_text(folder / "f").size() == 200);
+  CHECK(read_text(directory / "f").size() == 200);
 }
 
 TEST_CASE("a lease has one holder at a time, for each topic") {
-  const Folder folder;
-  std::optional<Lease> first(std::in_place, folder / "locks", 7);
-  const Lease second(folder / "locks", 7);
+  const Directory directory;
+  std::optional<Lease> first(std::in_place, directory / "locks", 7);
+  const Lease second(directory / "locks", 7);
   CHECK(first->held());
   CHECK(second.busy());
-  CHECK(Lease(folder / "locks", 8).held());
+  CHECK(Lease(directory / "locks", 8).held());
   first.reset();
   second.wait();
-  CHECK(Lease(folder / "locks", 7).held());
+  CHECK(Lease(directory / "locks", 7).held());
 }
 
 TEST_CASE("parallel_for passes an exception on") {

@@ -25,9 +25,9 @@ TEST_CASE("numbers survive encoding at every width") {
 
 TEST_CASE("the decoder believes no size that the bytes cannot back") {
   const std::string huge = Encoder().number(UINT64_MAX).take();
-  CHECK_THROWS_AS(Decoder(huge).text(), Damage);
-  CHECK_THROWS_AS(Decoder(huge).texts(UINT64_MAX, "a list"), Damage);
-  CHECK_THROWS_AS(Decoder(std::string(11, '\xff')).number(), Damage);
+  CHECK_THROWS_AS(Decoder(huge).text(), Corruption);
+  CHECK_THROWS_AS(Decoder(huge).texts(), Corruption);
+  CHECK_THROWS_AS(Decoder(std::string(11, '\xff')).number(), Corruption);
 }
 
 TEST_CASE("sizes are read in the spellings that people use") {

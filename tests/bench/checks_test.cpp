@@ -12,10 +12,11 @@ TEST_CASE("every pattern's check notices wrong data, and work left undone" *
   Options options;
   options.cache.toolkit = Settings::from_environment().toolkit;
   options.on_warning = [](const std::string& message) { MESSAGE(message); };
-  Rig rig(options, programs_of(choose({}, {"default"})));
+  Harness harness(options, programs_of(choose({}, {"default"})));
   for (const Pattern& pattern : all_patterns()) {
     CAPTURE(pattern.name);
-    Workload workload(rig, pattern, 1 << 20, 1e-4);
+    Workload workload(harness, pattern, 1 << 20);
+    calibrate(workload, 1e-4);
     Variant sound(workload, all_modes().front());
     sound.run();
     CHECK_NOTHROW(sound.check());
@@ -29,7 +30,7 @@ TEST_CASE("every pattern's check notices wrong data, and work left undone" *
       work.blocks = blocks;
     }
     if (pattern.loads) {
-      rig.fill_with_zeros(work.data.address, 1024);
+      harness.fill_with_zeros(work.data.address, 1024);
       sound.run();
       CHECK_THROWS_AS(sound.check(), Error);
     }

@@ -37,9 +37,9 @@ TEST_CASE("moving text between the fields of a request changes its key") {
 
 TEST_CASE("every truncation of an entry is damage") {
   Random random(3);
-  const std::string bytes = encode_entry(sample_entry(2, random, 50));
+  const std::string bytes = encode_entry(sample_entry(2, random, 50)).take();
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    CHECK_THROWS_AS(gcache::reader_of(bytes.substr(0, size)).read_all(), Damage);
+    CHECK_THROWS_AS(gcache::reader_of(bytes.substr(0, size)).read_all(), Corruption);
   }
 }
 

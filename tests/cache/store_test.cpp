@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "cache/batch.hpp"
+#include "cache/statistics.hpp"
 #include "support/samples.hpp"
 
 namespace gcache::test {
@@ -13,6 +14,16 @@ Entry entry_of_size(std::uint64_t identity, std::size_t size) {
   return entry;
 }
 
+Entry stage_of_size(std::uint64_t identity, std::size_t size) {
+  Entry stage = entry_of_size(identity, size);
+  stage.request.label.compiler = "cicc stage";
+  return stage;
+}
+
+Event event_of(Outcome outcome, const Entry& entry) {
+  return {outcome, entry.request.label, "k.cu", reader_of(entry).summary().id};
+}
+
 std::uint64_t size_of(const Store& store) {
   std::uint64_t bytes = 0;
   for (const StoredEntry& entry : store.scan()) bytes += entry.bytes;
@@ -22,8 +33,8 @@ std::uint64_t size_of(const Store& store) {
 }  // namespace
 
 TEST_CASE("a store never stays over its limit, and keeps most of what fits") {
-  const Folder folder;
-  Store store(folder.path(), 100'000);
+  const Directory directory;
+  Store store(directory.path(), 100'000);
   Random random(4);
   for (std::uint64_t identity = 0; identity < 300; ++identity) {
     const EntryId id = put(store, entry_of_size(identity, random() % 2000));
@@ -33,19 +44,19 @@ TEST_CASE("a store never stays over its limit, and keeps most of what fits") {
   CHECK(size_of(store) > 85'000);
 }
 
-TEST_CASE("a lost ledger does not lose the limit") {
-  const Folder folder;
-  Store store(folder.path(), 35'000);
+TEST_CASE("a lost file of counters does not lose the limit") {
+  const Directory directory;
+  Store store(directory.path(), 35'000);
   for (std::uint64_t identity = 0; identity < 6; ++identity) {
     put(store, entry_of_size(identity, 10'000));
-    write_text(folder / "v1/counters", "\xff rubbish");
+    write_text(directory / "v1/counters", "\xff rubbish");
   }
   CHECK(store.scan().size() == 3);
 }
 
 TEST_CASE("a batch that is not committed, or is over the limit, leaves nothing") {
-  const Folder folder;
-  Store store(folder.path(), 15'000);
+  const Directory directory;
+  Store store(directory.path(), 15'000);
   {
     Batch batch(store);
     EntryReader first = reader_of(entry_of_size(1, 10'000));
@@ -54,39 +65,39 @@ TEST_CASE("a batch that is not committed, or is over the limit, leaves nothing")
     CHECK_THROWS_AS(batch.add(second), OverLimit);
   }
   CHECK(store.scan().empty());
-  for_each_name(store.staging_folder(), [](std::string_view) { FAIL("something was left"); });
+  for_each_name(store.staging_directory(), [](std::string_view) { FAIL("something was left"); });
 }
 
 TEST_CASE("a batch that cannot publish all of its entries takes the others back") {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   Batch batch(store);
   EntryReader first = reader_of(entry_of_size(1, 10));
   EntryReader second = reader_of(entry_of_size(2, 10));
   batch.add(first);
   batch.add(second);
-  make_folders(store.path_of(second.summary().id) + "/in the way");
+  make_directories(store.path_of(second.summary().id) + "/in the way");
   CHECK_THROWS_AS(batch.commit(), Error);
   CHECK(!store.open(first.summary().id));
 }
 
 TEST_CASE("only the batches of dead processes are cleared") {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   Batch live(store);
   EntryReader entry = reader_of(entry_of_size(1, 10));
   live.add(entry);
-  make_folders(store.staging_folder() + "/batch-42");
-  write_text(store.staging_folder() + "/batch-42/x.staged", "half");
+  make_directories(store.staging_directory() + "/batch-42");
+  write_text(store.staging_directory() + "/batch-42/x.staged", "half");
   clear_abandoned_batches(store);
-  CHECK(!stamp_of(store.staging_folder() + "/batch-42"));
+  CHECK(!stamp_of(store.staging_directory() + "/batch-42"));
   live.commit();
   CHECK(store.scan().size() == 1);
 }
 
 TEST_CASE("no flipped bit in an entry's file gives another entry") {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   const Entry entry = entry_of_size(1, 100);
   const std::string path = store.path_of(put(store, entry));
   const std::string sound = read_text(path);
@@ -96,39 +107,69 @@ TEST_CASE("no flipped bit in an entry's file gives another entry") {
     write_text(path, damaged);
     for (const Entry& found : all_entries(store)) CHECK((found == entry));
   }
-  CHECK(store.healed() > sound.size() - 4);
+  CHECK(store.discarded() > sound.size() - 4);
 }
 
 TEST_CASE("the record of uses stays small and loses no use") {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   const Summary used = reader_of(entry_of_size(1, 10)).summary();
   const Summary loaded = reader_of(entry_of_size(2, 10)).summary();
   put(store, entry_of_size(1, 10));
   put(store, entry_of_size(2, 10));
   Event event;
   event.id = used.id;
-  store.ledger().record(event);
-  store.ledger().record_loaded(std::vector<Summary>(40'000, used));
-  store.ledger().record_loaded(std::vector<Summary>(40'000, loaded));
-  CHECK(read_text(folder / "v1/uses").size() < 100);
-  CHECK((store.ledger().used() == std::set<EntryId>{used.id}));
+  store.record(event);
+  store.record_loaded(std::vector<Summary>(40'000, used));
+  store.record_loaded(std::vector<Summary>(40'000, loaded));
+  CHECK(read_text(directory / "v1/uses").size() < 100);
+  CHECK((store.uses().used() == std::set<EntryId>{used.id}));
 }
 
-TEST_CASE("the history is bounded and keeps the latest") {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
-  Event event;
-  event.reason = "a\tb\n" + std::string(1000, 'x');
-  for (int i = 0; i < 1000; ++i) {
-    event.source = std::to_string(i);
-    store.ledger().record(event);
+TEST_CASE("a stage is counted apart, is marked as used, and stays out of the history") {
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
+  const Entry stage = stage_of_size(1, 10);
+  const EntryId id = put(store, stage);
+  for (const Outcome outcome : {Outcome::hit, Outcome::miss, Outcome::uncached}) {
+    Event event = event_of(outcome, stage);
+    event.milliseconds_saved = 1000;
+    event.had_error = event.came_from_remote = event.went_to_remote = true;
+    store.record(event);
   }
-  const auto history = store.ledger().history(SIZE_MAX);
-  CHECK(history.size() > 100);
-  CHECK(history.size() < 300);
-  CHECK(history.back().source == "999");
-  CHECK(history.back().reason.starts_with("a\\x09b\\x0ax"));
+  const Status status = status_of(store.counters().read());
+  CHECK(status.stage_hits == 1);
+  CHECK(status.stage_misses == 2);
+  CHECK(status.errors == 3);
+  CHECK(status.hits + status.misses + status.uncached == 0);
+  CHECK(status.remote_hits + status.remote_uploads == 0);
+  CHECK(status.seconds_saved == 0);
+  CHECK(status.uncached_reasons.empty());
+  CHECK(store.history(10).empty());
+  CHECK((store.uses().used() == std::set<EntryId>{id}));
+  CHECK(store.uses().latest_named(stage.request.label.name, 10).empty());
+  CHECK(store.find(stage.request.key()).size() == 1);
+}
+
+TEST_CASE("a hit keeps its stages in the store, but the entry outlasts them") {
+  const Directory directory;
+  Store store(directory.path(), 35'000);
+  const EntryId stage = put(store, stage_of_size(1, 10'000));
+  const Entry entry = entry_of_size(2, 10'000);
+  const EntryId id = put(store, entry);
+  const EntryId other = put(store, entry_of_size(3, 10'000));
+  store.touch(other);
+  Event hit = event_of(Outcome::hit, entry);
+  hit.stages = {stage};
+  store.record(hit);
+  CHECK((store.uses().used() == std::set<EntryId>{stage, id}));
+
+  store.touch(put(store, entry_of_size(4, 10'000)));
+  CHECK(!store.stored(other));
+  CHECK(store.stored(stage));
+  put(store, entry_of_size(5, 10'000));
+  CHECK(!store.stored(stage));
+  CHECK(store.stored(id));
 }
 
 }  // namespace gcache::test

@@ -2,6 +2,7 @@
 #include <gcache/gcache.hpp>
 #include <gcache/memory.hpp>
 
+#include <exception>
 #include <future>
 #include <iostream>
 #include <vector>
@@ -53,5 +54,6 @@ int main() try {
   return 1;
 } catch (const gcache::Error& error) {
   std::cout << error.what() << '\n';
-  return 0;
+  // This is wrong if the library's own libstdc++ counts exceptions apart from the program's.
+  return std::uncaught_exceptions();
 }

@@ -53,6 +53,13 @@ def s3(tmp_path_factory):
 
 
 @pytest.fixture
+def redis(tmp_path):
+    if not servers.REDIS:
+        pytest.skip("needs redis-server, which scripts/test installs")
+    return lambda *settings: servers.redis(tmp_path / "redis", *settings)
+
+
+@pytest.fixture
 def place(request, tmp_path, here, there):
     """An empty place of the kind that is the parameter, which both machines can reach."""
     if request.param == "folder":

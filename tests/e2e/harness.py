@@ -50,6 +50,8 @@ class Machine:
         self.work.mkdir(parents=True)
         self.home.mkdir()
         self.program = [GCACHE]
+        # The words before every command, gcache or not.
+        self.wrapper = []
         inherited = ("PATH", "LD_LIBRARY_PATH")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": self.home, "GCACHE_DIR": self.store, "CUDA_HOME": TOOLKIT}
@@ -69,6 +71,7 @@ class Machine:
 
     def spawn(self, command, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [*self.wrapper, *command] if self.wrapper else command
         return subprocess.Popen(command, cwd=self.work, env=self.env, **(pipes | options))
 
     def start(self, *words, **options):

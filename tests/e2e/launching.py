@@ -31,7 +31,7 @@ def script(machine, name, text):
 
 def steady(data):
     """Without what differs between two runs of nvcc: temporary names, and timings."""
-    data = re.sub(rb"(/gcache-\w{6})?(/?tmpxft_)[0-9a-f]{8}", rb"\2", data)
+    data = re.sub(rb"(tmpxft_)[0-9a-f]{8}", rb"\1", data)
     return re.sub(rb"time = [\d.]+", b"", data)
 
 
@@ -68,6 +68,14 @@ def outcome(machine, *words, nvcc="nvcc"):
     """Of a compile that only prepares another, and so is not checked."""
     machine.run(nvcc, *words)
     return machine.json("why")[-1]["outcome"]
+
+
+def stages_of(machine, *words, nvcc="nvcc"):
+    """As `launched`, but also returns how many stages hit and how many missed."""
+    before = machine.status()
+    result = launched(machine, *words, nvcc=nvcc)
+    after = machine.status()
+    return result, *(after[name] - before[name] for name in ("stage_hits", "stage_misses"))
 
 
 def configure_project(machine, generator, arch):

@@ -2,9 +2,12 @@
 
 import contextlib
 import http.server
+import random
 import subprocess
 import threading
 
+import craft
+from harness import kernel
 from servers import ACCESS_KEY, SECRET_KEY
 
 
@@ -21,6 +24,17 @@ def make_keys(folder, name):
     return private, public
 
 
+def large_file(machine, name="large.jkt"):
+    """Of three parts for S3."""
+    entries = [craft.Entry(b"large.cu", random.Random(1).randbytes(40 << 20))]
+    return craft.write(machine.work / name, entries)
+
+
+def compile_once(machine, value=1):
+    machine.write("k.cu", kernel(value))
+    return machine.run("compile", "k.cu", "--arch=sm_90")
+
+
 def warnings_in(*results):
     return [line for done in results for line in done.stderr.splitlines() if "warning" in line]
 
@@ -28,8 +42,10 @@ def warnings_in(*results):
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
-    def reply(self, status, body=b"", claimed_size=None):
+    def reply(self, status, body=b"", claimed_size=None, headers=()):
         self.send_response(status)
+        for name, value in dict(headers).items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(claimed_size or len(body)))
         self.end_headers()
         self.wfile.write(body)

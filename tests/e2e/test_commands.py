@@ -11,7 +11,7 @@ import pytest
 import craft
 from harness import REPOSITORY, SORT_KERNEL, kernel
 
-COMMANDS = ["compile", "status", "why", "save", "load", "flush", "enable", "disable"]
+COMMANDS = ["doctor", "compile", "status", "why", "save", "load", "flush", "enable", "disable"]
 COMMANDS += ["merge", "list", "verify", "extract", "prune", "run", "env", "shell", "retarget"]
 
 

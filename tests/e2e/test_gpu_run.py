@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import REPOSITORY, TOOLKIT
+from harness import REPOSITORY, TOOLKIT, TOOLS
 from running import HIT, MISS, UNCACHED, build_c, cached, needs_preload, twice
 
 pytestmark = [needs_preload, pytest.mark.usefixtures("gpu")]
@@ -21,6 +21,18 @@ VERBOSE = "12=1"
 def write_ptx(machine, name, source, *options):
     machine.write("k.cu", source)
     machine.write(name, machine.plain("k.cu", options, "compute_80", "ptx")[0])
+
+
+def check_against_the_drivers_cache(machine, command):
+    machine.env |= {"CUDA_CACHE_DISABLE": "0", "CUDA_CACHE_PATH": machine.work / "theirs"}
+    machine.finish(machine.spawn(command))
+    theirs = [path.read_bytes() for path in (machine.work / "theirs").glob("*/*/*")]
+    entries = machine.json("list")
+    assert len(entries) == len(theirs) > 0
+    for entry in entries:
+        machine.run("extract", entry["id"], "-o", entry["id"])
+        (ours,) = (machine.work / entry["id"]).glob("*.cubin")
+        assert any(file.endswith(ours.read_bytes()) for file in theirs)
 
 
 @pytest.fixture(autouse=True)
@@ -52,12 +64,52 @@ def test_each_way_to_hand_over_ptx(here, how, function):
 def test_the_cubin_is_the_one_in_the_drivers_own_cache(here, options):
     command = [*CLIENT, "dlsym", "cuModuleLoadDataEx", "k.ptx", *options]
     assert cached(here, command) == MISS
-    here.run("extract", here.json("list")[0]["id"], "-o", "ours")
-    here.env |= {"CUDA_CACHE_DISABLE": "0", "CUDA_CACHE_PATH": here.work / "theirs"}
-    here.finish(here.spawn(command))
-    (theirs,) = (here.work / "theirs").glob("*/*/*")
-    (ours,) = (here.work / "ours").glob("*.cubin")
-    assert theirs.read_bytes().endswith(ours.read_bytes())
+    check_against_the_drivers_cache(here, command)
+
+
+def fat_binary_of(machine, *options):
+    machine.write("k.cu", SOURCE)
+    machine.finish(machine.spawn([TOOLS / "nvcc", "-fatbin", "k.cu", *options]))
+    return [*CLIENT, "dlsym", "cuModuleLoadDataEx", "k.fatbin", VERBOSE]
+
+
+@pytest.mark.parametrize(
+    "packing", ["--no-compress", "--compress-mode=speed", "--compress-mode=size"]
+)
+def test_a_fat_binary_of_ptx_gives_the_drivers_own_cubin(here, packing):
+    command = fat_binary_of(here, "-arch=compute_80", packing)
+    assert twice(here, command) == [MISS, HIT]
+    check_against_the_drivers_cache(here, command)
+
+
+@pytest.mark.parametrize(
+    ("options", "totals"),
+    [
+        (["-arch=compute_80", "-maxrregcount=24"], UNCACHED),
+        (["-arch=compute_80", "-G"], UNCACHED),
+        ([f"-gencode=arch=compute_{n},code=compute_{n}" for n in (75, 80)], UNCACHED),
+        (["-arch=native"], (0, 0, 0)),
+    ],
+    ids=str,
+)
+def test_any_other_fat_binary_is_the_drivers(here, options, totals):
+    assert cached(here, fat_binary_of(here, *options)) == totals
+    assert totals != UNCACHED or "its fat binary has" in here.why()
+
+
+def test_cuffts_kernels_are_those_that_the_driver_makes(here):
+    library = next(TOOLKIT.glob("lib*/libcufft.so.1?"), None)
+    if not library:
+        pytest.skip("the toolkit has no cuFFT")
+    script = f"""if True:
+        import ctypes
+        plan = ctypes.CDLL('{library}').cufftPlan1d
+        for size in (127, 1024, 4099, 16807):
+            print(plan(ctypes.byref(ctypes.c_int()), size, 0x29, 4))"""
+    command = [sys.executable, "-c", script]
+    (_, misses, uncached), (_, later_misses, _) = twice(here, command)
+    assert (misses > 0, uncached, later_misses) == (True, 0, 0)
+    check_against_the_drivers_cache(here, command)
 
 
 def test_another_option_or_text_is_a_miss(here):

@@ -1,6 +1,7 @@
 """What the launcher caches, and what it passes through."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -8,7 +9,7 @@ import sys
 import pytest
 
 from harness import GCACHE, TOOLKIT, wait_until
-from launching import HOST, NVCC, SAXPY, launched, outcome, script, set_up
+from launching import HOST, NVCC, SAXPY, launched, outcome, script, set_up, steady
 from running import needs_preload
 
 MISS_THEN_HIT = ["miss", "hit"]
@@ -76,14 +77,13 @@ def test_spellings_and_output_names_share_an_entry(here):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["nvcc", "--version"], "--version"),
-        (["nvcc", "main.cpp", "-o", "main"], "it links"),
+        (["nvcc", "main.cpp", "-o", "main", "-MD"], "it links"),
         (["nvcc", "--run", "main.cpp"], "--run"),
         (["nvcc", "-c", "h.cpp", "-o", "/dev/null"], "no plain file"),
         (["nvcc", "-c", "h.cpp", "-Xcompiler", "-fstack-usage"], "wrote h.su"),
         (["nvcc", "-c", "h.cpp", "-DVALUE=)", "-include", "absent.h"], "failed"),
         (["nvcc", "-c", "h.cpp", "--options-file", "absent.txt"], "absent.txt"),
-        (["g++", "-c", "h.cpp"], "g++ is not nvcc"),
+        (["g++", "-E", "h.cpp"], "it only preprocesses"),
         (["/bin/echo", "words"], "echo is not nvcc"),
     ],
 )
@@ -125,23 +125,6 @@ def test_nvcc_started_by_a_program(here, there):
         words = ["--json", "--cache", here.work / "app.jkt", "--", sys.executable, "-c", program]
         assert totals + ',"uncached":0' in machine.run("run", *words).stderr
     assert here.read("k.cubin") == there.read("k.cubin")
-
-
-def test_ptxas_is_spared_after_a_host_edit_and_for_another_architecture(here, there):
-    def stages(machine):
-        return machine.status()["stage_hits"], machine.status()["stage_misses"]
-
-    words = ["-c", "k.cu", "-Xptxas=-v", "-gencode", "arch=compute_80,code=sm_80"]
-    assert outcome(here, *words) == "miss"
-    here.run("save", "ci.jkt")
-    set_up(there)
-    there.run("load", here.work / "ci.jkt")
-    there.write("k.cu", SAXPY + "int host_only;")
-    assert launched(there, *words, "-gencode", "arch=compute_90,code=sm_90") == "miss"
-    assert (stages(here), stages(there)) == ((0, 1), (1, 1))
-    there.write("value.h", "#define VALUE 3")
-    assert launched(there, *words) == "miss"
-    assert stages(there) == (1, 2)
 
 
 def test_a_file_hits_on_another_machine(here, there):
@@ -218,6 +201,69 @@ def test_equal_files_still_link_together(here):
     assert outcome(here, "-dc", "k.cu", "-o", "k.o") == "hit"
     here.write("main.cpp", "int main() {}")
     here.run("nvcc", "main.cpp", "../a/k.o", "k.o", "again.o")
+
+
+@pytest.mark.parametrize(
+    "flags", [["-dc"], ["-c", "-rdc=true"], ["-dc", "-o", "part.o"]], ids=" ".join
+)
+def test_equal_files_of_two_checkouts_link_together(here, flags):
+    top = here.work
+    for folder, expected in [("a", "miss"), ("b", "miss"), ("a", "hit")]:
+        here.work = here.env["GCACHE_BASE_DIR"] = top / folder
+        here.write("part.cu", "static __global__ void k() {} static int x = (k<<<1, 1>>>(), 0);")
+        assert outcome(here, *flags, "part.cu") == expected
+    here.write("main.cpp", "int main() {}")
+    here.run("nvcc", "main.cpp", "part.o", "../b/part.o")
+
+
+def test_one_file_that_is_compiled_in_two_folders_links_with_itself(here):
+    source = here.write(
+        "part.cu", "static __global__ void k() {} static int x = (k<<<1, 1>>>(), 0);"
+    )
+    for folder in ("a", "b"):
+        here.work = source.parent / folder
+        here.write("main.cpp", "int main() {}")
+        assert outcome(here, "-dc", source) == "miss"
+    here.run("nvcc", "main.cpp", "part.o", "../a/part.o")
+
+
+def test_relocatable_code_with_an_external_name_still_moves(here):
+    top = here.work
+    for folder, expected in [("a", "miss"), ("b", "hit")]:
+        here.work = here.env["GCACHE_BASE_DIR"] = top / folder
+        here.write("part.cu", "__global__ void k() {}")
+        assert outcome(here, "-dc", "part.cu") == expected
+
+
+@pytest.mark.parametrize("folder", [None, "tmp", "link/"])
+def test_debug_information_has_no_trace_of_gcache(here, folder):
+    (here.root / "tmp").mkdir()
+    (here.root / "link").symlink_to("tmp")
+    if folder:
+        here.env["TMPDIR"] = f"{here.root}/{folder}"
+
+    # Their order, and with it the rest of the object, changes with nvcc's process number.
+    def paths():
+        return set(re.findall(rb"/[ -~]+", steady(here.read("k.o"))))
+
+    here.finish(here.spawn(["nvcc", "-g", "-c", "k.cu"]))
+    plain = {path for path in paths() if b"/tmp" in path}
+    assert any(b"/tmpxft_" in path for path in plain)
+    for expected in ("miss", "hit"):
+        assert outcome(here, "-g", "-c", "k.cu") == expected
+        assert {path for path in paths() if b"/tmp" in path} == plain
+    assert not list((here.root / "tmp").iterdir())
+
+
+def test_a_project_right_in_the_temporary_folder(here):
+    here.env |= {"TMPDIR": here.work, "PWD": here.home}
+    words = ["-c", here.work / "k.cu"]
+    assert launched(here, *words) == "miss"
+    here.env["PWD"] = here.root
+    here.home.rmdir()
+    assert launched(here, *words) == "hit"
+    here.write("value.h", "#define VALUE 3")
+    assert launched(here, *words) == "miss"
 
 
 def test_a_stopped_compile_ends_and_leaves_nothing(here):

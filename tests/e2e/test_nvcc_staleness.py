@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import TOOLKIT
-from launching import HOST, NVCC, launched, outcome, script, set_up
+from launching import HOST, NVCC, launched, outcome, script, set_up, stages_of
 from running import build_c
 
 COMPILE = ["-c", "h.cpp"]
@@ -65,7 +65,8 @@ def test_text_that_only_one_pass_sees(here):
     ],
 )
 def test_a_variable(here, name, value):
-    misses_after(here, COMPILE, lambda: here.env.update({name: value}), name)
+    words = ["-c", "k.cu"] if name in ("CUDAFE_FLAGS", "NVVM_FLAGS") else COMPILE
+    misses_after(here, words, lambda: here.env.update({name: value}), name)
 
 
 def test_a_variable_of_ptxas_and_another_architecture(here):
@@ -197,6 +198,25 @@ def test_the_working_folder(here, words, expected):
         assert launched(here, *words) == wanted
 
 
+# Linux allows the first call. The second has over 400 arguments, which end at the first null.
+LISTING_WRAPPER = """
+#include <unistd.h>
+#define TEN(x) x, x, x, x, x, x, x, x, x, x
+#define MANY TEN(TEN("-g0"))
+#define FOUR(n) a[n], a[n + 1], a[n + 2], a[n + 3]
+int main(int count, char** a) {
+  execve("/absent", 0, 0);
+  return execlp("g++", "g++", MANY, MANY, MANY, MANY, FOUR(1), FOUR(5), FOUR(9), (char*)0);
+}
+"""
+
+
+def test_a_wrapper_with_unusual_calls_of_exec(here):
+    (here.work / "bin").mkdir()
+    wrapper = build_c(here, "bin/c++", LISTING_WRAPPER, "-w")
+    assert launched(here, "-c", "h.cpp", nvcc=wrapper, times=2) == ["miss", "hit"]
+
+
 def test_what_else_a_wrapper_can_heed(here):
     words = [*COMPILE, "-ccbin", "./cxx"]
     script(here, "cxx", 'test -s switch && set -- -O2 "$@"; exec g++ "$@"')
@@ -248,3 +268,13 @@ def test_an_input_that_changes_during_the_compile(here):
     here.write("back", "\n")
     here.finish(process)
     assert here.status()["entries"] == 0
+
+
+def test_compiles_with_and_without_a_base_folder_share_a_store(here):
+    set_up(here)
+    outcomes = []
+    for base in (here.work, "", here.work, ""):
+        here.env["GCACHE_BASE_DIR"] = base
+        outcomes.append(stages_of(here, "-arch=sm_90", "-g", "-c", "h.cpp"))
+    assert outcomes == [("miss", 0, 1), ("hit", 1, 0), ("hit", 0, 0), ("hit", 0, 0)]
+    assert here.status()["errors"] == 0

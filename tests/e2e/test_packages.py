@@ -82,7 +82,7 @@ def test_a_project_fetches_the_library(here):
 
 COMPLETIONS = {
     "gcache reta": "retarget",
-    "gcache save --no-s": "--no-sources",
+    "gcache save --no-so": "--no-sources",
     "gcache gbench tu": "tune",
     "gcache gbench tune k.cu --lau": "--launch",
     "gcache compile k.cu --ld-mode no": "no_allocate",

@@ -18,9 +18,9 @@ def put_ptx(machine, name, value="1", *options):
     machine.write(name, machine.plain("k.cu", options, emit="ptx")[0])
 
 
-def assemble(machine, source, *options, program=PTXAS, status=0):
+def assemble(machine, source, *options, program=PTXAS, status=0, output=None):
     """Checks the launcher against plain ptxas, and returns the outcome."""
-    words = [program, "-arch=sm_90", *options, source, "-o", f"{source}.cubin"]
+    words = [program, "-arch=sm_90", *options, source, "-o", output or f"{source}.cubin"]
     output = machine.work / words[-1]
     expected = machine.finish(machine.spawn(words), status)
     code = output.read_bytes() if status == 0 else None
@@ -42,6 +42,33 @@ def test_only_the_text_the_options_and_the_environment_count(here):
     is_heeded = b"CAN_FINALIZE_DEBUG" in (TOOLS / "ptxas").read_bytes()
     assert assemble(here, "first.ptx") == ("miss" if is_heeded else "hit")
     assert set(here.names()) == {"k"}
+
+
+def test_short_names_that_the_cubin_has_by_chance(here):
+    def outcome(directory, source, output):
+        put_ptx(here, f"{directory}/{source}")
+        place = here.work / directory
+        return assemble(here, str(place / source), output=place / output)
+
+    assert [outcome("one", "p.ptx", "o"), outcome("two", "q.ptx", "o")] == ["miss", "hit"]
+    assert [outcome("one", "k", "e"), outcome("two", "k", "e")] == ["miss", "hit"]
+
+
+def test_a_warning_that_names_the_input_pins_its_path(here):
+    here.write("k.cu", 'extern "C" __global__ void k(double* out) { *out *= 3; }')
+    names = ["first.ptx", "first.ptx", "other/first.ptx", "second.ptx", "other/first.ptx"]
+    for name in names:
+        here.write(name, here.plain("k.cu", emit="ptx")[0])
+    outcomes = [assemble(here, name, "-warn-double-usage") for name in names]
+    assert outcomes == ["miss", "hit", "miss", "miss", "hit"]
+
+
+def test_a_temporary_file_of_its_own_is_no_side_effect(here):
+    here.env["TMPDIR"] = here.home
+    here.write("empty.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n")
+    assert assemble(here, "empty.ptx") == "miss"
+    del here.env["TMPDIR"]
+    assert assemble(here, "empty.ptx") == "hit"
 
 
 def test_the_date_of_a_source_counts_with_line_information(here):

@@ -1,7 +1,6 @@
 """Files at URLs, and the tier behind the store. One suite, so that the servers start once."""
 
 import json
-import random
 import urllib.request
 from pathlib import Path
 
@@ -10,23 +9,12 @@ import pytest
 import craft
 import launching
 from harness import BUILD, SANITIZED, TOOLKIT, kernel, wait_until
-from remotes import faulty, make_keys, s3_variables, warnings_in
+from remotes import compile_once, faulty, large_file, make_keys, s3_variables, warnings_in
 from running import HIT, MISS, cached, needs_preload
 from servers import SECRET_KEY, TOKEN, ask_s3, free_ports
 
 at_urls = pytest.mark.parametrize("place", ["http", "s3"], indirect=True)
 everywhere = pytest.mark.parametrize("place", ["folder", "http", "s3"], indirect=True)
-
-
-def large_file(machine, name="large.jkt"):
-    """Of three parts for S3."""
-    entries = [craft.Entry(b"large.cu", random.Random(1).randbytes(40 << 20))]
-    return craft.write(machine.work / name, entries)
-
-
-def compile_once(machine, value="1"):
-    machine.write("k.cu", kernel(value))
-    return machine.run("compile", "k.cu", "--arch=sm_90")
 
 
 @at_urls
@@ -82,6 +70,9 @@ def test_tls_and_tokens(here, web):
     here.fill("a.cu")
     url = f"{web.tls_url}/locked/ci.jkt"
     assert "CURL_CA_BUNDLE" in here.error("save", url)
+    here.env["AWS_CA_BUNDLE"] = "/absent.pem"
+    assert "AWS_CA_BUNDLE has to name a file" in here.error("save", url)
+    del here.env["AWS_CA_BUNDLE"]
     here.env["CURL_CA_BUNDLE"] = web.folder / "cert.pem"
     assert "answers 401; check GCACHE_TOKEN" in here.error("save", url)
     here.env["GCACHE_TOKEN"] = TOKEN + "\r\n"
@@ -197,10 +188,12 @@ def test_a_hit_takes_one_request_on_a_connection_that_stays(here, there, web):
     for machine in (here, there):
         launching.set_up(machine)
         machine.env["GCACHE_REMOTE"] = f"{web.url}/counted/"
-        outcomes = [launching.launched(machine, "-c", "h.cpp", f"-DN={n}") for n in range(2)]
+        outcomes = [launching.launched(machine, "-c", "h.cpp", f"-O{n}") for n in range(2)]
         assert outcomes == ["miss" if machine is here else "hit"] * 2
     requests = web.requests("/counted/")
-    assert [line[0] for line in requests] == ["GET", "GET", "PUT"] * 2 + ["GET"] * 2
+    # A miss asks for the compile and its one stage, and then uploads the stage and the compile.
+    miss = ["GET", "GET", "GET", "PUT", "GET", "PUT"]
+    assert [line[0] for line in requests] == miss * 2 + ["GET"] * 2
     assert len({line[-1] for line in requests}) < len(requests)
 
 

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import craft
 from harness import BUILD, GCACHE, TOOLKIT, kernel, wait_until
 from mounts import after, needs_mounts
 from running import HIT, MISS, UNCACHED, build_c, cached, needs_preload, twice
@@ -98,17 +100,14 @@ def test_a_byte_order_mark_fails_as_it_does_in_nvrtc(here):
     ("word", "totals", "cause"),
     [
         ("callback", UNCACHED, "it uses nvrtcSetFlowCallback"),
-        ("-pch", UNCACHED, "precompiled headers"),
+        ("-create-pch=k.pch", UNCACHED, "precompiled header"),
         ("stray", (1, 0, 1), "called nvrtcGetLoweredName"),
         ("again", (1, 0, 1), "compiled before"),
     ],
 )
 def test_what_is_not_modelled_goes_to_nvrtc(here, client, word, totals, cause):
     cached(here, [*client, *WORDS])
-    assert (
-        cached(here, [*client, *WORDS, word, *(["-pch-messages=false"] * (word == "-pch"))])
-        == totals
-    )
+    assert cached(here, [*client, *WORDS, word]) == totals
     assert cause in here.why()
 
 
@@ -121,6 +120,14 @@ def test_a_temporary_folder_counts_only_if_the_output_shows_it(here):
     assert [outcome("one"), outcome("two")] == [MISS, HIT]
     here.write("k.cu", 'extern "C" __global__ void k(int* out) { assert(*out); }')
     assert [outcome("three"), outcome("four")] == [MISS, MISS]
+
+
+@pytest.mark.parametrize("pwd", ["/usr", "/no/such/folder"])
+def test_pwd_may_name_another_folder(here, pwd):
+    here.env["PWD"] = pwd
+    here.write("k.cu", kernel())
+    names = [f"name={here.root}/tmp{number}/a.cu" for number in range(2)]
+    assert [cached(here, [*LINKED, "k.cu", "-arch=sm_90", name]) for name in names] == [MISS, HIT]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +182,7 @@ def test_the_libraries_export_only_their_hooks_and_need_only_libc():
 
     for name, allowed in [
         ("preload", r"dlv?sym|_*(nvrtc|nvJitLink)\w+@lib\1\.so\.1[23]|(nvvm|cu)\w+@GCACHE_NONE"),
-        ("guest", "gcache_guest_call"),
+        ("guest", "gcache_guest_(call|fork)"),
     ]:
         library = next(BUILD.glob(f"lib*/gcache/libgcache-{name}.so"))
         assert re.findall(r"NEEDED.*\[(lib.*)\]", words_of("readelf", "-d", library)) == [
@@ -309,6 +316,28 @@ def test_a_program_that_stops_itself_gives_the_terminal_back(here):
     os.close(ours)
     os.close(theirs)
     assert (here.read("then"), here.read("state")) == (b"stopped\n", b"resumed\n")
+
+
+def test_require_hits_passes_over_a_compile_that_fails(here):
+    here.write("probe.cu", "#include <absent.h>")
+    probe, work = (shlex.join(map(str, [*LINKED, *words])) for words in (["probe.cu"], WORDS))
+    command = ["sh", "-c", f"{probe}; {work}"]
+    assert cached(here, command, "--require-hits", status=4) == (0, 1, 1)
+    assert cached(here, command, "--require-hits") == (1, 0, 1)
+    alone = here.run("run", "--require-hits", "--", *LINKED, "probe.cu", status=4)
+    assert "nothing was hit" in alone.stderr
+
+
+def test_require_hits_heeds_host_compilers_only_if_the_file_has_some(here):
+    # The shell reports a miss of gcc as the launcher does, so the test needs no host compiler.
+    miss = r"printf 'host\nmiss\t0\t\ta.c: a.h changed\n' >> $GCACHE_JOURNAL"
+    command = ["--", "sh", "-c", f"{miss}; {shlex.join(map(str, [*LINKED, *WORDS]))}"]
+    here.run("run", "--cache", "device.jkt", *command)
+    craft.write(here.work / "host.jkt", [craft.Entry(b"a.c", compiler=b"gcc", archs=b"")])
+    here.run("run", "--require-hits", *command)
+    here.run("run", "--require-hits", "--cache", "device.jkt", *command)
+    done = here.run("run", "--require-hits", "--cache", "host.jkt", *command, status=4)
+    assert "1 compile was no hit, first a.c: a.h changed" in done.stderr
 
 
 def test_require_hits(here):

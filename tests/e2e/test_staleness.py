@@ -262,7 +262,7 @@ def test_equal_relocatable_sources_keep_their_own_module_names(here):
         ("", "-DV=__DATE__[0]", "has __DATE__"),
         ("#define V 1", "--fdevice-time-trace=trace", "wrote trace"),
         ("#define V 1", "--time=-", "timings"),
-        ("#define V 1", "--pch", "precompiled"),
+        ("#define V 1", "--create-pch=k.pch", "precompiled"),
     ],
 )
 def test_what_cannot_be_replayed_is_compiled_each_time(here, header, option, reason):

@@ -5,7 +5,6 @@ import subprocess
 import pytest
 
 import craft
-import launching
 from harness import BUILD, REPOSITORY, TOOLKIT, kernel
 from remotes import make_keys, warnings_in
 from running import HIT, MISS, cached, needs_preload
@@ -116,26 +115,6 @@ def test_signing_does_not_launder(here, there, keys, files):
     assert "--sign-unverified" in here.error("save", "--merge", files["plain"], *sign)
 
 
-def test_nor_does_a_stage_that_is_reused(here, there, keys):
-    for machine in (here, there):
-        launching.set_up(machine)
-    launching.outcome(here, "-c", "k.cu")
-    here.run("save", "k.jkt")
-    there.run("load", here.work / "k.jkt")
-    there.run("status", "--zero")
-    there.write("k.cu", launching.SAXPY + "int on_the_host;")
-    there.env |= {"GCACHE_REMOTE": there.home, "GCACHE_SIGN": keys[0]}
-    launching.outcome(there, "-c", "k.cu")
-    assert (there.status()["stage_hits"], there.status()["remote_uploads"]) == (0, 1)
-
-    del there.env["GCACHE_SIGN"], there.env["GCACHE_REMOTE"]
-    there.run("status", "--zero")
-    there.write("k.cu", launching.SAXPY + "int elsewhere_on_the_host;")
-    launching.outcome(there, "-c", "k.cu")
-    assert there.status()["stage_hits"] == 1
-    assert "--sign-unverified" in there.error("save", "--used", "x.jkt", "--sign", keys[0])
-
-
 def test_an_earlier_import_does_not_hit_once_a_key_is_trusted(there, keys, files):
     there.run("load", files["altered"])
     there.write("k.cu", kernel(sum(b"k.cu")))
@@ -218,4 +197,4 @@ def test_filters(here):
     assert taken("merge", "x.jkt", "-o", "x.jkt", "--compiler=nvrtc,nvcc", "--arch=sm_80") == [
         ("nvrtc", "sm_80")
     ]
-    assert "none of the compilers" in here.error("save", "x.jkt", "--compiler=gcc", status=2)
+    assert "none of the compilers" in here.error("save", "x.jkt", "--compiler=tcc", status=2)

@@ -22,8 +22,8 @@ void read_archive(File file) { jkt::verify(*jkt::Archive::open_file(std::move(fi
 
 void read_entry(std::string_view bytes) {
   const Entry entry = entry_of(bytes).read_all();
-  if (entry_of(encode_entry(entry)).read_all() != entry) std::abort();
-  check_inputs(entry.inputs);
+  if (reader_of(encode_entry(entry)).read_all() != entry) std::abort();
+  check_manifest(entry.manifest);
 }
 
 void read_sealed(Decoder& in) {

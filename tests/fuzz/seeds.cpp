@@ -12,12 +12,12 @@ int main(int count, char** words) try {
   using namespace gcache;
   using test::Target;
   if (count != 3) return 2;
-  const std::string folder = words[2];
-  std::filesystem::remove_all(folder);
-  make_folders(folder);
+  const std::string directory = words[2];
+  std::filesystem::remove_all(directory);
+  make_directories(directory);
   int seeds = 0;
   const auto seed = [&](Target target, const std::string& bytes) {
-    replace_file(folder + "/" + std::to_string(++seeds), static_cast<char>(target) + bytes);
+    replace_file(directory + "/" + std::to_string(++seeds), static_cast<char>(target) + bytes);
   };
 
   const File file = File::open(words[1], O_RDONLY);
@@ -28,13 +28,13 @@ int main(int count, char** words) try {
   for (const Summary& listed : index.entries) {
     jkt::with_entry(*archive, listed.id, [&](EntryReader& reader) {
       Entry entry = reader.read_all();
-      for (Output& output : entry.outputs) output.bytes.resize(20);
-      const std::string encoded = encode_entry(entry);
+      for (Output& output : entry.outputs) output.bytes = output.bytes.part(0, 20);
+      const std::string encoded = encode_entry(entry).take();
       seed(Target::entry, encoded);
       seed(Target::sealed, "\x40" + encoded);
       EntryReader again = reader_of(encoded);
       const File stored = File::in_memory("entry");
-      write_entry_file(stored, again);
+      write_entry_file(stored.writer(), again);
       seed(Target::entry_file, std::string(view(listed.id)) + stored.contents());
     });
   }

@@ -24,7 +24,7 @@ std::string written(const std::vector<jkt::Selection>& selections) {
   return file.contents();
 }
 
-std::string saved(Collection& collection) { return written({{&collection, {}}}); }
+std::string saved(Storage& storage) { return written({{&storage, {}}}); }
 
 std::string merged(const std::string& a, const std::string& b) {
   return written({{archive_of(a).get(), {}}, {archive_of(b).get(), {}}});
@@ -32,8 +32,8 @@ std::string merged(const std::string& a, const std::string& b) {
 
 // Few identities, so that files often hold one id with different payloads.
 std::string random_file(Random& random) {
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   for (std::uint64_t left = random() % 15; left > 0; --left) {
     put(store, sample_entry(random() % 20, random));
   }
@@ -46,9 +46,9 @@ TEST_CASE("load(save(x)) is x") {
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
     Random random(seed);
-    const Folder folder;
-    Store first(folder / "first", UINT64_MAX);
-    Store second(folder / "second", UINT64_MAX);
+    const Directory directory;
+    Store first(directory / "first", UINT64_MAX);
+    Store second(directory / "second", UINT64_MAX);
     std::vector<Entry> entries;
     for (std::uint64_t identity = 0; identity < seed; ++identity) {
       put(first, entries.emplace_back(sample_entry(identity, random)));
@@ -72,18 +72,34 @@ TEST_CASE("merge is commutative, associative and idempotent, and load is a merge
     CHECK((merged(merged(a, b), c) == merged(a, merged(b, c))));
     CHECK((merged(a, a) == a));
 
-    const Folder folder;
-    Store store(folder.path(), UINT64_MAX);
+    const Directory directory;
+    Store store(directory.path(), UINT64_MAX);
     jkt::load(*archive_of(b), store, {});
     jkt::load(*archive_of(a), store, {});
     CHECK((saved(store) == merged(a, b)));
   }
 }
 
+TEST_CASE("taking blocks over from the former file changes no byte of a merge") {
+  for (std::uint64_t seed = 0; seed < 2 * seeds; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Directory directory;
+    Store many(directory / "many", UINT64_MAX);
+    Store few(directory / "few", UINT64_MAX);
+    for (std::uint64_t identity = 0; identity < 30; ++identity)
+      put(many, sample_entry(identity, random));
+    for (std::uint64_t left = seed % 3; left > 0; --left)
+      put(few, sample_entry(random() % 40, random));
+    const auto former = archive_of(saved(many));
+    CHECK((written({{&few, {}}, {former.get(), {}, {}, true}}) == merged(saved(few), saved(many))));
+  }
+}
+
 TEST_CASE("an entry too large to hold in memory takes the same way") {
   Random random(5);
-  const Folder folder;
-  Store store(folder / "store", UINT64_MAX);
+  const Directory directory;
+  Store store(directory / "store", UINT64_MAX);
   Entry entry = sample_entry(0, random);
   entry.outputs = {{"cubin", "", std::string(5 << 20, 'x') + random_bytes(random, 100)}};
   put(store, entry);
@@ -94,8 +110,8 @@ TEST_CASE("an entry too large to hold in memory takes the same way") {
 
 TEST_CASE("a file read in place finds every variant of a request") {
   Random random(6);
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   for (std::uint64_t identity = 0; identity < 30; ++identity) {
     put(store, sample_entry(identity, random));
   }
@@ -106,8 +122,8 @@ TEST_CASE("a file read in place finds every variant of a request") {
 
 TEST_CASE("every flipped bit and every truncation of a file is refused") {
   Random random(7);
-  const Folder folder;
-  Store store(folder.path(), UINT64_MAX);
+  const Directory directory;
+  Store store(directory.path(), UINT64_MAX);
   for (std::uint64_t identity = 0; identity < 3; ++identity) {
     put(store, sample_entry(identity, random, 40));
   }

@@ -69,9 +69,9 @@ void call_all(int at) {
 }  // namespace
 
 int main() {
-  std::array<char, PATH_MAX> folder{};
-  if (read(gcache::helper_socket, folder.data(), folder.size() - 1) <= 0) return 1;
-  if (chdir(folder.data()) != 0) return 1;
+  std::array<char, PATH_MAX> directory{};
+  if (read(gcache::helper_socket, directory.data(), directory.size() - 1) <= 0) return 1;
+  if (chdir(directory.data()) != 0) return 1;
   const int at = open(".", O_PATH);
   call("open", "before", O_RDONLY);
   gcache_observe_begin(gcache::helper_side_channel, false);

@@ -5,7 +5,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
-#include "observe/derive.hpp"
+#include "observe/dependencies.hpp"
 #include "support/samples.hpp"
 
 namespace gcache::test {
@@ -18,17 +18,18 @@ Observation reading(const std::string& path) {
 Observation missing(const std::string& path) { return {{Access::probe, ENOENT, 0, 0, {}}, path}; }
 
 // As "kind root path" lines, or the reason why there are none.
-std::string derived(const std::vector<Observation>& observations, const Roots& roots = {},
+std::string derived(const std::vector<Observation>& observations, const Prefixes& prefixes = {},
                     const std::string& source = "") try {
-  const Folder folder;
-  DigestMemo memo(folder.path());
+  const Directory directory;
+  InodeCache inodes(directory.path());
   Request request;
   request.sources = {Source::of("k.cu", source)};
-  const Leaks leaks{[](std::string_view) { return false; }, false, false};
+  const OutputTraits traits{[](std::string_view) { return false; }, false, false};
   std::string lines;
-  for (const Input& input : derive_inputs(observations, request, roots, leaks, memo)) {
-    lines += std::to_string(static_cast<int>(input.kind)) + " " + input.place.root + " " +
-             input.place.path + "\n";
+  for (const Dependency& dependency :
+       derive_dependencies(observations, request, prefixes, traits, inodes)) {
+    lines += std::to_string(static_cast<int>(dependency.kind)) + " " + dependency.location.prefix +
+             " " + dependency.location.path + "\n";
   }
   return lines;
 } catch (const Uncacheable& cause) {
@@ -38,13 +39,13 @@ std::string derived(const std::vector<Observation>& observations, const Roots& r
 }  // namespace
 
 TEST_CASE("every variant of a libc call is seen, as what it is") {
-  const Folder folder;
+  const Directory directory;
   const File log = File::in_memory("log");
-  REQUIRE(run_helper(HOOK_CALLER, folder.path(), log, {}).ending == "exited with status 0");
+  REQUIRE(run_helper(HOOK_CALLER, directory.path(), log, {}).ending == "exited with status 0");
   std::map<Access, std::string> seen;
   for (const Observation& observation : read_observations(log.contents())) {
     const std::string name(base_name(observation.name));
-    seen[observation.access] += observation.name == folder / name ? " /" + name : " " + name;
+    seen[observation.access] += observation.name == directory / name ? " /" + name : " " + name;
   }
   CHECK(seen[Access::read] ==
         " open __open_2 /openat /__openat_2 fopen freopen"
@@ -59,49 +60,50 @@ TEST_CASE("every variant of a libc call is seen, as what it is") {
   CHECK(seen[Access::variable] == " getenv secure_getenv");
   CHECK(seen[Access::write] ==
         " creat creat64 rmdir remove unlink mkdir /mkdirat /unlinkat rename");
-  CHECK(seen[Access::escape] == " chdir system");
+  CHECK(seen[Access::unobservable] == " chdir system");
 }
 
 TEST_CASE("many absent paths are cut at their first missing folder") {
-  const Folder folder;
-  Roots roots;
-  roots.add("root", folder.path());
-  std::vector observations{missing(folder / "few/x.h")};
+  const Directory directory;
+  Prefixes prefixes;
+  prefixes.add("root", directory.path());
+  std::vector observations{missing(directory / "few/x.h")};
   for (int i = 0; i < 10; ++i)
-    observations.push_back(missing(folder / "many/a/" + std::to_string(i)));
-  CHECK(derived(observations, roots) == "5 root /few/x.h\n5 root /many\n");
+    observations.push_back(missing(directory / "many/a/" + std::to_string(i)));
+  CHECK(derived(observations, prefixes) == "5 root /few/x.h\n5 root /many\n");
 }
 
 TEST_CASE("a path under nested roots belongs to the outer one too, if text leads there") {
-  const Folder folder;
-  make_folders(folder / "lib");
-  write_text(folder / "lib/x.h", "");
-  Roots roots;
-  roots.add("outer", folder.path());
-  roots.add("inner", folder / "lib");
-  const std::vector observations{reading(folder / "lib/x.h")};
-  CHECK(derived(observations, roots, "#include <x.h>") == "4 inner /x.h\n");
-  CHECK(derived(observations, roots, "#include <lib/x.h>") == "4 inner /x.h\n4 outer /lib/x.h\n");
+  const Directory directory;
+  make_directories(directory / "lib");
+  write_text(directory / "lib/x.h", "");
+  Prefixes prefixes;
+  prefixes.add("outer", directory.path());
+  prefixes.add("inner", directory / "lib");
+  const std::vector observations{reading(directory / "lib/x.h")};
+  CHECK(derived(observations, prefixes, "#include <x.h>") == "4 inner /x.h\n");
+  CHECK(derived(observations, prefixes, "#include <lib/x.h>") ==
+        "4 inner /x.h\n4 outer /lib/x.h\n");
 }
 
 TEST_CASE("a spelled-out working folder is taken off again, also where it is a root too") {
-  const Folder folder;
-  write_text(folder / "x.h", "");
-  const std::vector observations{reading(folder / "x.h")};
-  Roots roots;
-  roots.add_working_folder(folder.path());
-  CHECK(derived(observations, roots) == "4  x.h\n");
-  CHECK(derived(observations, roots, "#include <" + folder / "x.h>") == "1  \n4  x.h\n");
+  const Directory directory;
+  write_text(directory / "x.h", "");
+  const std::vector observations{reading(directory / "x.h")};
+  Prefixes prefixes;
+  prefixes.add_working_directory(directory.path());
+  CHECK(derived(observations, prefixes) == "4  x.h\n");
+  CHECK(derived(observations, prefixes, "#include <" + directory / "x.h>") == "1  \n4  x.h\n");
 
-  Roots both;
-  both.add("root", folder.path());
-  both.add_working_folder(folder.path());
+  Prefixes both;
+  both.add("root", directory.path());
+  both.add_working_directory(directory.path());
   CHECK(derived(observations, both) == "4  x.h\n4 root /x.h\n");
 }
 
 TEST_CASE("what changed under the compiler is not stored") {
-  const Folder folder;
-  const std::string header = folder / "x.h";
+  const Directory directory;
+  const std::string header = directory / "x.h";
   const Observation absent = missing(header);
   write_text(header, "one");
   CHECK(derived({absent}) == uncached::input_changed);

@@ -12,7 +12,7 @@
 
 namespace gcache::test {
 
-inline std::string allocator_name() { return setting("GCACHE_TEST_ALLOCATOR").value_or("host"); }
+inline std::string allocator_name() { return get_env("GCACHE_TEST_ALLOCATOR").value_or("host"); }
 inline bool on_gpu() { return allocator_name().starts_with("gpu"); }
 inline bool in_arena() { return allocator_name().ends_with("arena"); }
 

@@ -48,9 +48,11 @@ class Entry:
     milliseconds: int = 100
     flags: int = 0
     listed_size: int | None = None
+    compiler: bytes = b"nvrtc"
+    archs: bytes = b"sm_90"
 
     def label(self) -> bytes:
-        return text(b"nvrtc") + text(self.name) + text(b"sm_90")
+        return text(self.compiler) + text(self.name) + text(self.archs)
 
     def request(self) -> bytes:
         return self.label() + bytes(32) + items([]) + items([])
@@ -73,7 +75,7 @@ def write(
     entry_count: int | None = None,
     index_size: int | None = None,
 ) -> Path:
-    """The entries must come sorted by name."""
+    """The entries must come sorted by compiler, name and architectures."""
     header = skippable(b"gcachejk" + struct.pack("<II", version, flags))
     blocks, ids, summaries = [], [], []
     pending = [bytearray(), bytearray()]

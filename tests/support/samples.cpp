@@ -8,11 +8,11 @@
 
 namespace gcache::test {
 
-Folder::Folder() : path_(std::filesystem::temp_directory_path() / "gcache-test-XXXXXX") {
+Directory::Directory() : path_(std::filesystem::temp_directory_path() / "gcache-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw_errno("create", path_);
 }
 
-Folder::~Folder() {
+Directory::~Directory() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }
@@ -36,11 +36,11 @@ Entry sample_entry(std::uint64_t identity, Random& random, std::size_t max_outpu
   request.sources = {Source::of("k.cu", random_bytes(request_random, request_random() % 200))};
   if (random() % 4 == 0) request.sources[0].text.reset();
 
-  std::vector<Input> inputs;
+  std::vector<Dependency> inputs;
   for (std::uint64_t i = 0; i <= identity % 3; ++i) {
-    inputs.push_back({InputKind::file, {"toolkit", "/cub/" + std::to_string(i)}, "state"});
+    inputs.push_back({DependencyKind::file, {"toolkit", "/cub/" + std::to_string(i)}, "state"});
   }
-  entry.inputs = encode_inputs(inputs);
+  entry.manifest = encode_manifest(inputs);
   entry.compile_milliseconds = random() % 3;
   for (std::uint64_t left = random() % 3; left > 0; --left) {
     entry.outputs.push_back({"cubin", "", random_bytes(random, random() % max_output)});
@@ -48,8 +48,6 @@ Entry sample_entry(std::uint64_t identity, Random& random, std::size_t max_outpu
   if (random() % 4 == 0) entry.attachments = {{"signature", random_bytes(random, 64)}};
   return entry;
 }
-
-EntryReader reader_of(const Entry& entry) { return gcache::reader_of(encode_entry(entry)); }
 
 EntryId put(Store& store, const Entry& entry) {
   EntryReader reader = reader_of(entry);
@@ -59,11 +57,11 @@ EntryId put(Store& store, const Entry& entry) {
   return reader.summary().id;
 }
 
-std::vector<Entry> all_entries(Collection& collection) {
+std::vector<Entry> all_entries(Storage& storage) {
   std::vector<Entry> entries;
-  const auto listed = collection.list();
+  const auto listed = storage.list();
   for (const Summary& summary : *listed) {
-    jkt::with_entry(collection, summary.id,
+    jkt::with_entry(storage, summary.id,
                     [&](EntryReader& entry) { entries.push_back(entry.read_all()); });
   }
   return entries;

@@ -9,12 +9,12 @@
 
 namespace gcache::test {
 
-class Folder {
+class Directory {
  public:
-  Folder();
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder();
+  Directory();
+  Directory(const Directory&) = delete;
+  Directory& operator=(const Directory&) = delete;
+  ~Directory();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + "/" + name; }
@@ -29,9 +29,8 @@ std::string random_bytes(Random& random, std::size_t size);
 // Equal `identity` gives an equal id; the payload comes from `random`.
 Entry sample_entry(std::uint64_t identity, Random& random, std::size_t max_output = 3000);
 
-EntryReader reader_of(const Entry& entry);
 EntryId put(Store& store, const Entry& entry);
-std::vector<Entry> all_entries(Collection& collection);
+std::vector<Entry> all_entries(Storage& storage);
 
 void write_text(const std::string& path, const std::string& text);
 std::string read_text(const std::string& path);

@@ -13,6 +13,7 @@ from pathlib import Path
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 WEED = Path(__file__).resolve().parents[2] / "build/servers/bin/weed"
+REDIS, REGISTRY = shutil.which("redis-server"), shutil.which("docker-registry")
 TOKEN = "test-bearer-token"
 ACCESS_KEY, SECRET_KEY = "TESTACCESSKEY", "test/secret+key"
 
@@ -31,6 +32,7 @@ http {
     root files; client_max_body_size 0; dav_methods PUT DELETE; create_full_put_path on;
     location /locked/ { if ($http_authorization != "Bearer TOKEN") { return 401; } }
     location /frozen/ { dav_methods off; }
+    location /dav/ { dav_methods PUT DELETE MKCOL; create_full_put_path off; }
   }
 }
 """
@@ -65,6 +67,41 @@ def serving(command: list[str], folder: Path, is_ready: Callable[[], bool]) -> I
         process.wait()
 
 
+def make_certificate(folder: Path) -> None:
+    """Writes cert.pem and key.pem, for 127.0.0.1."""
+    certify = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    )
+    words = [*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(words, cwd=folder, check=True, capture_output=True)
+
+
+@contextlib.contextmanager
+def redis(folder: Path, *settings: str) -> Iterator[tuple[int, int]]:
+    """Gives the plain port and the one with TLS, whose certificate is cert.pem."""
+    plain, tls = free_ports(2)
+    folder.mkdir(parents=True, exist_ok=True)
+    make_certificate(folder)
+    command = [str(REDIS), "--bind", "127.0.0.1", "--port", str(plain), "--save", ""]
+    command += ["--tls-port", str(tls), "--tls-cert-file", "cert.pem", "--tls-key-file", "key.pem"]
+    with serving([*command, "--tls-auth-clients", "no", *settings], folder, lambda: listens(plain)):
+        yield plain, tls
+
+
+@contextlib.contextmanager
+def registry(folder: Path, auth: object = None, tls: bool = False) -> Iterator[str]:
+    """Gives HOST:PORT. `auth` is that part of the registry's configuration."""
+    (port,) = free_ports(1)
+    http: dict[str, object] = {"addr": f"127.0.0.1:{port}"}
+    if tls:
+        http["tls"] = {"certificate": "cert.pem", "key": "key.pem"}
+    storage = {"filesystem": {"rootdirectory": str(folder / "registry")}}
+    config = {"version": 0.1, "storage": storage, "http": http} | ({"auth": auth} if auth else {})
+    (folder / "registry.yml").write_text(json.dumps(config))
+    with serving([str(REGISTRY), "serve", "registry.yml"], folder, lambda: listens(port)):
+        yield f"127.0.0.1:{port}"
+
+
 @dataclass
 class Web:
     url: str
@@ -84,11 +121,7 @@ def nginx(folder: Path) -> Iterator[Web]:
     config = NGINX_CONFIG.replace("PLAIN_PORT", str(plain)).replace("TLS_PORT", str(tls))
     user = "user root;" if os.geteuid() == 0 else ""
     (folder / "nginx.conf").write_text(user + config.replace("TOKEN", TOKEN))
-    certify = (
-        "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
-    )
-    words = [*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(words, cwd=folder, check=True, capture_output=True)
+    make_certificate(folder)
     command = [str(NGINX), "-p", str(folder), "-c", "nginx.conf", "-e", "error.log"]
     with serving(command, folder, lambda: listens(plain)):
         yield Web(f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}", folder)
@@ -124,7 +157,11 @@ def seaweedfs(folder: Path) -> Iterator[str]:
 
     def takes_objects() -> bool:
         ask_s3(endpoint, "/bucket", "-XPUT")
-        return ask_s3(endpoint, "/bucket/ready", "-XPUT", "-d", "x" * 9999).returncode == 0
+        # Just after its start, it can take one object and then stall for some seconds.
+        writes = (
+            ask_s3(endpoint, f"/bucket/ready/{n}", "-XPUT", "-d", "x" * 9999) for n in range(3)
+        )
+        return all(done.returncode == 0 for done in writes)
 
     with serving(command, folder, takes_objects):
         yield endpoint

@@ -5,12 +5,13 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "ptx/names.hpp"
 
 namespace gcache::bench {
 namespace {
 
-// After each buffer, to catch a kernel that writes past the end.
+// A guard zone follows each buffer, to catch a kernel that writes past the end.
 constexpr std::size_t guard_bytes = 4096;
 constexpr unsigned char guard_byte = 0xa5;
 constexpr std::uint64_t elements_per_upload = 1 << 20;
@@ -19,15 +20,18 @@ constexpr std::uint64_t elements_per_upload = 1 << 20;
 
 Program KernelData::program() { return {"difference", all_modes().front()}; }
 
-KernelData::Region::Region(Rig& rig, std::string label, ElementType element, std::size_t size)
+KernelData::Region::Region(Harness& harness, std::string label, ElementType element,
+                           std::size_t size)
     : name(std::move(label)),
       type(element),
       bytes(size),
-      start(rig.allocate(bytes + guard_bytes, name)) {}
+      start(harness.allocate(bytes + guard_bytes, name)) {}
 
-KernelData::KernelData(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit,
+KernelData::KernelData(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit,
                        const Module& original)
-    : rig_(rig), comparer_(rig.load(program())), largest_(rig.allocate(sizeof(double), "results")) {
+    : harness_(harness),
+      comparer_(harness.load(program())),
+      largest_(harness.allocate(sizeof(double), "results")) {
   for (unsigned number = 0; number < setup.arguments.size(); ++number) add_argument(number, setup);
   std::map<std::string_view, const Value*> given;
   for (const auto& [name, value] : setup.variables)
@@ -47,15 +51,16 @@ void KernelData::add_argument(unsigned number, const LaunchSetup& setup) {
       value.contents(0, 0, 1).copy(&bytes[offsets[i]], value.type.bytes);
       continue;
     }
-    Region& region = regions_.emplace_back(rig_, "argument " + std::to_string(number), value.type,
-                                           value.bytes());
-    region.is_read_only = std::count(setup.read_only.begin(), setup.read_only.end(), number) > 0;
-    region.is_checked = std::count(setup.unchecked.begin(), setup.unchecked.end(), number) == 0;
+    Region& region = regions_.emplace_back(harness_, "argument " + std::to_string(number),
+                                           value.type, value.bytes());
+    region.is_read_only = is_any_of(number, setup.read_only);
+    region.is_checked = !is_any_of(number, setup.unchecked);
     const DevicePointer live =
-        region.live.emplace(rig_.memory(), region.bytes + guard_bytes, region.name, rig_.stream())
+        region.live
+            .emplace(harness_.memory(), region.bytes + guard_bytes, region.name, harness_.stream())
             .pointer();
     for (const DevicePointer buffer : {live, region.start.pointer()})
-      CUDA_CALL(cuMemsetD8Async, buffer + region.bytes, guard_byte, guard_bytes, rig_.stream());
+      CUDA_CALL(cuMemsetD8Async, buffer + region.bytes, guard_byte, guard_bytes, harness_.stream());
     fill(region, value);
     std::memcpy(&bytes[offsets[i]], &live, sizeof live);
   }
@@ -63,7 +68,7 @@ void KernelData::add_argument(unsigned number, const LaunchSetup& setup) {
 
 void KernelData::add_variable(std::string_view symbol, const Value* given, const Module& original) {
   const DeviceRange range = original.variable(symbol);
-  Region& region = regions_.emplace_back(rig_, "the variable " + ptx::plain_name(symbol),
+  Region& region = regions_.emplace_back(harness_, "the variable " + ptx::plain_name(symbol),
                                          given ? given->type : type_named("u8"), range.bytes);
   region.symbol = symbol;
   copy(region.start.pointer(), range.start, range.bytes);
@@ -81,15 +86,15 @@ void KernelData::fill(const Region& region, const Value& value) const {
     const std::uint64_t first = piece * elements_per_upload;
     const std::string bytes =
         value.contents(regions_.size(), first, std::min(elements_per_upload, value.count - first));
-    const CurrentContext current(rig_.context());
+    const CurrentContext current(harness_.context());
     CUDA_CALL(cuMemcpyHtoDAsync, region.start.pointer() + first * value.type.bytes, bytes.data(),
-              bytes.size(), rig_.stream());
-    CUDA_CALL(cuStreamSynchronize, rig_.stream());
+              bytes.size(), harness_.stream());
+    CUDA_CALL(cuStreamSynchronize, harness_.stream());
   });
 }
 
 void KernelData::copy(DevicePointer to, DevicePointer from, std::size_t bytes) const {
-  CUDA_CALL(cuMemcpyAsync, to, from, bytes, rig_.stream());
+  CUDA_CALL(cuMemcpyAsync, to, from, bytes, harness_.stream());
 }
 
 DevicePointer KernelData::place_of(const Region& region, const Module& module) {
@@ -109,10 +114,10 @@ void KernelData::restore_outputs(const Module& module) const {
 
 double KernelData::compare(DevicePointer a, DevicePointer b, std::size_t bytes,
                            const ElementType& type) const {
-  rig_.fill_with_zeros(largest_.pointer(), sizeof(double));
-  launch(comparer_.function("find_largest_difference"), rig_.full_grid(), rig_.stream(), a, b,
-         std::uint64_t{bytes / type.bytes}, type.bytes, type.kind, largest_.pointer());
-  return rig_.read<double>(largest_.pointer(), 1).front();
+  harness_.fill_with_zeros(largest_.pointer(), sizeof(double));
+  launch(comparer_.function("find_largest_difference"), harness_.full_grid(), harness_.stream(), a,
+         b, std::uint64_t{bytes / type.bytes}, type.bytes, type.kind, largest_.pointer());
+  return harness_.read<double>(largest_.pointer(), 1).front();
 }
 
 bool KernelData::keep_as_expected(const Module& module) {
@@ -128,7 +133,8 @@ bool KernelData::keep_as_expected(const Module& module) {
     if (compare(place, region.start.pointer(), region.bytes, bits) == 0) continue;
     if (region.is_read_only)
       throw_usage("the kernel writes " + region.name + ", so that is not read-only");
-    copy(region.expected.emplace(rig_.memory(), region.bytes, region.name, rig_.stream()).pointer(),
+    copy(region.expected.emplace(harness_.memory(), region.bytes, region.name, harness_.stream())
+             .pointer(),
          place, region.bytes);
     has_changed = true;
   }

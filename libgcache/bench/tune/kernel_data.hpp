@@ -5,50 +5,66 @@
 #include <string>
 #include <vector>
 
-#include "bench/rig.hpp"
+#include "bench/harness.hpp"
 #include "bench/tune/setup.hpp"
 
 namespace gcache::bench {
 
-// A kernel's buffers and variables on the GPU, with copies of how they start and how they should
-// end. Every variant works on the same buffers. Variables are each module's own.
+// Owns the buffers that a user's kernel works on. For each buffer and each module variable, it
+// keeps a copy of the initial contents and of the expected result, so that every variant can start
+// from the same input and have its output checked.
+//
+// All variants share the same buffers. Each module has its own __device__ and __constant__
+// variables, which is why most functions take the module.
 class KernelData {
  public:
+  // Returns the program that compares outputs. The harness must have compiled it.
   static Program program();
 
-  // `original` has the variables as the source sets them.
-  KernelData(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit, const Module& original);
+  // Creates the arguments that `setup` describes. A variable that `setup` does not fill takes its
+  // initial value from `original`, which must not have been launched yet. The harness and the
+  // unit's text must outlive this object.
+  KernelData(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit,
+             const Module& original);
 
+  // Returns the kernel's arguments, in the form that cuLaunchKernel takes.
   [[nodiscard]] void** arguments() { return pointers_.data(); }
 
-  // These are queued on the stream.
+  // These queue copies of the initial contents on the stream. restore_outputs covers only what the
+  // original kernel changed.
   void restore_all(const Module& module) const;
   void restore_outputs(const Module& module) const;
 
-  // After the original's first launch. Throws if it wrote where it should not. Returns whether it
-  // changed anything.
+  // Records the present contents as the expected result. Call it after the original kernel's first
+  // launch. Returns whether the kernel changed anything. Throws an Error if it wrote past the end
+  // of a buffer, or to a read-only argument.
   bool keep_as_expected(const Module& module);
 
   struct Difference {
+    // Names the argument or variable.
     std::string where;
-    // In the terms of LaunchSetup::tolerance.
+    // The relative difference, as defined for LaunchSetup::tolerance. It is 0 if all matches.
     double size = 0;
   };
-  // After any later launch: the largest.
+
+  // Returns the largest difference from the expected result, ignoring unchecked arguments. Call it
+  // after any later launch.
   [[nodiscard]] Difference difference(const Module& module) const;
 
  private:
+  // One buffer or variable.
   struct Region {
-    Region(Rig& rig, std::string label, ElementType element, std::size_t size);
+    Region(Harness& harness, std::string label, ElementType element, std::size_t size);
 
     std::string name;
     ElementType type;
     std::size_t bytes;
+    // A copy of the initial contents.
     Buffer start;
-    // Of a variable; a buffer has `live`.
+    // Where the kernel finds the data: a variable has a `symbol`, and a buffer has `live`.
     std::string_view symbol;
     std::optional<Buffer> live;
-    // Only if the kernel changes it.
+    // This is set only if the original kernel changes the region.
     std::optional<Buffer> expected;
     bool is_read_only = false;
     bool is_checked = true;
@@ -62,7 +78,7 @@ class KernelData {
                                const ElementType& type) const;
   [[nodiscard]] static DevicePointer place_of(const Region& region, const Module& module);
 
-  Rig& rig_;
+  Harness& harness_;
   Module comparer_;
   Buffer largest_;
   std::list<Region> regions_;

@@ -28,13 +28,14 @@ NpyArray array_in(std::string_view start, std::uint64_t file_bytes) {
 
   const std::string type(text_between(header, "'descr':'", '\''));
   const auto bytes = type.size() > 2 ? parse_number(type.substr(2)) : std::nullopt;
-  if (!bytes || *bytes > 8 || type[0] == '>' || !contains("biuf", type.substr(1, 1))) {
+  if (!bytes || *bytes == 0 || *bytes > 8 || type[0] == '>' ||
+      !contains("biuf", type.substr(1, 1))) {
     throw Error("its type " + printable(type) +
                 " is no little-endian integer or float of up to 8 bytes");
   }
-  NpyArray array{type_named((type[1] == 'b' ? 'u' : type[1]) + std::to_string(8 * *bytes)), 1,
+  NpyArray array{(type[1] == 'b' ? 'u' : type[1]) + std::to_string(8 * *bytes), 1,
                  start.size() - in.rest().size()};
-  const std::uint64_t room = (file_bytes - array.offset) / array.type.bytes;
+  const std::uint64_t room = (file_bytes - array.offset) / *bytes;
   for (const std::string_view word : split(text_between(header, "'shape':(", ')'), ',')) {
     const auto extent = word.empty() ? 1 : parse_number(word);
     if (!extent || (*extent > 0 && array.count > room / *extent))

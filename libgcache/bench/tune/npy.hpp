@@ -3,18 +3,21 @@
 #include <optional>
 
 #include "base/file.hpp"
-#include "bench/tune/values.hpp"
 
 namespace gcache::bench {
 
+// Describes the array in a NumPy .npy file.
 struct NpyArray {
-  ElementType type;
+  std::string type;  // such as "f32"
+  // The number of elements, over all dimensions.
   std::uint64_t count = 0;
+  // The position of the first element in the file, in bytes.
   std::uint64_t offset = 0;
 };
 
-// Nothing if it is no file of NumPy's. Throws if it is one, but no array of plain numbers in C
-// order.
+// Returns std::nullopt if the file is not in .npy format. Throws an Error if it is, but does not
+// hold a complete array of little-endian numbers in C order. It also throws if the file is in
+// another format but its name ends in .npy or .npz.
 std::optional<NpyArray> read_npy_header(const File& file);
 
 }  // namespace gcache::bench

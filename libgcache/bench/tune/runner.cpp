@@ -9,8 +9,9 @@
 namespace gcache::bench {
 namespace {
 
-// A mode can make a kernel many times slower.
-constexpr double patience = 30;
+// A variant may take this many times as long as the original before it counts as hung. A cache mode
+// alone can make a kernel many times slower.
+constexpr double max_slowdown = 30;
 
 std::string format_small(double value) {
   std::array<char, 32> text{};
@@ -31,7 +32,7 @@ Runner::Loaded::Loaded(Runner& runner, const std::string& cubin, std::string nam
 
 void Runner::Loaded::prepare() {
   runner_.data_.restore_outputs(module_);
-  runner_.rig_.flush_caches();
+  runner_.harness_.flush_caches();
   if (!runner_.setup_.warm) return;
   run();
   runner_.data_.restore_outputs(module_);
@@ -39,7 +40,7 @@ void Runner::Loaded::prepare() {
 
 void Runner::Loaded::run() {
   LaunchShape shape = runner_.setup_.shape;
-  shape.stream = runner_.rig_.stream();
+  shape.stream = runner_.harness_.stream();
   launch_shaped(function_, shape, runner_.data_.arguments());
 }
 
@@ -55,20 +56,20 @@ double Runner::Loaded::occupancy_limit() const {
             std::size_t{shape.shared_bytes});
   const int warps = blocks * ((threads + 31) / 32);
   return 32.0 * warps /
-         runner_.rig_.gpu().attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+         runner_.harness_.gpu().attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
 }
 
-Runner::Runner(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit, std::string symbol,
-               const std::string& cubin, OnHang on_hang)
-    : rig_(rig),
+Runner::Runner(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit,
+               std::string symbol, const std::string& cubin, OnHang on_hang)
+    : harness_(harness),
       setup_(setup),
       symbol_(std::move(symbol)),
       on_hang_(std::move(on_hang)),
       original_(*this, cubin, "the kernel"),
-      data_(rig, setup, unit, original_.module()) {
+      data_(harness, setup, unit, original_.module()) {
   run_once(original_);
   if (!data_.keep_as_expected(original_.module())) {
-    rig.options().on_warning(
+    harness.options().on_warning(
         "the kernel changes none of its buffers, so no variant's output can be checked; are its "
         "inputs all zero?");
   }
@@ -77,7 +78,7 @@ Runner::Runner(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit, std::s
                 "; give a larger --tolerance, or name the argument with --unchecked");
   }
   guarded(original_.name(), 2 * setup.timeout_seconds,
-          [&] { seconds_ = rig.time({&original_}, 1).seconds[0][0]; });
+          [&] { seconds_ = harness.time({&original_}, 1).seconds[0][0]; });
 }
 
 void Runner::guarded(const std::string& name, double seconds,
@@ -88,10 +89,10 @@ void Runner::guarded(const std::string& name, double seconds,
   });
   try {
     launches();
-    CUDA_CALL(cuStreamSynchronize, rig_.stream());
+    CUDA_CALL(cuStreamSynchronize, harness_.stream());
   } catch (const Error&) {
     // A fault makes every later call fail in the same way.
-    const CUresult fault = CUDA_TRY(cuStreamSynchronize, rig_.stream());
+    const CUresult fault = CUDA_TRY(cuStreamSynchronize, harness_.stream());
     if (fault == CUDA_SUCCESS) throw;
     const char* cause = "an unknown fault";
     CUDA_TRY(cuGetErrorString, fault, &cause);
@@ -102,7 +103,7 @@ void Runner::guarded(const std::string& name, double seconds,
 
 void Runner::run_once(Loaded& variant) {
   data_.restore_all(variant.module());
-  guarded(variant.name(), std::max(setup_.timeout_seconds, patience * seconds_),
+  guarded(variant.name(), std::max(setup_.timeout_seconds, max_slowdown * seconds_),
           [&] { variant.run(); });
 }
 
@@ -115,14 +116,15 @@ std::string Runner::check(Loaded& variant) {
 }
 
 Timings Runner::time(const std::vector<Trial*>& trials, unsigned samples) {
-  // The first of a round finds the GPU idle, and would pay for the host's part of its launch.
+  // The first trial of a round finds the GPU idle, so its time would include the host's launch
+  // overhead. Run an extra trial in that place, and discard its samples.
   std::vector<Trial*> all{trials.front()};
   all.insert(all.end(), trials.begin(), trials.end());
-  // Restoring and flushing take time too.
+  // Allow 10 ms for each trial to restore its outputs and flush the caches.
   const double round = static_cast<double>(all.size()) * (seconds_ + 0.01);
   Timings timings;
-  guarded("a variant", setup_.timeout_seconds + patience * samples * round,
-          [&] { timings = rig_.time(all, samples); });
+  guarded("a variant", setup_.timeout_seconds + max_slowdown * samples * round,
+          [&] { timings = harness_.time(all, samples); });
   timings.seconds.erase(timings.seconds.begin());
   return timings;
 }

@@ -9,13 +9,17 @@
 
 namespace gcache::bench {
 
-// Launches variants of a user's kernel, which may fault, hang or give a wrong result.
+// Launches variants of a user's kernel, any of which may fault, hang or give a wrong result. A
+// fault is thrown as an Error, and leaves the CUDA context unusable. A hang is reported to OnHang.
 class Runner {
  public:
+  // Called on another thread when a launch times out. It must end the process; see Watchdog.
   using OnHang = std::function<void(const std::string& message)>;
 
+  // One variant of the kernel, loaded on the GPU. The Runner must outlive it.
   class Loaded final : public Trial {
    public:
+    // `name` identifies the variant in messages. `carveout` is as for set_carveout().
     Loaded(Runner& runner, const std::string& cubin, std::string name,
            std::optional<int> carveout = {});
 
@@ -26,6 +30,7 @@ class Runner {
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] const Module& module() const { return module_; }
     [[nodiscard]] unsigned registers() const;
+    // Returns the theoretical occupancy with the setup's launch shape, from 0 to 1.
     [[nodiscard]] double occupancy_limit() const;
 
    private:
@@ -35,16 +40,21 @@ class Runner {
     CUfunction function_;
   };
 
-  // Runs the original, whose output all others must give. Throws if it does not repeat that itself.
-  Runner(Rig& rig, const LaunchSetup& setup, const ptx::Unit& unit, std::string symbol,
+  // Runs the original kernel, `symbol` in `cubin`, and records its output as the one that all
+  // variants must give. Throws an Error if a second run does not reproduce that output. The
+  // harness, the setup and the unit must outlive the Runner.
+  Runner(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit, std::string symbol,
          const std::string& cubin, OnHang on_hang);
 
-  // Of one launch of the original, roughly.
+  // Returns the rough duration of one launch of the original kernel.
   [[nodiscard]] double seconds() const { return seconds_; }
 
-  // Runs it once on fresh inputs. Says what is wrong with its output; empty if nothing is. A
-  // variant has to come through here before it is timed.
+  // Runs the variant once on fresh inputs. Returns what is wrong with its output, or an empty
+  // string if it is within the tolerance. A variant must be checked before it is timed, as this
+  // also initialises its module's variables.
   std::string check(Loaded& variant);
+
+  // Does what Harness::time does, while watching for faults and hangs. `trials` must not be empty.
   Timings time(const std::vector<Trial*>& trials, unsigned samples);
 
  private:
@@ -52,7 +62,7 @@ class Runner {
   void guarded(const std::string& name, double seconds,
                const std::function<void()>& launches) const;
 
-  Rig& rig_;
+  Harness& harness_;
   const LaunchSetup& setup_;
   std::string symbol_;
   OnHang on_hang_;

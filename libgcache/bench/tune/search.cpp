@@ -6,7 +6,8 @@ namespace gcache::bench {
 namespace {
 
 constexpr int max_rounds = 4;
-// Shares of the time. A step has to gain the first; less than the second is a tie.
+// Both are fractions of the run time. A step of the search must gain at least least_step, and a
+// difference below `tie` counts as none.
 constexpr double least_step = 0.01;
 constexpr double tie = 0.004;
 
@@ -24,7 +25,8 @@ std::vector<Scored> scored(const std::vector<Candidate>& candidates, const Judge
   return results;
 }
 
-// `present` unless one of them is faster by the share `step`.
+// Returns `present` unless a result is faster by the fraction `step`. Among those that tie for
+// fastest, it returns the one that changes the fewest accesses.
 Scored best_of(const std::vector<Scored>& results, const Scored& present, double step) {
   double fastest = present.score.time;
   for (const Scored& result : results) fastest = std::min(fastest, result.score.time);
@@ -62,10 +64,9 @@ Scored improve(const Scored& present, const std::vector<Site>& sites, const Judg
   for (std::size_t site = 0; site < sites.size(); ++site) {
     if (sites[site].is_whole_kernel()) continue;
     std::vector<Scored> own;
-    std::copy_if(results.begin(), results.end(), std::back_inserter(own),
-                 [&](const Scored& result) {
-                   return mode_at(result.candidate, site) != mode_at(present.candidate, site);
-                 });
+    std::ranges::copy_if(results, std::back_inserter(own), [&](const Scored& result) {
+      return mode_at(result.candidate, site) != mode_at(present.candidate, site);
+    });
     all_that_helped =
         with_mode(all_that_helped, site, mode_at(best_of(own, present, tie).candidate, site));
   }
@@ -73,7 +74,7 @@ Scored improve(const Scored& present, const std::vector<Site>& sites, const Judg
   return best_of(results, present, least_step);
 }
 
-// Takes out each change that gains no more than a tie, so that none is advised for nothing.
+// Removes each change that gains no more than a tie, so that no useless edit is advised.
 Scored simplify(Scored best, const Judge& judge) {
   const Scored whole = best;
   for (const auto& [site, mode] : whole.candidate.modes) {

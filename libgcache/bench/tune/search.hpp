@@ -1,4 +1,5 @@
-// Finds good modes without trying every combination. It knows no GPU.
+// A greedy search for good cache modes, which avoids trying every combination. It makes no GPU
+// calls itself: all measuring is left to a Judge.
 #pragma once
 
 #include <functional>
@@ -10,8 +11,9 @@
 
 namespace gcache::bench {
 
+// One assignment of cache modes to a kernel. An empty Candidate is the kernel as written.
 struct Candidate {
-  // By the number of the site.
+  // Maps the index of a site to its mode, numbered as for Site::rule. Other sites are unchanged.
   std::map<std::size_t, unsigned> modes;
   // The percentage of an SM's storage that is asked for as shared memory.
   std::optional<int> carveout = {};
@@ -20,16 +22,20 @@ struct Candidate {
 };
 
 struct Score {
-  // Against the kernel as written.
+  // The run time, as a multiple of that of the kernel as written.
   double time = 1;
   std::size_t accesses_changed = 0;
 };
 
-// Gives nothing for one that must not win.
+// Scores a batch of candidates, and returns one result for each, in order. The result is
+// std::nullopt for a candidate that must not win, such as one with wrong output.
 using Judge = std::function<std::vector<std::optional<Score>>(const std::vector<Candidate>&)>;
 
-// Each round tries every change of one site, and all that helped at once, and goes on from the
-// best. Carve-outs come last. Of candidates that are about as fast it takes the smaller change.
+// Returns the best candidate found, which is empty if nothing helped.
+//
+// Each round tries every change to a single site, and then all the helpful changes together. The
+// next round starts from the best of these. Carve-outs are tried last. Among candidates that are
+// about equally fast, the one that changes the fewest accesses wins.
 Candidate search(const std::vector<Site>& sites, const Judge& judge);
 
 }  // namespace gcache::bench

@@ -34,8 +34,8 @@ bool fits(const Fields& fields, const ptx::Parameter& parameter, Use use) {
 
 }  // namespace
 
-Fields parse_fields(const std::string& text, const std::string& folder) {
-  if (!text.starts_with('{') || !text.ends_with('}')) return {Value::parse(text, folder)};
+Fields parse_fields(const std::string& text, const std::string& directory) {
+  if (!text.starts_with('{') || !text.ends_with('}')) return {Value::parse(text, directory)};
   // C++ gives an empty struct one byte.
   if (text == "{}") return {Value::parse("u8=0")};
   if (contains(text.substr(1), "{"))
@@ -43,7 +43,7 @@ Fields parse_fields(const std::string& text, const std::string& folder) {
   Fields fields;
   for (std::string_view field : split(std::string_view(text).substr(1, text.size() - 2), ',')) {
     while (field.starts_with(' ')) field.remove_prefix(1);
-    fields.push_back(Value::parse(std::string(field), folder));
+    fields.push_back(Value::parse(std::string(field), directory));
   }
   return fields;
 }

@@ -1,4 +1,4 @@
-// How a user's kernel is to be launched and judged.
+// Describes how `gbench tune` launches a user's kernel and checks its output.
 #pragma once
 
 #include <map>
@@ -11,32 +11,42 @@
 
 namespace gcache::bench {
 
-// One value, or the fields of a struct.
+// One argument of a kernel: a single value, or the fields of a struct.
 using Fields = std::vector<Value>;
-// `{f32:1M,i32=5}` is a struct.
-Fields parse_fields(const std::string& text, const std::string& folder = "");
-// Where each lies, as C aligns them; and last, the size of the whole.
+
+// Parses one argument. Braces make a struct, as in `{f32:1M,i32=5}`, and cannot be nested.
+// `directory` and the errors are as for Value::parse.
+Fields parse_fields(const std::string& text, const std::string& directory = "");
+
+// Returns the offset of each field under C's alignment rules, followed by the size of the whole
+// struct. A buffer takes the space of a pointer.
 std::vector<std::size_t> layout_of(const Fields& fields);
 
 struct LaunchSetup {
+  // The kernel's name, as for ptx::kernel_named. It may be empty if there is only one kernel.
   std::string kernel;
   LaunchShape shape;
   std::vector<Fields> arguments;
-  // The first contents of __device__ and __constant__ variables.
+  // The initial contents of __device__ and __constant__ variables, by name.
   std::map<std::string, Value> variables;
-  // Numbers of arguments.
+  // The indices of the arguments whose data the user promises that nothing writes.
   std::vector<unsigned> read_only;
+  // The indices of the arguments whose output is not compared.
   std::vector<unsigned> unchecked;
-  // Of an element's size or of 1, whichever is more.
+  // How far an output element may differ from the original kernel's, as a fraction of its expected
+  // magnitude or of 1, whichever is larger.
   double tolerance = 0;
   double timeout_seconds = 10;
-  // A timed launch finds the caches as one before it left them, and not empty.
+  // If set, a timed launch finds the caches as a previous launch left them, instead of flushed.
   bool warm = false;
 };
 
-// "pointer", "f32", "64-bit integer", "struct of 16 bytes": as far as PTX tells.
+// Describes the type of each of the kernel's parameters as far as PTX shows it, such as "pointer",
+// "32-bit float", "64-bit integer" or "struct of 16 bytes".
 std::vector<std::string> describe_parameters(const ptx::Unit& unit, const ptx::Function& kernel);
-// Throws a usage error that says which argument does not fit, and what would.
+
+// Checks the setup's arguments and variable names against the kernel. Throws a usage error that
+// says which one does not fit, and what would.
 void check_signature(const LaunchSetup& setup, const ptx::Unit& unit, const ptx::Function& kernel);
 
 }  // namespace gcache::bench

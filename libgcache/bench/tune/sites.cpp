@@ -28,8 +28,7 @@ std::string advice_for(const Site& site, const std::string& mode) {
 
 std::string source_line(const Site& site, const ptx::Unit& unit) try {
   for (const auto& [number, path] : unit.files) {
-    const auto stamp = stamp_of(path);
-    if (site.line == 0 || base_name(path) != site.file || !stamp || !stamp->is_file()) continue;
+    if (site.line == 0 || base_name(path) != site.file || !is_regular_file(path)) continue;
     const std::string text = read_file(path, max_quoted_file_bytes);
     const std::vector<std::string_view> lines = split(text, '\n');
     if (site.line > lines.size()) continue;

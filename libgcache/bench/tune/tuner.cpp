@@ -6,9 +6,9 @@
 
 #include "base/parallel.hpp"
 #include "bench/counters.hpp"
-#include "bench/tune/machine_code.hpp"
 #include "bench/tune/runner.hpp"
 #include "bench/tune/search.hpp"
+#include "compilers/machine_code.hpp"
 #include "ptx/modes.hpp"
 #include "ptx/rewrite.hpp"
 
@@ -16,14 +16,14 @@ namespace gcache::bench {
 namespace {
 
 constexpr std::size_t max_sites = 64;
-// So many variants are loaded at a time, and take turns with the original.
+// This many variants are loaded at a time, and are timed in turn with the original.
 constexpr std::size_t batch_size = 24;
-// A slow kernel gets fewer samples.
+// Each variant is timed for about this long at most, so a slow kernel gets fewer samples.
 constexpr double screening_seconds = 0.1;
 constexpr unsigned least_samples = 3;
-// Of the last run, for each of the search's.
+// The confirming run takes this many times as many samples as the search does.
 constexpr unsigned confirming_samples = 3;
-// Events cannot tell less.
+// CUDA events cannot resolve a smaller difference.
 constexpr double least_gain_microseconds = 0.5;
 
 Measurement in_microseconds(const std::vector<double>& seconds) {
@@ -38,9 +38,9 @@ class Tuner {
       : source_(source),
         setup_(setup),
         kernel_(source.kernel(setup.kernel)),
-        rig_(options, {KernelData::program()}),
+        harness_(options, {KernelData::program()}),
         original_code_(source.compile(kernel_, {}).code),
-        runner_(rig_, setup, source.unit(), std::string(kernel_.name->text), original_code_,
+        runner_(harness_, setup, source.unit(), std::string(kernel_.name->text), original_code_,
                 on_hang) {
     scores_[{digest_of_instructions(original_code_), std::nullopt}] = Score();
   }
@@ -49,19 +49,20 @@ class Tuner {
     result_.accesses = accesses_of(source_.unit(), kernel_);
     sites_ = sites_of(result_.accesses);
     if (sites_.size() > max_sites) {
-      rig_.options().on_warning("the kernel has " + std::to_string(sites_.size()) +
-                                " places that load or store, and only the first " +
-                                std::to_string(max_sites) + " are tried apart");
+      harness_.options().on_warning("the kernel has " + std::to_string(sites_.size()) +
+                                    " places that load or store, and only the first " +
+                                    std::to_string(max_sites) + " are tried apart");
       sites_.resize(max_sites);
     }
     confirm(search(sites_,
                    [this](const std::vector<Candidate>& candidates) { return judge(candidates); }));
-    result_.head = rig_.sign("tune", {});
+    result_.head = harness_.finish_report("tune", {});
     return std::move(result_);
   }
 
  private:
-  // Variants that agree in this run alike.
+  // A variant's machine code and carve-out. Variants that agree in both run alike, so only one of
+  // them is timed.
   using Identity = std::pair<Digest, std::optional<int>>;
   struct Fresh {
     Identity identity;
@@ -93,7 +94,7 @@ class Tuner {
   [[nodiscard]] unsigned samples() const {
     const double affordable =
         std::max<double>(least_samples, screening_seconds / runner_.seconds());
-    return static_cast<unsigned>(std::min<double>(rig_.options().samples, affordable));
+    return static_cast<unsigned>(std::min<double>(harness_.options().samples, affordable));
   }
 
   std::vector<CompileResult> compile(const std::vector<Candidate>& candidates) const {
@@ -103,7 +104,7 @@ class Tuner {
     parallel_for(candidates.size(), core_count(), [&](std::size_t index) {
       results[index] = source_.compile(kernel_, rules_of(candidates[index]));
       const std::lock_guard guard(mutex);
-      rig_.options().on_progress("compiling variants", ++done, candidates.size());
+      harness_.options().on_progress("compiling variants", ++done, candidates.size());
     });
     return results;
   }
@@ -123,7 +124,7 @@ class Tuner {
       }
     }
     for (std::size_t first = 0; first < fresh.size(); first += batch_size) {
-      rig_.options().on_progress("timing variants", first, fresh.size());
+      harness_.options().on_progress("timing variants", first, fresh.size());
       screen(std::span(fresh).subspan(first, std::min(batch_size, fresh.size() - first)));
     }
     std::vector<std::optional<Score>> scores;
@@ -136,8 +137,8 @@ class Tuner {
 
   void screen(std::span<const Fresh> batch) {
     std::list<Runner::Loaded> loaded;
-    // Where code is loaded can matter by half a microsecond, so the original is loaded with the
-    // rest.
+    // The address at which code is loaded can change its time by half a microsecond, so load the
+    // original afresh with each batch.
     std::vector<Trial*> trials{&loaded.emplace_back(runner_, original_code_, "the kernel")};
     runner_.check(loaded.front());
     std::vector<const Fresh*> right;
@@ -163,7 +164,8 @@ class Tuner {
     }
   }
 
-  // The best of many is partly the luckiest, so only new samples of newly loaded code count.
+  // The best of many variants is partly the luckiest. So the verdict rests only on new samples of
+  // newly loaded code.
   void confirm(const Candidate& best) {
     const CompileResult compiled = source_.compile(kernel_, rules_of(best));
     std::list<Runner::Loaded> loaded;
@@ -204,18 +206,18 @@ class Tuner {
   }
 
   void add_counters(const std::vector<Trial*>& trials, std::vector<KernelFigures>& figures) try {
-    if (!rig_.options().counters) return;
-    Profiler profiler(rig_);
+    if (!harness_.options().counters) return;
+    Profiler profiler(harness_);
     for (std::size_t i = 0; i < trials.size(); ++i)
       figures[i].counters = profiler.measure(*trials[i]);
   } catch (const Error& error) {
-    rig_.options().on_warning(std::string("cannot read the counters: ") + error.what());
+    harness_.options().on_warning(std::string("cannot read the counters: ") + error.what());
   }
 
   const VariantSource& source_;
   const LaunchSetup& setup_;
   const ptx::Function& kernel_;
-  Rig rig_;
+  Harness harness_;
   std::string original_code_;
   Runner runner_;
   std::vector<Site> sites_;
@@ -230,7 +232,8 @@ Tuning tune(const Options& options, const VariantSource& source, const LaunchSet
             const std::function<void(const std::string& message)>& on_hang) {
   const ptx::Function& kernel = source.kernel(setup.kernel);
   check_signature(setup, source.unit(), kernel);
-  // Refuses a promise that the code shows to be false.
+  // Called only for its checks: it throws if the kernel writes an argument that was declared
+  // read-only.
   ptx::rewrite(source.unit(),
                {{.kernel = std::string(kernel.name->text), .read_only = setup.read_only}});
   return Tuner(options, source, setup, on_hang).run();

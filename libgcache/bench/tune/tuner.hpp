@@ -1,4 +1,5 @@
-// `gbench tune`: the cache modes that make a user's own kernel faster, if any do.
+// Implements `gbench tune`, which finds the cache modes that make a user's own kernel faster, if
+// any do.
 #pragma once
 
 #include <functional>
@@ -7,45 +8,52 @@
 #include <vector>
 
 #include "api/variants.hpp"
-#include "bench/rig.hpp"
+#include "bench/harness.hpp"
 #include "bench/tune/setup.hpp"
 #include "bench/tune/sites.hpp"
 
 namespace gcache::bench {
 
-// Of one launch, in microseconds.
+// The measurements of one version of the kernel.
 struct KernelFigures {
+  // The duration of one launch, in microseconds.
   Measurement time;
   unsigned registers = 0;
-  // The share of an SM's threads that it can have.
+  // The theoretical occupancy: the fraction of an SM's threads that the kernel can have resident.
   double occupancy_limit = 0;
   std::optional<Counters> counters;
 };
 
+// A variant that the search ran.
 struct TriedVariant {
-  // "cs for all loads".
+  // A description such as "cs for all loads".
   std::string name;
-  // As in Comparison. Absent if its output was wrong; the note then says where.
+  // The gain over the original, as in Comparison::change. It is std::nullopt if the variant's
+  // output was wrong, and `note` then says where.
   std::optional<double> change;
   double noise = 0;
   std::string note;
   bool is_single_change = false;
 };
 
+// The result of tune().
 struct Tuning {
-  // Has the GPU, and how long it all took.
+  // Only the common fields are set, such as the GPU and the total time; see Harness::finish_report.
   Report head;
   std::vector<MemoryAccess> accesses;
   std::vector<TriedVariant> tried;
-  // Not timed, as their machine code was that of another.
+  // The number of variants that were not timed, because another had the same machine code.
   std::size_t duplicates = 0;
   std::string throttled;
 
-  // From the last run, in which the original and the best of the search took turns.
+  // These come from the confirming run, in which the original and the search's best candidate took
+  // turns. If the search found no candidate, `after` is std::nullopt and `best` is empty.
   KernelFigures before;
   std::optional<KernelFigures> after;
   std::string best;
   double change = 0;
+  // Whether the confirming run showed a gain beyond the noise, the default tolerance and the
+  // timer's resolution.
   bool has_winner = false;
 
   // These are empty without a winner.
@@ -54,7 +62,11 @@ struct Tuning {
   std::vector<SourceEdit> edits;
 };
 
-// `on_hang` is called on another thread, and has to end the process.
+// Searches for the best modes, and confirms the result with fresh samples. Throws a usage error if
+// `setup` does not fit the kernel, and an Error if the kernel faults or cannot reproduce its own
+// output.
+//
+// If a launch times out, `on_hang` is called on another thread, and must end the process.
 Tuning tune(const Options& options, const VariantSource& source, const LaunchSetup& setup,
             const std::function<void(const std::string& message)>& on_hang);
 

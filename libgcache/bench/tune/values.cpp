@@ -39,14 +39,14 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> type_alia
      {"size_t", "u64"},
      {"bool", "u8"}}};
 
-// The lowest value, and how many there are.
+// Returns the lowest value of an integer type, and the number of values that the type has.
 std::pair<long double, long double> range_of(const ElementType& type) {
   const long double count =
       2.0L * static_cast<long double>(std::uint64_t{1} << (8 * type.bytes - 1));
   return {type.kind == NumberKind::signed_integer ? -count / 2 : 0, count};
 }
 
-// An integer's two's complement.
+// Returns the two's complement representation of an integer.
 std::uint64_t integer_bits(long double value) {
   return value < 0 ? -static_cast<std::uint64_t>(-value) : static_cast<std::uint64_t>(value);
 }
@@ -69,11 +69,12 @@ std::uint64_t float_bits(double value, const ElementType& type) {
     return (wide + (1U << (by - 1)) - 1 + (wide >> by & 1)) >> by;
   };
   if (type.kind == NumberKind::brain) return shorten(bits, 16);
-  // The factor takes the exponent from a float's bias to a half's.
+  // The multiplication converts the exponent from the bias of a float to that of a half.
   const std::uint32_t scaled = std::bit_cast<std::uint32_t>(single * 0x1p-112F) & 0x7fffffff;
   return (bits >> 16 & 0x8000) | std::min(shorten(scaled, 13), 0x7c00U);
 }
 
+// This is SplitMix64, which can compute any element without those before it.
 std::uint64_t random_word(std::uint64_t seed, std::uint64_t index) {
   std::uint64_t bits = ((seed << 40) + index + 1) * 0x9e3779b97f4a7c15;
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
@@ -107,17 +108,17 @@ void read_fill(Value& value, std::string_view fill) {
   check_fits(last, value.type);
 }
 
-void read_file_header(Value& value, const std::string& name, const std::string& folder) {
+void read_file_header(Value& value, const std::string& name, const std::string& directory) {
   value.fill = Value::Fill::file;
-  value.path = name.starts_with('/') ? name : folder + name;
+  value.path = path_in(directory, name);
   const File file = File::open(value.path, O_RDONLY | O_NONBLOCK);
   if (!file.stamp().is_file()) throw Error(value.path + " is no regular file");
   const std::uint64_t size = file.stamp().size;
   if (const auto array = read_npy_header(file)) {
-    if (value.type.bytes != 0 && value.type.bytes != array->type.bytes) {
-      throw_usage(value.path + " holds " + std::string(array->type.name));
-    }
-    if (value.type.bytes == 0) value.type = array->type;
+    const ElementType& held = type_named(array->type);
+    if (value.type.bytes == 0) value.type = held;
+    if (value.type.bytes != held.bytes)
+      throw_usage(value.path + " holds " + std::string(held.name));
     value.offset = array->offset;
     value.count = array->count;
   } else if (value.type.bytes == 0) {
@@ -157,7 +158,7 @@ long double parse_quantity(std::string_view text) {
   return value;
 }
 
-Value Value::parse(const std::string& text, const std::string& folder) try {
+Value Value::parse(const std::string& text, const std::string& directory) try {
   Value value;
   value.text = text;
   const std::size_t end = text.find_first_of(":=@");
@@ -172,7 +173,7 @@ Value Value::parse(const std::string& text, const std::string& folder) try {
                                                : parse_quantity(rest),
                value.type);
   } else if (text[end] == '@' || rest.starts_with('@')) {
-    read_file_header(value, text.substr(text.find('@') + 1), folder);
+    read_file_header(value, text.substr(text.find('@') + 1), directory);
   } else {
     const std::size_t colon = rest.find(':');
     const long double count = parse_quantity(rest.substr(0, colon));
@@ -202,7 +203,7 @@ std::string Value::contents(std::uint64_t seed, std::uint64_t first, std::uint64
   };
   const bool is_random = fill == Fill::random;
   if (type.is_integer()) {
-    // 0 for all 2^64 values.
+    // A span of 0 stands for all 2^64 values.
     const std::uint64_t span = step < 0x1p64L ? integer_bits(step) : 0;
     write_all([&, base = integer_bits(start)](std::uint64_t index) {
       const std::uint64_t word = random_word(seed, index);

@@ -8,8 +8,11 @@
 
 namespace gcache::bench {
 
-// Calls `on_time_out`, on a thread of its own, unless it is destroyed in time. No call of the
-// driver's stops a kernel, and nearly all wait for it; only the end of the process does.
+// Calls `on_time_out` on a thread of its own, unless the Watchdog is destroyed within `seconds`.
+// The destructor waits for a call that has begun.
+//
+// To deal with a hung kernel, the callback has to end the process. No driver call can stop a
+// kernel, and nearly all of them wait for it.
 class Watchdog {
  public:
   Watchdog(double seconds, std::function<void()> on_time_out)

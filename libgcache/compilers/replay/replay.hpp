@@ -1,59 +1,76 @@
+// Repeats a recorded compile for another architecture, for `gcache retarget`.
+//
+// The entry is untrusted. So the compiler always comes from ReplayTools and never from a path in
+// the entry, only options that are known to be safe are passed on, and the result is discarded if
+// the compile read anything new.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "base/temporary_folder.hpp"
-#include "cache/compilation.hpp"
-#include "compilers/replay/surroundings.hpp"
-#include "compilers/toolkit.hpp"
+#include "base/temporary_directory.hpp"
+#include "compilers/registry.hpp"
+#include "compilers/replay/recorded_manifest.hpp"
 
 namespace gcache {
 
-// All that the user offers. Nothing in an entry ever names a compiler.
+// The compilers and include directories that a replay may use: those of the toolkit, and those that
+// the user names. Replays only read it, so several threads can share one.
 struct ReplayTools {
+  // Throws Error if a path does not exist, or if one of `more_compilers` is not a compiler that can
+  // be replayed.
   ReplayTools(Toolkit own, const std::vector<std::string>& more_compilers,
-              const std::vector<std::string>& more_folders);
+              const std::vector<std::string>& more_directories);
 
   Toolkit toolkit;
-  // The files of each.
-  std::vector<std::vector<std::string>> nvrtcs;
-  std::vector<std::vector<std::string>> ptxases;
-  std::vector<std::string> folders;
+  // The files of each copy of a compiler, under that compiler's name.
+  std::multimap<std::string_view, std::vector<std::string>> compilers;
+  // The directories in which to look for recorded headers, in order.
+  std::vector<std::string> directories;
 };
 
-// The architecture that a compile for `recorded` is for on the GPU `target`: compute_90 for
-// compute_80 and sm_90.
+// Returns the architecture that replaces `recorded` for the GPU `target`. A virtual architecture
+// stays virtual: for compute_80 and sm_90, the result is compute_90.
 std::string arch_in_place_of(const std::string& recorded, const std::string& target);
 
-// A recorded compile, made again for another architecture. The entry may be anybody's.
-// What cannot be done throws an Error that says why.
+// The repetition of one entry for one architecture. The constructor and `run` throw an Error that
+// says why the entry cannot be repeated. A Replay is not thread-safe, but several can run at once.
 class Replay {
  public:
-  // `recorded` and `memo` must outlive it.
+  // Finds the entry's compiler and headers, and prepares the new compile without running it.
+  // `recorded` and `inodes` must outlive this object.
   Replay(const Entry& recorded, const std::string& arch, const ReplayTools& tools,
-         DigestMemo& memo);
+         InodeCache& inodes);
 
+  // These describe the new compile.
   [[nodiscard]] const Request& request() const { return request_; }
-  [[nodiscard]] const Roots& roots() const { return compilation_->roots(); }
+  [[nodiscard]] const Prefixes& prefixes() const { return compilation_->prefixes(); }
+  // Runs the new compile and returns its entry, which the caller has to store.
   Entry run();
 
- private:
-  std::unique_ptr<Compilation> compilation_for(const std::string& arch);
-  std::unique_ptr<Compilation> programs_call(const std::string& arch);
-  std::unique_ptr<Compilation> job_of_ours(const std::string& arch);
-  std::unique_ptr<Compilation> ptxas_run(const std::string& arch);
-  std::vector<std::string> words_of(std::string_view role);
+  // The remaining functions are for Replayer::rebuild.
+
+  [[nodiscard]] const Request& recorded() const { return recorded_; }
+  // Returns the toolkit, with the files of the compiler that made the entry as its `libraries`.
+  [[nodiscard]] const Toolkit& compiler() const { return compiler_; }
+  // Returns a temporary directory, which is removed with this object.
+  [[nodiscard]] const std::string& scratch() const { return scratch_.path(); }
+  // Returns where a recorded path is on this machine.
+  std::string path_of(const PrefixedPath& location) { return manifest_.path_of(location); }
+  // Returns the recorded arguments that have this role, with their paths on this machine.
+  std::vector<std::string> args_of(std::string_view role);
+  // Returns `options` with `arch` in place of the recorded architecture.
   [[nodiscard]] std::vector<std::string> with_arch(std::vector<std::string> options,
                                                    const std::string& arch) const;
 
+ private:
   const Request& recorded_;
-  DigestMemo& memo_;
-  // With the libraries, or the program, that made the entry.
+  InodeCache& inodes_;
   Toolkit compiler_;
-  TemporaryFolder scratch_;
-  Surroundings surroundings_;
+  TemporaryDirectory scratch_;
+  RecordedManifest manifest_;
   std::unique_ptr<Compilation> compilation_;
   Request request_;
 };

@@ -8,12 +8,13 @@
 namespace gcache {
 namespace {
 
-// Names without dashes, between spaces.
+// Each list has option names without their leading dashes, and a space on both sides of each name.
 struct KnownOptions {
   std::string_view switches;
-  // Their value is a word or a number.
+  // The value of these options is a word or a number.
   std::string_view settings;
-  // Their value is a macro or a path. What is read from there is checked after the compile.
+  // The value of these options is a macro or a path. What is read from such a path is checked after
+  // the compile.
   std::string_view texts;
 };
 
@@ -23,13 +24,15 @@ constexpr KnownOptions nvrtc_options{
     " extra-device-vectorization dlto dlink-time-opt gen-opt-lto optix-ir restrict default-device"
     " device-as-default-execution-space device-int128 device-float128 minimal w disable-warnings"
     " no-source-include err-no display-error-number no-err-no no-display-error-number no-cache"
-    " Wreorder Wno-deprecated-gpu-targets ",
+    " enable-tile tile-only simt-only default-tile diagnose-implicit-tile-var"
+    " pch Wreorder Wno-deprecated-gpu-targets ",
     " arch gpu-architecture rdc relocatable-device-code dopt Ofc Ofast-compile maxrregcount ftz "
     "prec-sqrt"
     " prec-div fmad modify-stack-limit jtd jump-table-density device-stack-protector std "
     "split-compile"
     " builtin-move-forward builtin-initializer-list diag-error diag-suppress diag-warn brief-diag"
-    " brief-diagnostics Werror warning-as-error version-ident dQ frandom-seed ",
+    " brief-diagnostics Werror warning-as-error version-ident dQ frandom-seed"
+    " pch-dir pch-messages pch-verbose instantiate-templates-in-pch ",
     " D define-macro U undefine-macro I include-path include pre-include "};
 
 constexpr KnownOptions ptxas_options{
@@ -52,35 +55,34 @@ bool is_in(std::string_view list, const std::string& name) {
   return !name.empty() && contains(list, " " + name + " ");
 }
 
-void check_options(const std::vector<std::string>& words, const KnownOptions& known) {
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const std::string whole = *word;
+void check_options(const std::vector<std::string>& args, const KnownOptions& known) {
+  for (auto arg = args.begin(); arg != args.end(); ++arg) {
+    const std::string whole = *arg;
     const std::string flag = whole.substr(whole.starts_with("--")  ? 2
                                           : whole.starts_with('-') ? 1
                                                                    : whole.size());
     std::string name = flag.substr(0, flag.find_first_of("= "));
     std::string value = flag.substr(std::min(flag.size(), name.size() + 1));
     if (name == flag && is_in(known.switches, name)) continue;
-    // As in -DSIZE=4.
+    // The value can follow a one-letter option directly, as in -DSIZE=4.
     if (!whole.starts_with("--") && flag.size() > 1 && is_in(known.texts, flag.substr(0, 1))) {
       name = flag.substr(0, 1);
       value = flag.substr(1);
     }
-    if (name == flag && word + 1 != words.end()) value = *++word;
+    if (name == flag && arg + 1 != args.end()) value = *++arg;
     if (&known == &nvrtc_options && is_any_of(name, {"Xptxas", "ptxas-options"})) {
       const std::vector<std::string_view> parts = split(value, ' ');
       check_ptxas_options({parts.begin(), parts.end()});
       continue;
     }
-    // The compiler must not find a further option in it.
+    // The compiler must not be able to find a further option in the value.
     const auto is_plain = [](const char& letter) {
       return !identifier_at_start_of({&letter, 1}).empty() || contains("+,.$", {&letter, 1});
     };
     const bool is_text =
         !value.starts_with('-') && !contains(value, " --") && printable(value) == value;
-    if (!value.empty() &&
-        ((is_in(known.texts, name) && is_text) ||
-         (is_in(known.settings, name) && std::all_of(value.begin(), value.end(), is_plain))))
+    if (!value.empty() && ((is_in(known.texts, name) && is_text) ||
+                           (is_in(known.settings, name) && std::ranges::all_of(value, is_plain))))
       continue;
     throw Error("the option '" + printable(whole.substr(0, 80)) + "' is not known to be safe");
   }
@@ -88,12 +90,12 @@ void check_options(const std::vector<std::string>& words, const KnownOptions& kn
 
 }  // namespace
 
-void check_nvrtc_options(const std::vector<std::string>& words) {
-  check_options(words, nvrtc_options);
+void check_nvrtc_options(const std::vector<std::string>& args) {
+  check_options(args, nvrtc_options);
 }
 
-void check_ptxas_options(const std::vector<std::string>& words) {
-  check_options(words, ptxas_options);
+void check_ptxas_options(const std::vector<std::string>& args) {
+  check_options(args, ptxas_options);
 }
 
 }  // namespace gcache

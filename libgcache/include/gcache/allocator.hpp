@@ -1,4 +1,4 @@
-/// Where a MemoryManager gets its memory from.
+/// The allocators from which a MemoryManager gets its memory.
 #pragma once
 
 #include <cstddef>
@@ -13,28 +13,31 @@ namespace gcache {
 /// The same type as CUdeviceptr.
 using DevicePointer = unsigned long long;
 
-/// Every block starts at a multiple of this, which is enough for a texture, and takes up a
-/// multiple of it.
+/// The address and the size of every block are multiples of this, which is enough alignment for a
+/// texture.
 inline constexpr std::size_t block_alignment = 512;
 
-/// Blocks on a device, room on the host, and the ways between them. Its owner calls it from one
-/// thread at a time. A copy or fill is complete on return, and waits for no other work.
+/// Allocates device memory and host memory, and copies between the two. Its owner calls it from one
+/// thread at a time. A copy or a fill is complete when it returns, and does not wait for any other
+/// work.
 class GCACHE_API Allocator {
  public:
   virtual ~Allocator() = default;
 
-  /// `bytes` is a multiple of block_alignment, and not 0. Returns 0 if there is no room.
+  /// Allocates a block of device memory. `bytes` is a non-zero multiple of block_alignment. Returns
+  /// 0 if there is no room.
   virtual DevicePointer allocate(std::size_t bytes) = 0;
-  /// Nothing uses the block any longer.
+  /// Frees a block. The caller guarantees that nothing uses it any longer.
   virtual void release(DevicePointer block, std::size_t bytes) noexcept = 0;
-  /// Returns when all work that was given to the device, on any stream, has ended.
+  /// Waits until all work that was queued on the device, on any stream, has finished.
   virtual void wait() = 0;
-  /// The most that it could ever hand out at once. Nothing is evicted for a request past that.
+  /// Returns the most memory that could ever be allocated at once. A MemoryManager evicts nothing
+  /// for a larger request.
   virtual std::size_t capacity() { return std::numeric_limits<std::size_t>::max(); }
-  /// Ends the sentence "there is no room for 2 GiB ...".
+  /// Returns the words that complete the error message "there is no room for 2 GiB ...".
   virtual std::string where() { return "on the device"; }
 
-  /// Throws if there is no room.
+  /// Allocates host memory, which release_host frees. Throws if there is no room.
   virtual void* allocate_host(std::size_t bytes) = 0;
   virtual void release_host(void* memory) noexcept = 0;
 
@@ -43,16 +46,18 @@ class GCACHE_API Allocator {
   virtual void fill_with_zeros(DevicePointer block, std::size_t bytes) = 0;
 };
 
-/// cuMemAlloc and pinned host memory, in the primary context of GPU number `device`: the one that
-/// the CUDA runtime uses. Throws an Error of kind no_gpu if there is no GPU.
+/// Returns an allocator that uses cuMemAlloc and pinned host memory. It works in the primary
+/// context of GPU number `device`, which is the context that the CUDA runtime uses. Throws an Error
+/// of kind no_gpu if there is no GPU.
 GCACHE_API std::unique_ptr<Allocator> cuda_allocator(int device = 0);
 
-/// Takes `bytes` from `source` at once, so that a lack of memory shows here and not later, and
-/// hands out parts of that block.
+/// Returns an allocator that takes one block of `bytes` from `source` and hands out parts of it.
+/// The block is allocated immediately, so that a lack of memory shows here and not later.
 GCACHE_API std::unique_ptr<Allocator> arena_allocator(std::unique_ptr<Allocator> source,
                                                       std::size_t bytes);
 
-/// Ordinary memory in place of a device's, for running without a GPU. Its pointers are addresses.
+/// Returns an allocator that uses ordinary memory in place of device memory, for running without a
+/// GPU. Its device pointers are host addresses.
 GCACHE_API std::unique_ptr<Allocator> host_allocator();
 
 }  // namespace gcache

@@ -7,7 +7,8 @@
 
 namespace gcache {
 
-/// What gcache throws. what() is one line that names the thing, the cause and the way out.
+/// The exception that gcache throws. what() is one line that says what failed, why, and what to do
+/// about it.
 class GCACHE_API Error : public std::runtime_error {
  public:
   /// The values are the exit statuses of the `gcache` command.

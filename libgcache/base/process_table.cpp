@@ -1,0 +1,49 @@
+#include "base/process_table.hpp"
+
+#include <unistd.h>
+
+#include "base/errors.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace gcache {
+namespace {
+
+void for_each_other_process(const std::function<void(const std::string&)>& visit) {
+  for_each_name("/proc", [&](std::string_view name) {
+    if (!parse_number(name) || name == std::to_string(getpid())) return;
+    try {
+      visit("/proc/" + std::string(name));
+    } catch (const ResourceError&) {
+      throw;
+    } catch (const Error&) {
+      // It has ended, or belongs to another user.
+    }
+  });
+}
+
+}  // namespace
+
+std::set<std::string> files_being_written() {
+  std::set<std::string> paths;
+  for_each_other_process([&](const std::string& process) {
+    for_each_name(process + "/fd", [&](std::string_view descriptor) {
+      // The permissions of the link show how the file was opened.
+      const std::string link = process + "/fd/" + std::string(descriptor);
+      struct stat status = {};
+      if (lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0)
+        paths.insert(link_target(link).value_or(""));
+    });
+  });
+  return paths;
+}
+
+bool is_in_some_environment(const std::string& text) {
+  bool is_found = false;
+  for_each_other_process([&](const std::string& process) {
+    is_found = is_found || contains(read_file(process + "/environ", UINT32_MAX), text);
+  });
+  return is_found;
+}
+
+}  // namespace gcache

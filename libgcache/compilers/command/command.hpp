@@ -1,0 +1,172 @@
+// Describes one command line of a compiler to ObservedCommand.
+//
+// A Command is made by the compiler's dialect, which is the parser of its command line. A dialect
+// is one function, which compilers.def names:
+//
+//     std::optional<Command> read_NAME_command(const Invocation& invocation);
+//
+// It returns std::nullopt for a command that is not a compile and should not be counted, such as
+// --version. It throws Uncacheable for a compile that must not be cached, and Error if it cannot
+// read a file that it needs. It runs no program and writes no file.
+//
+// A dialect need not know what the compiler reads, as that is observed. It only has to say which
+// files may be written. If it gets those wrong, the compile is seen to write another file and is
+// not stored. But each argument that can change the result has to be in the request.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+#include "cache/prefixes.hpp"
+#include "observe/path_map.hpp"
+
+namespace gcache {
+
+// A command line before it is parsed. `args` does not include the program.
+struct Invocation {
+  std::string program;  // the path of the executable
+  std::vector<std::string> args;
+  // Returns GCACHE_BASE_DIR, or an empty string. It may print a warning, so call it only if the
+  // answer is needed. choose_prefixes requires it to be set.
+  std::function<std::string()> base_directory = {};
+  // Whether GCACHE_PORTABLE is on.
+  bool is_portable = false;
+  // Whether the messages are for a terminal.
+  bool is_terminal = false;
+};
+
+// What a result may record of its sources, besides their tokens and lines.
+enum class SourceDetail { nothing, columns, comments };
+
+// A parsed command line.
+struct Command : Invocation {
+  enum class Kind {
+    // A driver may start other programs, and finds its inputs by their paths, as nvcc does. This
+    // kind is safe for any compiler.
+    driver,
+    // A filter is one program that turns the file `source` into one output, as ptxas does. The
+    // request has the source's contents as its one Source, and neither file's name, so a command
+    // with temporary names can hit. Choosing this kind is a promise that neither the result nor the
+    // search for other files depends on the source's directory or on the working directory. A
+    // result that contains the base name of either file is not stored.
+    filter,
+    // A stage is one step of a driver; see stage.hpp. No dialect returns one.
+    stage,
+  };
+  // What the command writes to standard output. Paths are substituted in messages and Make rules,
+  // but data such as the output of -E is stored unchanged.
+  enum class StandardOutput { messages, make_rule, data };
+
+  // Which compiler's layout a Make rule has.
+  enum class RuleStyle { nvcc, gcc, clang };
+
+  struct OutputFile {
+    // One of format::role, such as format::role::file.
+    std::string role;
+    // This tells outputs of one role apart. It is stored in the entry, unlike the path.
+    std::string name;
+    std::string path;
+  };
+  struct OptionsFile {
+    std::string path;
+    std::string text;
+  };
+
+  // How to give a compile a second chance after preprocessing; see preprocessed.hpp.
+  struct Preprocessing {
+    // The arguments that print the preprocessed text, and write the Make rule if there is one.
+    std::vector<std::string> args;
+    // The arguments that can still matter when that text is known.
+    std::vector<std::string> other_args;
+    SourceDetail records = SourceDetail::nothing;
+    // Macros of the command line whose definitions are in that text, but matter only if a source
+    // mentions them.
+    std::set<std::string> shown_macros;
+  };
+  // How to run a command that compiles and links as separate commands.
+  struct Link {
+    // The positions of the sources in `args`. The objects are to take their places.
+    std::vector<std::size_t> sources;
+    std::vector<std::string> args;
+    // The arguments that compile one source, when `-c SOURCE -o OBJECT` is added.
+    std::vector<std::string> compile_args;
+    // The command may have an option of a later compiler, with which it stops before the link. It
+    // links only if one of `link_marks` is in what it prints with `dry_run_flag`.
+    std::string dry_run_flag;
+    std::vector<std::string> link_marks;
+  };
+
+  explicit Command(const Invocation& invocation) : Invocation(invocation) {}
+
+  Kind kind = Kind::driver;
+  // The dialect sets the label, whose compiler is the NAME in compilers.def, and the arguments. A
+  // filter also sets the sources. ObservedCommand fills in the compiler's digest.
+  Request request;
+  // The directories whose paths the request leaves out.
+  Prefixes prefixes;
+  // The main input, as `gcache why` shows it.
+  std::string source;
+  // The files that the command may write. A filter has exactly one.
+  std::vector<OutputFile> outputs;
+  // Whether the result depends on the modification time of each file that the program looks up.
+  bool records_dates = false;
+
+  // The remaining fields matter only for a driver, and a simple one can leave them empty.
+
+  // `args`, together with the arguments from options files and from the environment.
+  std::vector<std::string> all_args;
+  // The options files that were read. The dialect has to put their text into the request too, as
+  // they are left out of the manifest.
+  std::vector<OptionsFile> options_files;
+  // The arguments that name inputs.
+  std::vector<std::string> operands;
+  // The value of -o, or empty. The request may leave it out, because a result that depends on it
+  // gets the dependency format::fact::output_name.
+  std::string output;
+  StandardOutput standard_output = StandardOutput::messages;
+  // Whether the command chooses the target of its Make rule itself, as with -MT.
+  bool names_make_target = false;
+  // Whether objects are linked by their module ids, so that no two may have the same one.
+  bool is_relocatable = false;
+  // This is set only if the command keeps its intermediate files. It returns the path of the one
+  // with this file name, or std::nullopt if the command would not write such a file. The name may
+  // come from an untrusted entry.
+  std::function<std::optional<std::string>(const std::string& name)> intermediate_path;
+  RuleStyle rule_style = RuleStyle::nvcc;
+  // Whether the outputs may depend on paths in a form that no search finds.
+  bool is_opaque = false;
+  // Whether a later compile is going to open the paths that the outputs hold.
+  bool records_real_paths = false;
+  // If `output` is a temporary file, this is a lasting name that tells it from other outputs.
+  std::string output_alias;
+
+  // choose_prefixes sets these two for a portable compile: the directories that the compiler knows
+  // by virtual paths, and the variables that it gets with those paths. The request covers both.
+  PathMap paths;
+  Variables variables;
+  // It also sets this: the sources that CMake has generated with real paths in their #include
+  // lines, each with the text that the compiler is to read in its place. The request covers that
+  // text.
+  std::map<std::string, std::string> generated_sources;
+
+  // Whether the program is nvcc, and its steps are to be cached as stages.
+  bool has_stages = false;
+  // The digest of the plan of cache modes that those steps apply, or empty. The request covers it.
+  std::string plan_digest;
+  std::optional<Preprocessing> preprocessing;
+  // If this is set, the command is not cached as a whole, and the other fields mean nothing.
+  std::optional<Link> link;
+
+  // For a stage, the files that the key stands for, and which are therefore no dependencies.
+  std::set<std::string> keyed_files;
+  // For a stage, the include directories that the key leaves out. What counts is which of them has
+  // each header that was looked up.
+  std::vector<std::string> include_directories;
+};
+
+}  // namespace gcache

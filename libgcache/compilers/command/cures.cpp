@@ -1,0 +1,101 @@
+#include "compilers/command/cures.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "compilers/command/argument_list.hpp"
+#include "compilers/command/directories.hpp"
+#include "compilers/format.hpp"
+
+namespace gcache {
+namespace {
+
+// Returns the first path under `directory` that is a string in the code, as __FILE__ makes one.
+std::string path_in_code(const Blob& preprocessed, const std::string& directory) {
+  std::string path;
+  preprocessed.any_window(PATH_MAX, [&](std::string_view window) {
+    for (std::size_t at = 0; (at = window.find('"' + directory + "/", at)) != window.npos;) {
+      const bool is_directive = window.substr(window.rfind('\n', at) + 1).starts_with('#');
+      at += directory.size() + 2;
+      if (is_directive) continue;
+      path = window.substr(at, window.find('"', at) - at);
+      return true;
+    }
+    return false;
+  });
+  return path;
+}
+
+std::string origin_of(const Trace& trace, const Command& command, const std::string& directory) {
+  for (const Blob& text : trace.preprocessed) {
+    if (const std::string path = path_in_code(text, directory); !path.empty())
+      return "__FILE__ in " + path;
+  }
+  const auto adds_paths = [](const std::string& arg) {
+    return starts_with_any(arg, {"-g", "-G", "--debug", "--device-debug", "-lineinfo",
+                                 "--generate-line-info"}) &&
+           !arg.starts_with("-gen");
+  };
+  return std::ranges::any_of(command.all_args, adds_paths) ? "debug information" : "";
+}
+
+// Says what GCACHE_PORTABLE can do about a path or a date in the result, if anything.
+std::string advice_on_portability(const Command& command) {
+  if (const std::string obstacle = obstacle_to_portability(command); !obstacle.empty())
+    return "GCACHE_PORTABLE cannot help a command with " + obstacle;
+  if (!command.is_portable) return "set GCACHE_PORTABLE=1";
+  return "GCACHE_PORTABLE cannot hide a path that a source spells out";
+}
+
+}  // namespace
+
+std::vector<Attachment> path_origin_of(const Trace& trace, const Command& command,
+                                       const std::vector<Dependency>& dependencies) {
+  for (const Dependency& dependency : dependencies) {
+    if (dependency.kind != DependencyKind::prefix_path ||
+        dependency.location.prefix == format::prefix::toolkit)
+      continue;
+    std::string origin = origin_of(trace, command, dependency.fingerprint);
+    if (!origin.empty()) return {{std::string(path_origin_attachment), std::move(origin)}};
+  }
+  return {};
+}
+
+std::string cure_for(const Command& command, const Dependency& changed, const Entry& entry) {
+  const auto is_fact = [&](std::string_view name) {
+    return changed.kind == DependencyKind::fact && changed.location.path == name;
+  };
+  if (is_fact(format::fact::gpus) || is_fact(format::fact::processor))
+    return "; name the architecture instead";
+  const bool is_path = changed.kind == DependencyKind::working_directory ||
+                       (changed.kind == DependencyKind::prefix_path &&
+                        changed.location.prefix != format::prefix::toolkit);
+  const bool is_date =
+      changed.kind == DependencyKind::date && !command.records_dates && command.has_stages;
+  if (command.kind != Command::Kind::driver) return {};
+  if (changed.kind == DependencyKind::date && command.records_dates)
+    return "; here it is a precompiled header that holds the date";
+  if (!is_path && (command.is_portable || (!is_date && !is_fact(format::fact::source_paths))))
+    return {};
+  std::string origin;
+  for (const Attachment& attachment : entry.attachments) {
+    if (is_path && attachment.name == path_origin_attachment)
+      origin = ": the path is in the output through " + printable(attachment.bytes);
+  }
+  return origin + "; " + advice_on_portability(command);
+}
+
+std::string cure_for_move(const Command& command) {
+  if (command.kind != Command::Kind::driver) return {};
+  const std::string base = get_env_trimmed("GCACHE_BASE_DIR").value_or("");
+  if (base.starts_with('/') && !is_plain_path(base))
+    return "; GCACHE_BASE_DIR is ignored, as it has a quote, a backslash or one of $#:;,*?%";
+  if (!base.empty() && !obstacle_to_portability(command).empty())
+    return "; " + advice_on_portability(command);
+  const bool could_help = !command.is_portable && obstacle_to_portability(command).empty();
+  return std::string("; in each checkout, set GCACHE_BASE_DIR to its top") +
+         (could_help ? " and set GCACHE_PORTABLE=1" : "");
+}
+
+}  // namespace gcache

@@ -1,0 +1,17 @@
+// Chooses the directories whose places a driver's entries do not depend on.
+#pragma once
+
+#include "compilers/command/command.hpp"
+
+namespace gcache {
+
+// Sets the prefixes of a command whose `all_args`, `operands` and `standard_output` are known. For
+// a portable compile it also sets `paths` and `variables`. `toolkit` is the directory of the
+// compiler's own files, or empty if the entry is to name them by their paths.
+void choose_prefixes(Command& command, std::string_view toolkit = {});
+
+// Names what keeps a command from being made portable, or returns an empty string. Mostly, a
+// program or a debugger is going to use the paths in its result.
+std::string obstacle_to_portability(const Command& command);
+
+}  // namespace gcache

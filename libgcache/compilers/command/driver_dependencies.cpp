@@ -1,0 +1,428 @@
+// Finds the dependencies of a compiler driver such as nvcc, using what is known about the programs
+// that it starts: the host compiler, cicc, ptxas and the linkers.
+#include <algorithm>
+#include <utility>
+
+#include "base/elf.hpp"
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "cache/compilation.hpp"
+#include "cache/fingerprinter.hpp"
+#include "compilers/command/dependencies.hpp"
+#include "compilers/command/facts.hpp"
+#include "compilers/command/module_id.hpp"
+#include "compilers/format.hpp"
+#include "observe/dependencies.hpp"
+#include "observe/source_scanner.hpp"
+
+namespace gcache {
+namespace {
+
+constexpr std::uint64_t max_searched_bytes = 1 << 30;
+constexpr std::array locale_variables{"LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"};
+
+bool any_contains(const std::vector<Blob>& texts, std::string_view part) {
+  return std::ranges::any_of(texts, [&](const Blob& text) { return text.contains(part); });
+}
+
+// Search windows overlap by this much, which is longer than any line that names a file.
+constexpr std::size_t line_overlap = 32 << 10;
+
+// Searches preprocessed text for `part`, but not in its line markers, whose paths reach only debug
+// information and messages.
+bool code_contains(const Blob& preprocessed, std::string_view part) {
+  bool is_first = true;
+  return preprocessed.any_window(line_overlap, [&](std::string_view window) {
+    // The previous window has already searched the first bytes, and had the start of their line.
+    const std::size_t start = std::exchange(is_first, false) ? 0 : line_overlap / 2;
+    for (std::size_t at = start; (at = window.find(part, at)) != window.npos; ++at) {
+      if (!window.substr(window.rfind('\n', at) + 1).starts_with("# ")) return true;
+    }
+    return false;
+  });
+}
+
+// Older toolkits write a file's date and size after its name.
+bool has_dates(const Blob& ptx) {
+  return ptx.any_window(line_overlap, [](std::string_view window) {
+    const std::size_t end = window.find('\n', window.find("\t.file\t"));
+    return end != window.npos && window[end - 1] != '"';
+  });
+}
+
+// Each tool has its own way to escape other characters, so only this much of a path can be searched
+// for.
+std::string_view plain_start_of(std::string_view path) {
+  std::size_t size = 0;
+  do {
+    size += identifier_at_start_of(path.substr(size)).size();
+  } while (size < path.size() && contains("/.-+", path.substr(size, 1)) && ++size > 0);
+  return path.substr(0, size);
+}
+
+bool has_compressed_section(const Blob& object) {
+  const std::vector<Elf64_Shdr> sections = sections_of(object);
+  return std::ranges::any_of(
+      sections, [](const Elf64_Shdr& section) { return (section.sh_flags & SHF_COMPRESSED) != 0; });
+}
+
+bool targets_native_cpu(const std::string& arg) try {
+  const bool is_file = arg.starts_with('@') && stamp_of(arg.substr(1));
+  const std::string text = is_file ? read_file(arg.substr(1), max_searched_bytes) : arg;
+  return contains(text, "march=native") || contains(text, "mtune=native") ||
+         contains(text, "mcpu=native");
+} catch (const Error&) {
+  return true;
+}
+
+class DependencyFinder {
+ public:
+  DependencyFinder(const Trace& trace, const Command& command) : trace_(trace), command_(command) {}
+
+  std::vector<Dependency> find(InodeCache& inodes) {
+    drop_options_files();
+    choose_variables();
+    add_include_lookups();
+    simplify_real_paths();
+    drop_keyed_files();
+    const OutputTraits traits = find_traits();
+    std::vector<Dependency> dependencies =
+        derive_dependencies(seen_, command_.request, prefixes_, traits, inodes);
+
+    std::vector<Dependency> more = shared_dates(dependencies);
+    add_dates_in_line_tables(more);
+    for (const std::string& path : trace_.observed.examined_files) {
+      const auto enclosing = prefixes_.containing(path);
+      if (is_still_seen(path))
+        more.push_back(
+            {DependencyKind::date,
+             enclosing.empty() ? PrefixedPath{"", path} : enclosing.front()->location_of(path),
+             {}});
+    }
+    add_facts_of_programs();
+    add_facts_of_paths(traits);
+    for (const std::string& name : facts_) more.push_back({DependencyKind::fact, {"", name}, {}});
+    normalize(more);
+    Fingerprinter fingerprinter(prefixes_, inodes, [&](const std::string& name) {
+      return fingerprint_fact(name, command_);
+    });
+    for (Dependency& dependency : more) {
+      auto fingerprint = fingerprinter.fingerprint_of(dependency);
+      if (!fingerprint) throw Uncacheable(uncached::unobserved, dependency.location.path);
+      dependency.fingerprint = std::move(*fingerprint);
+    }
+    dependencies.insert(dependencies.end(), more.begin(), more.end());
+    normalize(dependencies);
+    return dependencies;
+  }
+
+ private:
+  // Options files are not dependencies, as their text is in the request, where the paths in it are
+  // relative to prefixes.
+  void drop_options_files() {
+    for (const Command::OptionsFile& file : command_.options_files) {
+      if (read_file(file.path, max_searched_bytes) != file.text)
+        throw Uncacheable(uncached::input_changed, file.path);
+      std::erase_if(seen_, [&](const Observation& seen) { return seen.name == file.path; });
+    }
+  }
+
+  void choose_variables() {
+    const auto is_locale = [](std::string_view name) { return is_any_of(name, locale_variables); };
+    std::erase_if(seen_, [&](const Observation& seen) {
+      return seen.access == Access::variable &&
+             (is_locale(seen.name) || command_.variables.contains(seen.name) ||
+              is_any_of(seen.name, {"TMPDIR", "TMP", "TEMP", "MAKEFLAGS", "TERM"}));
+    });
+    replace_library_path();
+    // libc reads the locale variables internally, where the hooks do not see it. They change only
+    // the wording of messages, so they matter only if there are any.
+    if (find_output(trace_.outputs, format::role::standard_error)->empty()) return;
+    for (const char* name : locale_variables) seen_.push_back({{Access::variable}, name});
+    facts_.insert(format::fact::terminal);
+  }
+
+  // Unless it links, gcc searches LIBRARY_PATH only for a file of specs.
+  void replace_library_path() {
+    const auto links = [](const Program& program) {
+      return starts_with_any(base_name(program.file.name), {"nvlink", "collect2", "ld"});
+    };
+    const auto is_variable = [](const Observation& seen) {
+      return seen.access == Access::variable && seen.name == "LIBRARY_PATH";
+    };
+    if (trace_.observed.has_script || mentions(command_, "-specs") ||
+        std::ranges::any_of(trace_.programs, links) || std::erase_if(seen_, is_variable) == 0)
+      return;
+    std::set<std::string> names{"specs"};
+    for (const Observation& seen : seen_) {
+      const std::size_t start = seen.name.rfind("/gcc/");
+      if (start != std::string::npos && seen.name.ends_with("/specs") &&
+          !contains(seen.name.substr(start), ".."))
+        names.insert(seen.name.substr(start + 5));
+    }
+    for (const std::string& name : names) facts_.insert(search_fact(name, "LIBRARY_PATH"));
+    const std::vector<std::string> directories = paths_on(get_env("LIBRARY_PATH").value_or(""), "");
+    std::erase_if(seen_, [&](const Observation& seen) {
+      return seen.access == Access::probe && seen.name.ends_with("/specs") && seen.error != 0 &&
+             std::ranges::any_of(directories, [&](const std::string& start) {
+               return seen.name.starts_with(start) &&
+                      names.contains(seen.name.substr(start.size()));
+             });
+    });
+  }
+
+  void add_include_lookups() {
+    for (const std::string& directory : command_.include_directories) {
+      const std::string start = path_in(directory, "");
+      for (const Observation& seen : seen_) {
+        if (seen.name.size() > start.size() && seen.name.starts_with(start))
+          facts_.insert(format::fact::include_lookup +
+                        seen.name.substr(seen.name.find_first_not_of('/', start.size() - 1)));
+      }
+    }
+  }
+
+  void drop_keyed_files() {
+    std::erase_if(
+        seen_, [&](const Observation& seen) { return command_.keyed_files.contains(seen.name); });
+  }
+
+  // gcc asks for the real path of every system header, and opens that if it is shorter. Repeating
+  // this on a hit would take a call for each directory of each path, so the dependency covers only
+  // the part of the path that differs from the real one.
+  void simplify_real_paths() {
+    std::set<std::string> headers;
+    for (const Observation& seen : seen_) {
+      if (seen.read_a_file() && !is_program(seen.name)) headers.insert(seen.name);
+    }
+    std::erase_if(seen_, [&](const Observation& seen) {
+      return seen.access == Access::real_path && headers.contains(seen.name);
+    });
+    for (Observation& seen : seen_) {
+      if (seen.access != Access::real_path) continue;
+      const std::string real = seen.error != 0 ? "" : real_path(seen.name).value_or("");
+      if (seen.error != 0 || real == tidy_path(seen.name)) {
+        seen.access = Access::probe;
+      } else if (headers.contains(real)) {
+        seen.name = differing_start(seen.name, real);
+      }
+    }
+    seen_ = without_repeats(std::move(seen_));
+  }
+
+  [[nodiscard]] bool is_program(const std::string& path) const {
+    return std::ranges::any_of(trace_.programs,
+                               [&](const Program& program) { return program.file.name == path; });
+  }
+
+  // Returns `path` without the trailing components that it shares with `real`.
+  std::string differing_start(std::string path, std::string real) {
+    while (base_name(path) == base_name(real) && directory_of(path).size() > 1 &&
+           directory_of(real).size() > 1) {
+      std::string directory = path.substr(0, path.rfind('/'));
+      real.resize(real.rfind('/'));
+      const auto [known, is_new] = real_directories_.try_emplace(directory);
+      if (is_new) known->second = real_path(directory).value_or("");
+      // Stop at a prefix, as a path above it would no longer move with it.
+      if (known->second != real || prefixes_.containing(directory) != prefixes_.containing(path))
+        break;
+      path = std::move(directory);
+    }
+    return path;
+  }
+
+  // Returns whether `text` occurs in an output that a hit restores unchanged. The PTX in an object
+  // is compressed, so the intermediate PTX files are searched too.
+  [[nodiscard]] bool in_code(std::string_view text) const {
+    return any_contains(trace_.ptx, text) || any_contains(trace_.ptx, as_byte_list(text)) ||
+           std::ranges::any_of(trace_.outputs, [&](const Output& output) {
+             return !outputs_.is_report(output) && output.bytes.contains(text);
+           });
+  }
+
+  [[nodiscard]] bool in_reports(std::string_view text) const {
+    return std::ranges::any_of(trace_.outputs, [&](Output output) {
+      if (!outputs_.is_report(output)) return false;
+      outputs_.mark_paths(output);
+      return output.bytes.contains(text);
+    });
+  }
+
+  [[nodiscard]] OutputTraits find_traits() const {
+    OutputTraits traits;
+    traits.follows_only_given_paths = true;
+    traits.covers_file_macro = command_.operands.size() == 1 && !trace_.preprocessed.empty();
+    traits.all_paths = is_opaque();
+    traits.dates = command_.records_dates || std::ranges::any_of(trace_.ptx, has_dates);
+    traits.hides_real_paths = trace_.hides_real_paths;
+    // The input of a stage has been preprocessed.
+    traits.may_hold_time = [this, is_whole = traits.covers_file_macro] {
+      return command_.kind != Command::Kind::stage &&
+             (!is_whole || std::ranges::any_of(trace_.preprocessed, has_date_or_time));
+    };
+    traits.outputs_contain = [this](std::string_view directory) {
+      directory.remove_suffix(1);
+      const std::string_view path = plain_start_of(directory);
+      const bool is_vendor_path = prefixes_.containing(directory).front()->vendor;
+      return in_code(path) || in_reports(path) || is_partly_mapped(directory) ||
+             (!is_vendor_path && std::ranges::any_of(trace_.preprocessed, [&](const Blob& text) {
+               return code_contains(text, path);
+             }));
+    };
+    return traits;
+  }
+
+  // Returns the starts of paths that -ffile-prefix-map and similar options replace.
+  [[nodiscard]] std::vector<std::string_view> mapped_prefixes() const {
+    constexpr std::string_view flag = "prefix-map=";
+    std::vector<std::string_view> prefixes;
+    for (const Program& program : trace_.programs) {
+      for (std::string_view arg : program.args) {
+        if (!arg.starts_with('-') || !contains(arg, flag)) continue;
+        arg.remove_prefix(arg.find(flag) + flag.size());
+        prefixes.push_back(arg.substr(0, arg.find('=')));
+      }
+    }
+    return prefixes;
+  }
+
+  // Returns whether a prefix map replaces only the start of `path`. The rest of the path may then
+  // be in the outputs, where a search for the whole path misses it.
+  [[nodiscard]] bool is_partly_mapped(std::string_view path) const {
+    const std::vector<std::string_view> prefixes = mapped_prefixes();
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+      return path.size() > prefix.size() && path.starts_with(prefix);
+    });
+  }
+
+  // Returns whether the outputs may contain paths in a form that no search finds, such as LTO-IR or
+  // a compressed section.
+  [[nodiscard]] bool is_opaque() const {
+    const bool has_ir = std::ranges::any_of(trace_.programs, [](const Program& program) {
+      return std::ranges::any_of(program.args, [](const std::string& arg) {
+        return starts_with_any(arg, {"-flto", "-olto", "-lto", "--emit-optix-ir"});
+      });
+    });
+    return command_.is_opaque || has_ir ||
+           std::ranges::any_of(trace_.outputs, [](const Output& output) {
+             return has_compressed_section(output.bytes);
+           });
+  }
+
+  // Under `#pragma once`, gcc treats two files as one if they have the same contents and
+  // modification time. So the result depends on which duplicates share their time.
+  [[nodiscard]] std::vector<Dependency> shared_dates(
+      const std::vector<Dependency>& dependencies) const {
+    std::map<std::string_view, std::vector<const Dependency*>> by_bytes;
+    for (const Dependency& dependency : dependencies) {
+      // A fingerprint ends in a zero byte for the first name of a file, which excludes links to it.
+      if (dependency.kind == DependencyKind::file && dependency.fingerprint.ends_with('\0'))
+        by_bytes[dependency.fingerprint].push_back(&dependency);
+    }
+    std::vector<Dependency> dates;
+    for (const auto& [fingerprint, copies] : by_bytes) {
+      if (copies.size() < 2 ||
+          !Blob::of_file(prefixes_.resolve(copies[0]->location)).contains("once"))
+        continue;
+      for (const Dependency* copy : copies)
+        dates.push_back({DependencyKind::shared_date, copy->location, {}});
+    }
+    return dates;
+  }
+
+  // ptxas and nvlink look up the modification time of each source, for the line table.
+  void add_dates_in_line_tables(std::vector<Dependency>& dependencies) const {
+    for (const Program& program : trace_.programs) {
+      const std::string_view name = base_name(program.file.name);
+      // The hooks hide the dates from a portable ptxas.
+      if (name != "nvlink" && (name != "ptxas" || !command_.paths.empty())) continue;
+      const std::vector<std::string> read = files_read(program.observations);
+      for (const Observation& seen : program.observations) {
+        if (seen.access != Access::probe || !seen.stamp.is_file() ||
+            std::ranges::binary_search(read, seen.name))
+          continue;
+        if (is_still_seen(seen.name))
+          dependencies.push_back({DependencyKind::date, {"", seen.name}, {}});
+      }
+    }
+  }
+
+  // Returns whether `path` is still among the observations. Files that the compile made itself are
+  // not.
+  [[nodiscard]] bool is_still_seen(const std::string& path) const {
+    return std::ranges::any_of(seen_, [&](const Observation& seen) { return seen.name == path; });
+  }
+
+  void add_facts_of_programs() {
+    for (const Program& program : trace_.programs) {
+      if (base_name(program.file.name) == device_query_program) facts_.insert(format::fact::gpus);
+      if (std::ranges::any_of(program.args, targets_native_cpu))
+        facts_.insert(format::fact::processor);
+    }
+  }
+
+  void add_facts_of_paths(const OutputTraits& traits) {
+    bool needs_output_name = traits.all_paths || trace_.observed.has_script ||
+                             mentions(command_, "profile") || mentions(command_, "coverage") ||
+                             names_files_after_output(command_);
+    for (const Blob& file : trace_.module_ids) {
+      const std::string& id = file.text();
+      if (!in_code(id) && !in_reports(id) && !traits.all_paths) continue;
+      facts_.insert(format::fact::source_paths);
+      // Two objects from one source without external symbols can be linked together, so their
+      // module ids have to differ.
+      needs_output_name = needs_output_name || ends_in_process_id(id);
+      if (command_.is_relocatable && ends_in_process_id(id) &&
+          (command_.kind == Command::Kind::stage || needs_unique_module_id(trace_)))
+        facts_.insert(format::fact::absolute_paths);
+    }
+    const std::string_view output = base_name(command_.output);
+    if (needs_output_name || command_.intermediate_path ||
+        (!output.empty() &&
+         (in_code(plain_start_of(output)) || in_reports(plain_start_of(output))))) {
+      facts_.insert(format::fact::output_name);
+    }
+    for (const std::string& directory :
+         {real_path(".").value_or("/"), get_env("PWD").value_or("")}) {
+      if (real_path(directory) == real_path(".") && depends_on_working_directory(directory))
+        facts_.insert(format::fact::working_directory);
+    }
+    const std::string shown = command_.paths.to_virtual(real_path(".").value_or("/"));
+    if (!command_.paths.empty() &&
+        (traits.all_paths || in_code(plain_start_of(shown)) || mentions(command_, "prefix-map=")))
+      facts_.insert(format::fact::working_directory);
+  }
+
+  // If the command itself names the directory, a path under it need not have been derived from the
+  // working directory.
+  [[nodiscard]] bool depends_on_working_directory(const std::string& directory) const {
+    if (in_code(plain_start_of(directory)) || is_partly_mapped(directory) ||
+        trace_.observed.reads_working_directory)
+      return true;
+    const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
+    if (mentions(command_, directory) && std::ranges::none_of(command_.operands, is_relative))
+      return false;
+    const Prefix working{"", directory};
+    return any_output_contains(trace_.outputs, plain_start_of(directory + "/")) ||
+           std::ranges::any_of(seen_, [&](const Observation& seen) {
+             return working.contains(seen.name) && !is_vendor_path(prefixes_, seen.name);
+           });
+  }
+
+  const Trace& trace_;
+  const Command& command_;
+  const CommandOutputs outputs_{command_};
+  const Prefixes& prefixes_ = command_.prefixes;
+  std::vector<Observation> seen_ = trace_.observed.observations;
+  std::set<std::string> facts_ = trace_.observed.searches;
+  std::map<std::string, std::string> real_directories_;
+};
+
+}  // namespace
+
+std::vector<Dependency> driver_dependencies(const Trace& trace, const Command& command,
+                                            InodeCache& inodes) {
+  return DependencyFinder(trace, command).find(inodes);
+}
+
+}  // namespace gcache

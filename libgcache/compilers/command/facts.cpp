@@ -1,0 +1,118 @@
+#include "compilers/command/facts.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/environment.hpp"
+#include "base/process.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "compilers/format.hpp"
+#include "observe/programs.hpp"
+
+namespace gcache {
+namespace {
+
+// The prefixes are resolved too, as the base directory may be named through a symbolic link.
+std::string prefixed_real_path(const Prefixes& prefixes, const std::string& path) {
+  Prefixes real_prefixes;
+  for (const Prefix& prefix : prefixes.all())
+    real_prefixes.add(prefix.name, real_path(prefix.path).value_or(prefix.path));
+  return real_prefixes.symbolic_path(real_path(path).value_or(path));
+}
+
+// Hashes the first processor's lines in /proc/cpuinfo, except those that change from boot to boot
+// or from core to core.
+std::optional<std::string> processor_kind() {
+  const File file = File::try_open("/proc/cpuinfo", O_RDONLY);
+  if (!file) return std::nullopt;
+  const std::string text = file.read_at(0, 4096);
+  Sha256 kind;
+  for (const std::string_view line :
+       split(std::string_view(text).substr(0, text.find("\n\n")), '\n')) {
+    if (starts_with_any(line, {"vendor_id", "cpu family", "model", "stepping", "cache size",
+                               "flags", "Features", "CPU "})) {
+      kind.add(line);
+    }
+  }
+  return std::string(view(kind.finish()));
+}
+
+// Identifies the GPUs with the same program that nvcc uses.
+std::optional<std::string> gpu_kinds(const Command& command) try {
+  const File nothing = File::open("/dev/null", O_RDWR);
+  const File printed = File::in_memory("the GPUs");
+  const std::string beside =
+      std::string(directory_of(command.program)).append(device_query_program);
+  const auto program = stamp_of(beside) ? beside : find_on_path(std::string(device_query_program));
+  if (!program) return std::nullopt;
+  run_program(*program, {}, {&nothing, &printed, &nothing}, {});
+  return "found " + printed.contents();
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+// gcc takes the width from standard input.
+std::string terminal_kind() {
+  winsize size{};
+  ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
+  return get_env("TERM").value_or("") + " " + std::to_string(size.ws_col);
+}
+
+std::string directories_with(const Command& command, const std::string& header) {
+  std::string found;
+  for (const std::string& directory : command.include_directories) {
+    if (stamp_of(path_in(directory, header))) found += command.paths.to_virtual(directory) + "\n";
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<std::string> fingerprint_fact(const std::string& name, const Command& command) {
+  // The user vouches that a base directory may move, but nobody does for a temporary one.
+  Prefixes prefixes;
+  for (const Prefix& prefix : command.prefixes.all()) {
+    if (prefix.name != format::prefix::temporary_directory)
+      prefixes.add(prefix.name, prefix.path, prefix.vendor);
+  }
+  const std::string& output = command.output_alias.empty() ? command.output : command.output_alias;
+  if (name == format::fact::terminal) return command.is_terminal ? terminal_kind() : "";
+  if (const std::string_view start = format::fact::include_lookup; name.starts_with(start))
+    return directories_with(command, name.substr(start.size()));
+  if (name == format::fact::processor) return processor_kind();
+  if (name == format::fact::gpus) return gpu_kinds(command);
+  if (name == format::fact::output_name) {
+    // The word "relocatable" keeps a relocatable compile from hitting older entries, which may lack
+    // the fact absolute_paths.
+    return (command.is_relocatable ? "relocatable " : "") + prefixes.symbolic_path(output);
+  }
+  if (name == format::fact::absolute_paths) {
+    // These paths are never relative to the base directory, as objects from two checkouts can end
+    // up in one link.
+    std::vector<std::string> paths = command.operands;
+    paths.push_back(output.empty() ? "." : output);
+    for (std::string& path : paths) path = absolute_path(path);
+    return join(paths, " ");
+  }
+  if (name == format::fact::working_directory) {
+    const std::string real = prefixed_real_path(prefixes, ".");
+    const std::string spelled = get_env("PWD").value_or("");
+    const bool is_other_name = real_path(spelled) == real_path(".") &&
+                               prefixes.symbolic_path(spelled) != real && spelled != real_path(".");
+    return is_other_name && command.paths.empty() ? real + " as " + prefixes.symbolic_path(spelled)
+                                                  : real;
+  }
+  if (name == format::fact::source_paths) {
+    std::string paths;
+    for (const std::string& operand : command.operands) {
+      paths += prefixed_real_path(prefixes, std::string(directory_of(operand)) + ".") + " ";
+      paths += prefixed_real_path(prefixes, operand) + " ";
+    }
+    return paths;
+  }
+  const auto found = searched_file(name);
+  return found ? std::optional(prefixes.symbolic_path(*found)) : std::nullopt;
+}
+
+}  // namespace gcache

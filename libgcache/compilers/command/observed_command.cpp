@@ -1,0 +1,138 @@
+#include "compilers/command/observed_command.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "compilers/command/cures.hpp"
+#include "compilers/command/dependencies.hpp"
+#include "compilers/command/facts.hpp"
+#include "compilers/command/module_id.hpp"
+#include "compilers/command/preprocessed.hpp"
+#include "compilers/command/stage.hpp"
+#include "compilers/format.hpp"
+
+namespace gcache {
+namespace {
+
+// Returns whether there is an ordinary error message, as in "k.cu(3): error" or "k.cu:3:7: error".
+// The tools report a lack of resources in other forms, such as "fatal error" and "catastrophic
+// error".
+bool has_source_error(std::string_view messages) {
+  constexpr std::string_view mark = ": error";
+  for (std::size_t at = 1; (at = messages.find(mark, at)) != messages.npos; ++at) {
+    if (contains(")0123456789", messages.substr(at - 1, 1))) return true;
+  }
+  // On a terminal, there are escape sequences in between.
+  return contains(messages, "error: \033") || contains(messages, "error\033") ||
+         contains(messages, "ptxas error") || contains(messages, "nvlink error");
+}
+
+}  // namespace
+
+ObservedCommand::ObservedCommand(Command command, Launcher launcher)
+    : command_(std::move(command)), launcher_(std::move(launcher)) {
+  if (command_.kind == Command::Kind::driver && !launcher_.preloaded.empty())
+    command_.request.arguments.push_back(
+        {format::argument::preloaded_library, launcher_.preloaded, {}});
+}
+
+const Request& ObservedCommand::request(InodeCache& inodes) {
+  command_.request.compiler_digest = program_.digest(inodes);
+  return command_.request;
+}
+
+std::optional<std::string> ObservedCommand::fact(const std::string& name) const {
+  return fingerprint_fact(name, command_);
+}
+
+Ending ObservedCommand::compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const {
+  const std::vector<std::string> args = run.virtual_args(command_.args);
+  if (!launcher_.serve_stage) return run.run(args);
+  if (command_.has_stages)
+    return run.run(args, {{stage_variable, encode_context(run.command(), launcher_)}});
+  if (!command_.preprocessing) return run.run(args);
+  Command step = command_;
+  step.args = args;
+  step.preprocessing->args = run.virtual_args(command_.preprocessing->args);
+  step.preprocessing->other_args = run.virtual_args(command_.preprocessing->other_args);
+  return compile_after_preprocessing(as_stage(std::move(step), run.paths()), run.log(), launcher_,
+                                     preprocessed);
+}
+
+Result ObservedCommand::run() {
+  // A file that is read in the clock tick in which it was written cannot be trusted. A build may
+  // have generated a source just before it started this command.
+  while (now_nanoseconds(CLOCK_REALTIME_COARSE) == first_tick_) usleep(250);
+  if (!command_.is_relocatable || command_.paths.empty()) return run_as(command_);
+  // Only the object shows whether its module id has to depend on its real place. Few do.
+  Command placeless = command_;
+  placeless.is_relocatable = false;
+  Result result = run_as(placeless);
+  return result.succeeded && needs_unique_module_id(trace_) ? run_as(command_) : std::move(result);
+}
+
+Result ObservedCommand::run_as(const Command& command) {
+  status_.reset();
+  const auto start = std::chrono::steady_clock::now();
+  const ObservedRun run(command, launcher_);
+  const std::string& temporary_directory = run.temporary_directory();
+  std::vector<Blob> preprocessed;
+  Ending ending = compile(run, preprocessed);
+  const int status = ending.status;
+  streams_ = ending.streams;
+  if (!command_.paths.empty()) outputs_.make_paths_real(run.paths(), streams_);
+
+  Result result{status == 0, streams_, {}, milliseconds_since(start)};
+  ProcessTree tree = run.log().read();
+  count_stages(tree.stages, result);
+  const std::set<std::string> left_over =
+      result.succeeded ? tree.preserved : temporary_files_of(tree, temporary_directory);
+  // Observing takes a few processes, descriptors and megabytes, which the compiler may have needed.
+  // And virtual paths can fail where a program gets past the hooks, and ptxas can refuse what a
+  // plan has changed.
+  const bool may_be_our_fault =
+      std::ranges::any_of(
+          tree.programs,
+          [](const Program& program) { return has_resource_error(program.observations); }) ||
+      (status != 0 && (!command_.paths.empty() || !command_.plan_digest.empty() ||
+                       !has_source_error(streams_.back().bytes.text())));
+  try {
+    if (result.succeeded) {
+      trace_ = trace_of(std::move(tree), ending.streams, command_, temporary_directory,
+                        run.has_own_temporary_directory());
+      trace_.preprocessed.insert(trace_.preprocessed.end(), preprocessed.begin(),
+                                 preprocessed.end());
+      for (Output& output : result.outputs = trace_.outputs) {
+        if (outputs_.is_report(output)) outputs_.mark_paths(output);
+      }
+    }
+  } catch (const Uncacheable& cause) {
+    problem_ = cause;
+  } catch (const std::exception& error) {
+    problem_.emplace(uncached::unobserved, describe(error));
+  }
+  for (const std::string& path : left_over) unlink(path.c_str());
+  if (!may_be_our_fault || ending.was_interrupted) status_ = status;
+  result.succeeded = status_ == 0;
+  return result;
+}
+
+std::vector<Dependency> ObservedCommand::dependencies(const Result& result, InodeCache& inodes) {
+  if (problem_) throw Uncacheable(*problem_);
+  program_.check_unchanged();
+  if (command_.kind == Command::Kind::filter)
+    return filter_dependencies(trace_, command_, result.outputs, inodes);
+  std::vector<Dependency> dependencies = driver_dependencies(trace_, command_, inodes);
+  attachments_ = path_origin_of(trace_, command_, dependencies);
+  return dependencies;
+}
+
+std::string ObservedCommand::cure_for(const Dependency& changed, const Entry& entry) const {
+  return gcache::cure_for(command_, changed, entry);
+}
+
+std::string ObservedCommand::cure_for_move() const { return gcache::cure_for_move(command_); }
+
+}  // namespace gcache

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "cache/compilation.hpp"
+#include "compilers/command/observed_run.hpp"
+#include "compilers/command/trace.hpp"
+#include "compilers/compiler_files.hpp"
+
+namespace gcache {
+
+// One run of a compiler that is a program, together with every program that it starts. The command
+// runs once, with the libc hooks preloaded. Its standard output and error are captured, and `run`
+// prints nothing. It is not thread-safe.
+//
+// If `status` has a value after the cache was asked, the command has run, and the caller prints
+// `streams`. After a hit, the caller passes the entry's outputs to `write_files`.
+class ObservedCommand : public Compilation {
+ public:
+  // Throws Uncacheable if an output would go to anything but a regular file.
+  explicit ObservedCommand(Command command, Launcher launcher = {});
+
+  [[nodiscard]] const std::string& source_name() const override { return command_.source; }
+  [[nodiscard]] const Prefixes& prefixes() const override { return command_.prefixes; }
+  const Request& request(InodeCache& inodes) override;
+  [[nodiscard]] std::optional<std::string> fact(const std::string& name) const override;
+  Result run() override;
+  std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) override;
+  [[nodiscard]] std::vector<Attachment> attachments() const override { return attachments_; }
+  [[nodiscard]] std::string cure_for(const Dependency& changed, const Entry& entry) const override;
+  [[nodiscard]] std::string cure_for_move() const override;
+
+  // Returns the command's status, as waitpid gives it. The command has then written its own files.
+  // Returns std::nullopt if it has not run, or if being observed may have made it fail. Unless
+  // there was a hit, the caller should then run it without gcache.
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+  // Returns what the command wrote to standard output and to standard error. The list is empty
+  // until it has run.
+  [[nodiscard]] const std::vector<Output>& streams() const { return streams_; }
+  // Writes the files of a hit, and returns its streams. Throws Error if that fails.
+  [[nodiscard]] std::vector<Output> write_files(const std::vector<Output>& outputs) const {
+    return outputs_.write_files(outputs);
+  }
+
+ private:
+  // `command` is this object's own, or differs from it only in how the module id is chosen.
+  Result run_as(const Command& command);
+  // Runs the command, by way of stages if it has any. Adds the preprocessed text that it sees.
+  Ending compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const;
+
+  Command command_;
+  Launcher launcher_;
+  CommandOutputs outputs_{command_};
+  CompilerFiles program_{{command_.program}};
+  std::int64_t first_tick_ = now_nanoseconds(CLOCK_REALTIME_COARSE);
+
+  std::optional<int> status_;
+  std::vector<Output> streams_;
+  Trace trace_;
+  std::vector<Attachment> attachments_;
+  std::optional<Uncacheable> problem_;
+};
+
+}  // namespace gcache

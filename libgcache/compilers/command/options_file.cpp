@@ -1,0 +1,70 @@
+#include "compilers/command/options_file.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "cache/compilation.hpp"
+#include "compilers/command/argument_list.hpp"
+
+namespace gcache {
+namespace {
+
+constexpr std::uint64_t max_options_file_bytes = 16 << 20;
+constexpr std::size_t max_options_files = 64;
+constexpr std::string_view spaces = " \t\r\n";
+
+// Removes the first argument from `text`, and returns it without its quotes and escapes.
+std::string take_arg(std::string_view& text, std::string_view quotes) {
+  std::string arg;
+  std::size_t at = std::min(text.find_first_not_of(spaces), text.size());
+  for (char quote = 0; at < text.size() && (quote != 0 || spaces.find(text[at]) == spaces.npos);
+       ++at) {
+    if (text[at] == '\\' && at + 1 < text.size()) {
+      arg += text[++at];
+    } else if (quote != 0 ? text[at] == quote : quotes.find(text[at]) != quotes.npos) {
+      quote = quote != 0 ? '\0' : text[at];
+    } else {
+      arg += text[at];
+    }
+  }
+  text.remove_prefix(at);
+  return arg;
+}
+
+}  // namespace
+
+std::vector<std::string_view> raw_args_of(std::string_view text, std::string_view quotes) {
+  std::vector<std::string_view> args;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    take_arg(text, quotes);
+    args.push_back(before.substr(0, before.size() - text.size()));
+  }
+  return args;
+}
+
+std::vector<std::string> args_of(std::string_view text, std::string_view quotes) {
+  std::vector<std::string> args;
+  while (!text.empty()) {
+    if (std::string arg = take_arg(text, quotes); !arg.empty()) args.push_back(std::move(arg));
+  }
+  return args;
+}
+
+std::string add_options_file(Command& command, const std::string& path) {
+  if (!is_regular_file(path) || command.options_files.size() == max_options_files)
+    throw Uncacheable(uncached::unsupported, "its options file " + path + " cannot be followed");
+  command.options_files.push_back({path, read_file(path, max_options_file_bytes)});
+  return command.options_files.back().text;
+}
+
+std::string virtual_options(const PathMap& paths, std::string_view text) {
+  std::string mapped;
+  MacroFinder macros;
+  for (const std::string_view arg : raw_args_of(text))
+    mapped += macros.defines_macro(arg) ? std::string(arg) : paths.virtual_argument(arg);
+  return mapped;
+}
+
+}  // namespace gcache

@@ -1,0 +1,60 @@
+// Maps the files and streams that a command writes to the outputs of an entry, and back. An entry
+// says what each output is, and never where it goes: a hit writes only to paths that its own
+// command names.
+#pragma once
+
+#include <optional>
+
+#include "cache/entry.hpp"
+#include "compilers/command/command.hpp"
+
+namespace gcache {
+
+class CommandOutputs {
+ public:
+  // `command` must outlive this object. Throws Uncacheable if an output would go to anything but a
+  // regular file, or would overwrite a filter's source.
+  explicit CommandOutputs(const Command& command);
+
+  // Returns the role and name of the output that the command writes to `path`, with empty bytes.
+  // Returns std::nullopt if the command has no output there.
+  [[nodiscard]] std::optional<Output> at(const std::string& path) const;
+
+  // Returns whether `output` is a report: messages or a Make rule, in which a hit can substitute
+  // paths.
+  [[nodiscard]] bool is_report(const Output& output) const;
+  // Replaces the paths of the prefixes in a report, and the target of a rule, with placeholders.
+  // The messages of a portable compile must still have their virtual paths. Throws Uncacheable if
+  // the report has a NUL byte.
+  void mark_paths(Output& report) const;
+
+  // Writes a hit's files and returns its streams, with this command's paths in place of the
+  // placeholders. Throws Error if the command has no path for an output, or if one cannot be
+  // written. Files that were written before the error stay.
+  [[nodiscard]] std::vector<Output> write_files(const std::vector<Output>& outputs) const;
+
+  // Replaces the virtual paths in the Make rules that the command has written, and in `streams`.
+  void make_paths_real(const PathMap& paths, std::vector<Output>& streams) const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> intermediate_path(const std::string& name) const;
+  [[nodiscard]] std::string path_of(const Output& output) const;
+  [[nodiscard]] bool is_rule(const Output& output) const;
+  [[nodiscard]] std::string with_paths(const Output& report) const;
+  void write(const std::string& path, const Blob& bytes) const;
+
+  const Command& command_;
+};
+
+// If the command has -gsplit-dwarf, adds a .dwo file to its outputs for each object among them.
+void add_split_debug_information(Command& command);
+
+// Writes each output to standard output or standard error, as its role says. Throws Error if
+// standard output cannot be written.
+void print_streams(const std::vector<Output>& streams);
+
+// Makes a path absolute and drops `./` and `//`, so that two spellings of it compare equal. Unlike
+// std::filesystem's normal form it keeps `..`, which need not lead back past a symbolic link.
+std::string tidy_path(const std::string& path);
+
+}  // namespace gcache

@@ -1,0 +1,48 @@
+#include "compilers/registry.hpp"
+
+#include "base/text.hpp"
+#include "compilers/program_names.hpp"
+
+namespace gcache {
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
+#define LIBRARY(name, replayer) extern const Replayer replayer;
+#define PROGRAM(name, replayer, files) \
+  LIBRARY(name, replayer) std::optional<Command> read_##name##_command(const Invocation&);
+#include "compilers/compilers.def"
+// NOLINTEND(bugprone-macro-parentheses)
+
+constinit const Replayer no_replayer{};
+
+std::span<const Compiler> all_compilers() {
+  static constexpr std::array compilers{
+#define LIBRARY(name, replayer) Compiler{#name, nullptr, replayer, ""},
+#define PROGRAM(name, replayer, files) Compiler{#name, read_##name##_command, replayer, files},
+#include "compilers/compilers.def"
+  };
+  return compilers;
+}
+
+const Compiler* compiler_named(std::string_view name) {
+  for (const Compiler& compiler : all_compilers()) {
+    if (compiler.name == name) return &compiler;
+  }
+  return nullptr;
+}
+
+const Compiler* compiler_of_program(std::string_view path) {
+  for (const Compiler& compiler : all_compilers()) {
+    if (has_program_name(path, compiler.files)) return &compiler;
+  }
+  return nullptr;
+}
+
+std::string compiler_names(const char* conjunction, bool only_programs) {
+  std::vector<std::string> names;
+  for (const Compiler& compiler : all_compilers()) {
+    if (!only_programs || compiler.is_program()) names.emplace_back(compiler.name);
+  }
+  return listed(names, conjunction);
+}
+
+}  // namespace gcache

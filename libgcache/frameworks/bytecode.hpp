@@ -1,0 +1,42 @@
+// Carries Python's bytecode, for images that have none.
+//
+// With PYTHONPYCACHEPREFIX set, Python keeps the bytecode of /a/b/m.py in PREFIX/a/b/m.TAG.pyc. It
+// trusts that file if its header has the size and the modification time of the source. An item is
+// named relative to the directory that the module was imported from, so that an installation can
+// move, or by its absolute path if that directory is not known. It is guarded by the digest of the
+// source, and its header is written anew when it is restored.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/stamp.hpp"
+#include "cache/entry.hpp"
+#include "frameworks/environment.hpp"
+
+namespace gcache::frameworks {
+
+// All functions are thread-safe.
+struct PythonModule {
+  // Finds the module of an item, or of a file under the prefix. Each returns std::nullopt if the
+  // source cannot be read, or is a temporary file.
+  static std::optional<PythonModule> of_item(const Environment::Python& python,
+                                             const std::string& item_name);
+  static std::optional<PythonModule> of_file(const Environment::Python& python,
+                                             const std::string& file_name);
+
+  // Takes the source's time out of bytecode that was written at `written`. Returns false if the
+  // bytecode may be that of another version of the source.
+  [[nodiscard]] bool remove_time(Blob& bytecode, const Stamp& written) const;
+  // Puts the source's present time into bytecode that is to be restored.
+  void add_time(Blob& bytecode) const;
+
+  std::string item_name;
+  // The path of the bytecode, relative to the prefix.
+  std::string file_name;
+  // It has only a digest.
+  Source source;
+  Stamp stamp;
+};
+
+}  // namespace gcache::frameworks

@@ -1,0 +1,61 @@
+// The environment of a program: what its frameworks' results depend on, beyond their own keys.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/request.hpp"
+#include "device/installed_gpus.hpp"
+#include "frameworks/framework.hpp"
+
+namespace gcache::frameworks {
+
+// Each part is found out when it is first needed, and without importing any framework, which takes
+// seconds. So a program that has no items pays nothing. Not thread-safe.
+class Environment {
+ public:
+  struct Python {
+    // Such as "cpython-312". It is empty if no interpreter answered.
+    std::string tag;
+    // The directories that modules are imported from, as absolute paths.
+    std::vector<std::string> paths;
+    // For messages.
+    std::string interpreter;
+  };
+
+  // `command` is the program and its arguments. `user_paths` are the files and directories that
+  // every item depends on; they are hashed at once. Throws Error if one cannot be read.
+  Environment(std::vector<std::string> command, const std::vector<std::string>& user_paths);
+
+  // Returns the request that all items of `framework` share, without an item's name. Throws Error
+  // if a part cannot be found out.
+  Request request_for(const Framework& framework);
+
+  // Hashes `user_paths` again, and returns whether any differs from what the requests have.
+  [[nodiscard]] bool user_paths_changed() const;
+
+  // Asks the interpreter that the command most likely runs.
+  const Python& python();
+
+  // Returns the name and version of an installed package, a space, and a digest of its build. It is
+  // empty if that interpreter lacks the package.
+  std::string build_of(const std::string& package);
+
+  // Returns a short name for the program that stays the same when its options or its directory
+  // change, such as "python train.py".
+  [[nodiscard]] std::string program_name() const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> find_interpreter() const;
+
+  std::vector<std::string> command_;
+  // Each with its digest.
+  std::vector<std::pair<std::string, std::string>> user_paths_;
+  std::optional<InstalledGpus> gpus_;
+  std::optional<Python> python_;
+  std::map<std::string, std::string> builds_;
+};
+
+}  // namespace gcache::frameworks

@@ -1,0 +1,75 @@
+#include "frameworks/file_checks.hpp"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <zstd.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace gcache::frameworks {
+namespace {
+
+// A linker writes the header and the table of sections last.
+bool is_whole_elf(const Blob& bytes) {
+  Elf64_Ehdr head{};
+  const std::string start = bytes.part(0, sizeof head).take();
+  if (start.size() < sizeof head || !start.starts_with(ELFMAG)) return false;
+  std::memcpy(&head, start.data(), sizeof head);
+  const auto fits = [&](std::uint64_t offset, std::uint64_t size) {
+    return offset <= bytes.size() && size <= bytes.size() - offset;
+  };
+  return fits(head.e_shoff, std::uint64_t{head.e_shnum} * head.e_shentsize) &&
+         fits(head.e_phoff, std::uint64_t{head.e_phnum} * head.e_phentsize);
+}
+
+// Python writes NaN and Infinity, which a strict parser rejects before it gets to the end.
+bool is_whole_json(std::string text) {
+  for (const std::string_view word : {"Infinity", "NaN"}) {
+    for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos;)
+      text.replace(at, word.size(), "1");
+  }
+  // Some programs write one document on each line.
+  const std::size_t last_line = text.ends_with('\n') ? text.rfind("\n{") : text.npos;
+  return nlohmann::json::accept(text) ||
+         (last_line != text.npos && nlohmann::json::accept(text.substr(last_line)));
+}
+
+// JAX compresses with zstd if Python has it, and otherwise with zlib. That library is loaded by
+// name, as only JAX's users need it, and their Python has it.
+bool is_whole_stream(const std::string& bytes) {
+  if (ZSTD_findFrameCompressedSize(bytes.data(), bytes.size()) == bytes.size())
+    return !bytes.empty();
+  using Uncompress = int(char*, unsigned long*, const char*, unsigned long);
+  static void* const zlib = dlopen("libz.so.1", RTLD_LAZY | RTLD_LOCAL);
+  if (zlib == nullptr) throw Error("JAX's cache needs libz.so.1; install it (the package zlib1g)");
+  constexpr int needs_more_room = -5;
+  int result = needs_more_room;
+  for (std::uint64_t room = 8 * bytes.size() + 1024;
+       result == needs_more_room && room < 8192 * mebibyte; room *= 4) {
+    // NOLINTNEXTLINE(*-c-arrays): a vector would touch every page
+    const std::unique_ptr<char[]> buffer(new char[room]);
+    unsigned long size = room;
+    result = reinterpret_cast<Uncompress*>(dlsym(zlib, "uncompress"))(buffer.get(), &size,
+                                                                      bytes.data(), bytes.size());
+  }
+  return result == 0;
+}
+
+}  // namespace
+
+bool is_whole_file(std::string_view name, const Blob& bytes) {
+  if (ends_with_any(name, {".so", ".o", ".cubin"})) return is_whole_elf(bytes);
+  if (ends_with_any(name, {".json", ".best_config"})) return is_whole_json(Blob(bytes).take());
+  // The key before this ending is a SHA-256 digest in hexadecimal.
+  constexpr std::size_t key_and_ending = 64 + 6;
+  const bool is_jax = name.ends_with("-cache") && name.size() >= key_and_ending &&
+                      from_hex(name.substr(name.size() - key_and_ending, 64));
+  return !is_jax || is_whole_stream(Blob(bytes).take());
+}
+
+}  // namespace gcache::frameworks

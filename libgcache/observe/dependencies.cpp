@@ -1,0 +1,283 @@
+// The hooks log a stamp for each file, not its contents. Digests are computed here, after the
+// compile, and are valid only if every file then still has the stamp that the compiler saw.
+//
+// An entry leaves out the paths of its prefixes so that it still hits after they have moved. That
+// is sound only if the compile would do the same under other paths. Where it might not, the prefix
+// is pinned: its path becomes one more dependency.
+#include "observe/dependencies.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "cache/compilation.hpp"
+#include "cache/fingerprinter.hpp"
+#include "observe/source_scanner.hpp"
+
+namespace gcache {
+namespace {
+
+void check_observable(const Observation& seen) {
+  if (seen.access == Access::renamed)
+    throw Uncacheable(uncached::side_effect, "the compiler moved or linked " + seen.name);
+  if (seen.access == Access::write) {
+    throw Uncacheable(uncached::side_effect, "the compiler wrote " + seen.name);
+  }
+  if (seen.access > Access::write) {
+    throw Uncacheable(uncached::unobserved, "the compiler called " + seen.name);
+  }
+  const bool no_link = seen.access == Access::link && seen.error == EINVAL;
+  if (seen.error != 0 && !means_absent(seen.error) && !no_link) {
+    throw Uncacheable(uncached::unobserved, seen.name + ": " + describe_errno(seen.error));
+  }
+  if (seen.access == Access::read && seen.error == 0 && !seen.stamp.is_file() &&
+      !seen.stamp.is_directory()) {
+    throw Uncacheable(uncached::unobserved, seen.name + " is not a regular file");
+  }
+}
+
+// A second write within the same tick of the file system's clock leaves the stamp as it is, so a
+// file that changed in the tick in which it was read cannot be trusted.
+bool was_being_written(const Observation& seen) {
+  constexpr std::int64_t coarse_tick = 2 * nanoseconds_per_second;
+  const std::int64_t tick = seen.stamp.changed % nanoseconds_per_second == 0 ? coarse_tick : 0;
+  const bool from_another_clock = seen.stamp.changed > now_nanoseconds() + coarse_tick;
+  return seen.stamp.changed >= seen.time - tick && !from_another_clock;
+}
+
+bool is_unchanged(const Observation& seen) {
+  if (seen.access == Access::variable) return true;
+  struct stat status = {};
+  const auto examine = seen.access == Access::link ? lstat : stat;
+  const bool present = examine(seen.name.c_str(), &status) == 0;
+  // opendir also fails, with ENOTDIR, for a file that exists.
+  if (seen.access == Access::listing && seen.error != 0) return !S_ISDIR(status.st_mode);
+  if (!present || means_absent(seen.error)) return !present && means_absent(seen.error);
+  if (seen.stamp.mode == 0) return true;
+  if (seen.stamp.is_directory()) return S_ISDIR(status.st_mode);
+  return Stamp::of(status) == seen.stamp && !(seen.read_a_file() && was_being_written(seen));
+}
+
+SourceScanner scan_sources(const std::vector<Observation>& observations, const Request& request,
+                           const Prefixes& prefixes, const OutputTraits& traits) {
+  SourceScanner scanner(prefixes, !traits.covers_file_macro);
+  std::string clock_user;
+  const auto look_for_clock = [&](std::string_view text, const std::string& name, bool is_source) {
+    if (const char* macro = clock_user.empty() ? clock_macro_in(text, is_source) : nullptr)
+      clock_user = name + " has " + macro;
+  };
+  for (const Source& source : request.sources) {
+    if (!source.text) continue;
+    scanner.scan(*source.text, false);
+    look_for_clock(*source.text, source.name, true);
+  }
+  for (const Argument& argument : request.arguments) {
+    // The slash is added for an argument that ends in a directory. A path under a prefix moves with
+    // that prefix, so it need not be scanned.
+    const std::string path = argument.location.prefix.empty() ? argument.location.path + "/" : "";
+    scanner.scan(argument.text + path, false);
+    look_for_clock(argument.text + path, "the " + argument.role, false);
+  }
+  for (const Observation& seen : observations) {
+    const char* value = seen.access == Access::variable ? std::getenv(seen.name.c_str()) : nullptr;
+    if (value == nullptr) continue;
+    scanner.scan(value, false);
+    look_for_clock(value, seen.name, false);
+  }
+  for (const std::string& path : files_read(observations)) {
+    const bool is_system = traits.follows_only_given_paths && path.starts_with('/') &&
+                           prefixes.containing(path).empty();
+    try {
+      const Blob text = Blob::of_file(path);
+      // Skip executables and libraries, as a compiler's own code contains every macro name that the
+      // scanner looks for.
+      if (starts_with_any(text.part(0, 8).text(), {"\177ELF", "!<arch>"})) continue;
+      text.any_window(PATH_MAX, [&](std::string_view window) {
+        scanner.scan(window, is_vendor_path(prefixes, path), is_system);
+        look_for_clock(window, path, window.size() == text.size() && !window.starts_with("#!"));
+        return false;
+      });
+    } catch (const Error& error) {
+      throw Uncacheable(uncached::unobserved, error.what());
+    }
+  }
+  if (!clock_user.empty() && (!traits.may_hold_time || traits.may_hold_time()))
+    throw Uncacheable(uncached::clock, clock_user);
+  return scanner;
+}
+
+// Turns observations into dependencies without fingerprints, and decides which prefixes to pin.
+class ManifestBuilder {
+ public:
+  ManifestBuilder(const Prefixes& prefixes, const SourceScanner& scanner,
+                  const OutputTraits& traits)
+      : prefixes_(prefixes), scanner_(scanner), traits_(traits) {}
+
+  void add(const Observation& seen, bool was_read) {
+    switch (seen.access) {
+      case Access::variable:
+        dependencies_.push_back({DependencyKind::variable, {"", seen.name}, {}});
+        return;
+      case Access::link:
+        return add_path(DependencyKind::link, seen);
+      case Access::real_path:
+        return add_path(DependencyKind::real_path, seen);
+      case Access::listing:
+        return add_path(DependencyKind::listing, seen);
+      default:
+        add_path(was_read ? DependencyKind::file : DependencyKind::presence, seen);
+        if (traits_.dates && seen.stamp.is_file()) add_path(DependencyKind::date, seen);
+    }
+  }
+
+  std::vector<Dependency> finish() {
+    add_negative_lookups();
+    bool pin_working_directory = traits_.all_paths && !traits_.hides_real_paths;
+    for (const Prefix& prefix : prefixes_.all()) {
+      if (!must_pin(prefix)) continue;
+      if (prefix.name.empty()) {
+        pin_working_directory = true;
+      } else {
+        dependencies_.push_back({DependencyKind::prefix_path, {prefix.name, ""}, {}});
+      }
+    }
+    if (pin_working_directory) dependencies_.push_back({DependencyKind::working_directory, {}, {}});
+    normalize(dependencies_);
+    return std::move(dependencies_);
+  }
+
+  // Returns whether the dependency stands for a path that the compiler did not find.
+  [[nodiscard]] bool is_negative_lookup(const Dependency& dependency) const {
+    return dependency.kind == DependencyKind::presence &&
+           negative_lookups_.contains(prefixes_.resolve(dependency.location));
+  }
+
+ private:
+  [[nodiscard]] bool must_pin(const Prefix& prefix) const {
+    if (prefix.is_virtual && traits_.hides_real_paths) return false;
+    if (prefix.is_name) {
+      return traits_.names || traits_.all_paths ||
+             traits_.outputs_contain(base_name(prefix.path)) || scanner_.mentions_path(prefix) ||
+             scanner_.uses_file_names();
+    }
+    if (scanner_.mentions_path(prefix) || traits_.outputs_contain(prefix.path + "/")) return true;
+    if (prefix.vendor) return traits_.all_paths && read_from_.contains(&prefix);
+    // The compiler may have derived a path outside all prefixes from one of them, by rules unknown
+    // here. __FILE__ expands to a path as it was given, so it does not pin the working directory,
+    // which is the prefix without a name.
+    return traits_.all_paths || has_outside_path_ ||
+           (scanner_.uses_file_names() && !prefix.name.empty());
+  }
+
+  void add_path(DependencyKind kind, const Observation& seen) {
+    const auto add_location = [&](PrefixedPath location) {
+      if (kind == DependencyKind::presence && seen.error != 0) {
+        const std::string directory = first_missing_directory(location);
+        absent_[{location.prefix, directory}].insert(location.path);
+      } else {
+        dependencies_.push_back({kind, std::move(location), {}});
+      }
+    };
+    const std::vector<const Prefix*> enclosing = prefixes_.containing(seen.name);
+    if (enclosing.empty()) {
+      has_outside_path_ =
+          has_outside_path_ || (seen.name.starts_with('/') && !traits_.follows_only_given_paths);
+      add_location({"", seen.name});
+    }
+    // Where prefixes are nested, record the path under the innermost one, and under each outer one
+    // through which the compiler may have reached it. On another machine they need not be nested.
+    for (const Prefix* prefix : enclosing) {
+      if (!scanner_.can_reach(*prefix, *enclosing.front())) continue;
+      add_location(prefix->location_of(seen.name));
+      if (kind == DependencyKind::file) read_from_.insert(prefix);
+    }
+  }
+
+  // Returns the first directory of `location` that does not exist, or the whole path if all of them
+  // do.
+  std::string first_missing_directory(const PrefixedPath& location) {
+    for (std::size_t end = location.path.find('/', 1); end != std::string::npos;
+         end = location.path.find('/', end + 1)) {
+      const std::string directory =
+          prefixes_.resolve({location.prefix, location.path.substr(0, end)});
+      const auto [known, is_new] = directory_is_absent_.try_emplace(directory);
+      if (is_new) known->second = !stamp_of(directory) && means_absent(errno);
+      if (known->second) return location.path.substr(0, end);
+    }
+    return location.path;
+  }
+
+  // One absent directory can stand for hundreds of negative lookups, at the price of a miss if it
+  // later appears without those headers. A few lookups are cheap enough to record one by one.
+  void add_negative_lookups() {
+    constexpr std::size_t few = 4;
+    for (const auto& [directory, paths] : absent_) {
+      for (const std::string& path : paths.size() > few ? std::set{directory.second} : paths) {
+        dependencies_.push_back({DependencyKind::presence, {directory.first, path}, {}});
+        negative_lookups_.insert(prefixes_.resolve(dependencies_.back().location));
+      }
+    }
+  }
+
+  const Prefixes& prefixes_;
+  const SourceScanner& scanner_;
+  const OutputTraits& traits_;
+  std::vector<Dependency> dependencies_;
+  std::map<std::string, bool> directory_is_absent_;
+  // The paths that were not found, grouped by prefix and first missing directory.
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> absent_;
+  std::set<std::string> negative_lookups_;
+  std::set<const Prefix*> read_from_;
+  bool has_outside_path_ = false;
+};
+
+}  // namespace
+
+bool is_vendor_path(const Prefixes& prefixes, std::string_view path) {
+  const auto enclosing = prefixes.containing(path);
+  return !enclosing.empty() && enclosing.front()->vendor;
+}
+
+std::string as_byte_list(std::string_view text) {
+  std::vector<std::string> numbers;
+  for (const char byte : text) numbers.push_back(std::to_string(static_cast<unsigned char>(byte)));
+  return join(numbers, ", ");
+}
+
+std::vector<Dependency> derive_dependencies(const std::vector<Observation>& observations,
+                                            const Request& request, const Prefixes& prefixes,
+                                            const OutputTraits& traits, InodeCache& inodes) {
+  for (const Observation& seen : observations) check_observable(seen);
+
+  const SourceScanner scanner = scan_sources(observations, request, prefixes, traits);
+  const std::vector<std::string> read = files_read(observations);
+  ManifestBuilder list(prefixes, scanner, traits);
+  for (const Observation& seen : observations) {
+    list.add(seen, std::ranges::binary_search(read, seen.name));
+  }
+  std::vector<Dependency> dependencies = list.finish();
+  Fingerprinter fingerprinter(prefixes, inodes);
+  for (Dependency& dependency : dependencies) {
+    auto fingerprint = fingerprinter.fingerprint_of(dependency);
+    if (!fingerprint)
+      throw Uncacheable(uncached::unobserved, prefixes.resolve(dependency.location));
+    if (*fingerprint != absent_fingerprint && list.is_negative_lookup(dependency)) {
+      throw Uncacheable(uncached::input_changed, prefixes.resolve(dependency.location));
+    }
+    dependency.fingerprint = std::move(*fingerprint);
+  }
+  check_unchanged(observations);
+  return dependencies;
+}
+
+void check_unchanged(const std::vector<Observation>& observations) {
+  for (const Observation& seen : observations) {
+    if (!is_unchanged(seen)) throw Uncacheable(uncached::input_changed, seen.name);
+  }
+}
+
+}  // namespace gcache

@@ -1,0 +1,61 @@
+// Turns the observed libc calls of a compile into the manifest of its entry.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "cache/inode_cache.hpp"
+#include "cache/manifest.hpp"
+#include "cache/prefixes.hpp"
+#include "observe/observation.hpp"
+
+namespace gcache {
+
+// Describes how the outputs of one compile depend on paths and dates. The code that runs the
+// compiler fills it in, and derive_dependencies uses it to decide which prefixes must be pinned.
+struct OutputTraits {
+  // Returns whether the outputs or the log contain the given text, which is a prefix's path with a
+  // trailing slash, or the name of a source in memory. It must be set.
+  std::function<bool(std::string_view)> outputs_contain;
+  // The outputs depend on the paths of the sources and on the working directory in ways that
+  // `outputs_contain` cannot detect, for example because they contain them compressed.
+  bool all_paths = false;
+  // The outputs depend on the names of sources in memory in ways that `outputs_contain` cannot
+  // detect.
+  bool names = false;
+  // The outputs contain the modification times of files.
+  bool dates = false;
+  // The compiler accesses a path outside the prefixes only if it is given that path. It never
+  // derives one from the path of a prefix.
+  bool follows_only_given_paths = false;
+  // `outputs_contain` also detects every path that __FILE__ expanded to, so using that macro need
+  // not pin a prefix.
+  bool covers_file_macro = false;
+  // The compiler knew the virtual prefixes and the working directory only by their virtual paths.
+  bool hides_real_paths = false;
+  // Returns whether __TIME__ or __DATE__ may have been expanded. If it is not set, any mention of
+  // them outside a comment is taken for that.
+  std::function<bool()> may_hold_time = {};
+};
+
+// Returns whether the innermost prefix that contains `path` holds a compiler's own headers.
+bool is_vendor_path(const Prefixes& prefixes, std::string_view path);
+// Formats `text` as PTX writes a string constant: "ab" becomes "97, 98".
+std::string as_byte_list(std::string_view text);
+
+// Returns the manifest of a compile that has just finished, sorted and with its fingerprints. The
+// caller must first remove the noise (see noise.hpp) from `observations`. The environment and the
+// working directory must still be those that the compiler had.
+//
+// Throws Uncacheable if the manifest could not guarantee the same result: the compiler wrote a file
+// or did something that cannot be observed, a source uses the clock, or a dependency changed during
+// the compile.
+std::vector<Dependency> derive_dependencies(const std::vector<Observation>& observations,
+                                            const Request& request, const Prefixes& prefixes,
+                                            const OutputTraits& traits, InodeCache& inodes);
+
+// Throws Uncacheable unless every path is still as it was observed.
+void check_unchanged(const std::vector<Observation>& observations);
+
+}  // namespace gcache

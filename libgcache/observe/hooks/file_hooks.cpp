@@ -1,0 +1,241 @@
+// Logs what a compiler asks of the file system and the environment.
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+#include "observe/hooks/log.hpp"
+
+static_assert(sizeof(struct stat) == sizeof(struct stat64), "one hook serves both layouts");
+
+namespace gcache {
+namespace {
+
+int note_open(int directory, const char* path, bool writes, int descriptor) {
+  if (!is_logging()) return descriptor;
+  struct stat status = {};
+  if (descriptor >= 0) fstat(descriptor, &status);
+  // Starting writeback makes the next write through a shared mapping update the file's timestamps,
+  // so that the check after the compile notices it.
+  if (!writes && S_ISREG(status.st_mode) && is_older_than_the_compile(Stamp::of(status))) {
+    const int error = errno;
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    errno = error;
+  }
+  note(writes ? Access::write : Access::read, directory, path, descriptor < 0, Stamp::of(status));
+  return descriptor;
+}
+
+int note_flags_open(int directory, const char* path, int flags, int descriptor) {
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC)) != 0;
+  return note_open(directory, path, writes, descriptor);
+}
+
+FILE* note_stream(const char* path, const char* mode, FILE* stream) {
+  const bool writes = *mode != 'r' || std::strchr(mode, '+') != nullptr;
+  const int descriptor = note_open(AT_FDCWD, path, writes, stream != nullptr ? fileno(stream) : -1);
+  std::array<char, 3> start{};
+  if (descriptor >= 0 && !writes && skips_byte_order_marks() &&
+      pread(descriptor, start.data(), start.size(), 0) == 3 &&
+      std::memcmp(start.data(), "\xef\xbb\xbf", 3) == 0) {
+    lseek(descriptor, 3, SEEK_SET);
+  }
+  return stream;
+}
+
+// Every 64-bit glibc takes this for the kernel's own layout, which is also that of `struct stat`.
+constexpr int stat_layout_version = 0;
+
+bool exports_stat() {
+  const char* version = gnu_get_libc_version();
+  return version[0] != '2' || (version[2] - '0') * 10 + (version[3] - '0') >= 33;
+}
+
+Access stat_access(int flags) {
+  return (flags & AT_SYMLINK_NOFOLLOW) != 0 ? Access::link : Access::probe;
+}
+
+int note_stat(int directory, const char* path, int flags, struct stat* status, int result) {
+  note(stat_access(flags), directory, path, result != 0,
+       result == 0 ? Stamp::of(*status) : Stamp());
+  // ptxas copies these into the line table. It writes the same zeros for a source that is absent.
+  if (result == 0 && is_portable_program("ptxas")) {
+    status->st_mtim = {};
+    status->st_size = 0;
+  }
+  // The front end can hash the source's date into the module id.
+  if (result == 0 && (is_portable_program("cudafe") || is_portable_program("cicc")))
+    status->st_mtim = {};
+  return result;
+}
+
+template <class Result>
+Result note_number(Access access, int directory, const char* path, Result result) {
+  note(access, directory, path, result < 0);
+  return result;
+}
+
+template <class Result>
+Result* note_pointer(Access access, const char* path, Result* result) {
+  note(access, AT_FDCWD, path, result == nullptr);
+  return result;
+}
+
+ssize_t note_link(int directory, const char* path, char* target, size_t room, ssize_t size) {
+  if (note_number(Access::link, directory, path, size) < 0) return size;
+  return static_cast<ssize_t>(make_virtual(target, static_cast<std::size_t>(size), room));
+}
+
+char* note_real_path(const char* path, const char* buffer, char* resolved) {
+  return virtual_result(note_pointer(Access::real_path, path, resolved), PATH_MAX,
+                        buffer == nullptr);
+}
+
+// A file that is renamed or linked can become an output without ever being opened. That is safe
+// only if the compile wrote the file itself, which the reader of the log checks.
+void note_new_name(int directory, const char* path) {
+  if (is_logging_tree()) note(Access::renamed, directory, path, false);
+}
+
+mode_t mode_argument(int flags, va_list rest) {
+  const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
+  return has_mode ? va_arg(rest, mode_t) : 0;
+}
+
+// Returns whether the removal of `path` is to be skipped, and logs it if so. nvcc removes its
+// intermediate files, but gcache has to search them after the compile.
+bool is_preserved(const char* path) {
+  const char* ending = path != nullptr && is_logging_tree() ? std::strrchr(path, '.') : nullptr;
+  const auto is = [&](const char* kind) { return std::strcmp(ending, kind) == 0; };
+  if (ending == nullptr || !(is(".ii") || is(".ptx") || is(".module_id")) ||
+      quiet_getenv(keep_intermediates_variable) == nullptr || !quiet_stamp_of(path).is_file()) {
+    return false;
+  }
+  note(Access::preserved, AT_FDCWD, path, false);
+  return true;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
+
+#define READ_MODE                                 \
+  va_list rest;                                   \
+  va_start(rest, flags);                          \
+  const mode_t mode = mode_argument(flags, rest); \
+  va_end(rest)
+
+// `bits` is empty or 64.
+#define OPEN_HOOKS(bits)                                                                         \
+  HOOK(int, open##bits, "open" #bits, (const char* path, int flags, ...), READ_MODE;             \
+       return note_flags_open(AT_FDCWD, path, flags, real(path, flags, mode)))                   \
+  HOOK(int, openat##bits, "openat" #bits, (int at, const char* path, int flags, ...), READ_MODE; \
+       return note_flags_open(at, path, flags, real(at, path, flags, mode)))                     \
+  HOOK(int, checked_open##bits, "__open" #bits "_2", (const char* path, int flags),              \
+       return note_flags_open(AT_FDCWD, path, flags, real(path, flags)))                         \
+  HOOK(int, checked_openat##bits, "__openat" #bits "_2", (int at, const char* path, int flags),  \
+       return note_flags_open(at, path, flags, real(at, path, flags)))                           \
+  HOOK(int, creat##bits, "creat" #bits, (const char* path, mode_t mode),                         \
+       return note_open(AT_FDCWD, path, true, real(path, mode)))                                 \
+  HOOK(FILE*, fopen##bits, "fopen" #bits, (const char* path, const char* mode),                  \
+       return note_stream(path, mode, real(path, mode)))                                         \
+  HOOK(FILE*, freopen##bits, "freopen" #bits, (const char* path, const char* mode, FILE* old),   \
+       return note_stream(path, mode, real(path, mode, old)))
+
+#define LIST(...) __VA_ARGS__
+// A program that was built for glibc 2.32 or older calls `old_name`, with the version of the layout
+// before the other arguments. Such a glibc has no `name`, but a program can still find our hook.
+#define STAT_HOOK(name, old_name, at, flags, parameters, arguments)                      \
+  HOOK(int, old_##name, old_name, (int version, LIST parameters),                        \
+       return note_stat(at, path, flags, out, real(version, LIST arguments)))            \
+  HOOK(int, name, #name, parameters,                                                     \
+       if (!exports_stat()) return hook_old_##name(stat_layout_version, LIST arguments); \
+       return note_stat(at, path, flags, out, real arguments))
+#define STAT_HOOKS(bits)                                                                           \
+  STAT_HOOK(stat##bits, "__xstat" #bits, AT_FDCWD, 0, (Path path, struct stat * out), (path, out)) \
+  STAT_HOOK(lstat##bits, "__lxstat" #bits, AT_FDCWD, AT_SYMLINK_NOFOLLOW,                          \
+            (Path path, struct stat * out), (path, out))                                           \
+  STAT_HOOK(fstatat##bits, "__fxstatat" #bits, at, flags,                                          \
+            (int at, Path path, struct stat* out, int flags), (at, path, out, flags))
+
+#define PATH_HOOK(name, access, at, parameters, arguments) \
+  HOOK(int, name, #name, parameters, return note_number(access, at, path, real arguments))
+#define NAME_HOOK(name, from_at, at, parameters, arguments)        \
+  HOOK(int, name, #name, parameters, note_new_name(from_at, from); \
+       return note_number(Access::write, at, path, real arguments))
+// NOLINTEND(bugprone-macro-parentheses)
+
+OPEN_HOOKS()
+OPEN_HOOKS(64)
+STAT_HOOKS()
+STAT_HOOKS(64)
+
+HOOK(int, statx, "statx", (int at, Path path, int flags, unsigned mask, void* out),
+     return note_number(stat_access(flags), at, path, real(at, path, flags, mask, out)))
+PATH_HOOK(access, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
+PATH_HOOK(eaccess, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
+PATH_HOOK(euidaccess, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
+PATH_HOOK(faccessat, stat_access(flags), at, (int at, Path path, int mode, int flags),
+          (at, path, mode, flags))
+
+HOOK(ssize_t, readlink, "readlink", (Path path, char* out, size_t size),
+     return note_link(AT_FDCWD, path, out, size, real(path, out, size)))
+HOOK(ssize_t, readlinkat, "readlinkat", (int at, Path path, char* out, size_t size),
+     return note_link(at, path, out, size, real(at, path, out, size)))
+HOOK(ssize_t, checked_readlink, "__readlink_chk", (Path path, char* out, size_t size, size_t room),
+     return note_link(AT_FDCWD, path, out, size, real(path, out, size, room)))
+HOOK(char*, realpath, "realpath", (Path path, char* out),
+     return note_real_path(path, out, real(path, out)))
+HOOK(char*, checked_realpath, "__realpath_chk", (Path path, char* out, size_t room),
+     return note_real_path(path, out, real(path, out, room)))
+HOOK(char*, canonicalize, "canonicalize_file_name", (Path path),
+     return note_real_path(path, nullptr, real(path)))
+HOOK(void*, opendir, "opendir", (Path path), return note_pointer(Access::listing, path, real(path)))
+
+HOOK(char*, getenv, "getenv", (const char* name), note(Access::variable, AT_FDCWD, name, false);
+     return real(name))
+HOOK(char*, secure_getenv, "secure_getenv", (const char* name),
+     note(Access::variable, AT_FDCWD, name, false);
+     return real(name))
+
+PATH_HOOK(mkdir, Access::write, AT_FDCWD, (Path path, mode_t mode), (path, mode))
+PATH_HOOK(mkdirat, Access::write, at, (int at, Path path, mode_t mode), (at, path, mode))
+PATH_HOOK(rmdir, Access::write, AT_FDCWD, (Path path), (path))
+HOOK(int, remove, "remove", (Path path),
+     return is_preserved(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
+HOOK(int, unlink, "unlink", (Path path),
+     return is_preserved(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
+PATH_HOOK(unlinkat, Access::write, at, (int at, Path path, int flags), (at, path, flags))
+NAME_HOOK(rename, AT_FDCWD, AT_FDCWD, (Path from, Path path), (from, path))
+NAME_HOOK(renameat, from_at, at, (int from_at, Path from, int at, Path path),
+          (from_at, from, at, path))
+NAME_HOOK(renameat2, from_at, at, (int from_at, Path from, int at, Path path, unsigned flags),
+          (from_at, from, at, path, flags))
+NAME_HOOK(link, AT_FDCWD, AT_FDCWD, (Path from, Path path), (from, path))
+NAME_HOOK(linkat, from_at, at, (int from_at, Path from, int at, Path path, int flags),
+          (from_at, from, at, path, flags))
+// A hit would write a copy of the link's target, which is no dependency.
+HOOK(int, symlink, "symlink", (Path from, Path path),
+     note(Access::unobservable, AT_FDCWD, "symlink", false);
+     return real(from, path))
+HOOK(int, symlinkat, "symlinkat", (Path from, int at, Path path),
+     note(Access::unobservable, AT_FDCWD, "symlinkat", false);
+     return real(from, at, path))
+
+// Messages are captured in a file without a name. A program colours them only for a terminal.
+HOOK(int, isatty, "isatty", (int descriptor), struct stat status = {};
+     const bool is_captured = descriptor == STDERR_FILENO && is_logging_tree() &&
+                              tree_settings()->is_terminal && fstat(descriptor, &status) == 0 &&
+                              S_ISREG(status.st_mode) && status.st_nlink == 0;
+     return is_captured ? 1 : real(descriptor))
+
+HOOK(int, chdir, "chdir", (Path path), note_change_of_directory(); return real(path))
+HOOK(int, fchdir, "fchdir", (int directory), note_change_of_directory(); return real(directory))
+HOOK(void*, fdopendir, "fdopendir", (int directory), note(Access::listing, directory, ".", false);
+     return real(directory))
+
+}  // namespace gcache

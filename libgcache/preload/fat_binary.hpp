@@ -1,0 +1,67 @@
+// Reads fat binaries that contain only PTX, such as those that cuFFT loads for each new plan.
+//
+// NVIDIA does not document the format. The part described here is the same in the output of nvcc 12
+// and 13 and in cuFFT. An image that uses anything else is left to the driver.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+
+namespace gcache {
+
+struct FatBinaryHead {
+  std::uint32_t magic;
+  std::uint16_t version;
+  std::uint16_t head_size;
+  std::uint64_t size;  // of the members that follow
+};
+
+struct FatBinaryMember {
+  std::uint16_t kind;
+  std::uint16_t version;
+  std::uint32_t head_size;
+  std::uint64_t size;  // of the bytes that follow the head, with padding
+  std::uint32_t compressed_size;
+  // The offset from the start of this header to two u32 values, which are the offset and the size
+  // of the options for ptxas.
+  std::uint32_t options_offset;
+  std::uint32_t ptx_version;
+  std::uint32_t architecture;
+  std::uint64_t name;
+  std::uint64_t flags;
+  std::uint64_t reserved;
+  std::uint64_t uncompressed_size;
+};
+
+// Reads a T from an address that may be unaligned.
+template <class T>
+T copy_from(const char* bytes) {
+  T value{};
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+// Returns whether `image` is a fat binary whose members are all PTX. It uses only libc, because the
+// preloaded library calls it for every module that a program loads.
+inline bool is_fat_binary_of_ptx(const char* image) {
+  constexpr std::uint16_t ptx_kind = 1;
+  if (image == nullptr || std::strncmp(image, "\x50\xed\x55\xba\x01", 5) != 0) return false;
+  const auto head = copy_from<FatBinaryHead>(image);
+  for (std::uint64_t offset = 0; offset < head.size;) {
+    if (head.size - offset < sizeof(FatBinaryMember)) return false;
+    const auto member = copy_from<FatBinaryMember>(image + head.head_size + offset);
+    if (member.kind != ptx_kind || member.head_size < sizeof member || member.size > head.size)
+      return false;
+    offset += member.head_size + member.size;
+    if (offset == head.size) return true;
+  }
+  return false;
+}
+
+// Returns the decompressed PTX of an image that is_fat_binary_of_ptx has accepted. Throws
+// Uncacheable unless the driver would compile exactly this text, with no options from the image. It
+// is defined only in the guest library.
+std::string ptx_in_fat_binary(const char* image);
+
+}  // namespace gcache

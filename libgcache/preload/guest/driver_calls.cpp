@@ -1,0 +1,151 @@
+// Hooks the driver calls that take PTX, and passes the driver a cubin from the cache instead. The
+// driver still does the loading and the linking itself, and also every compile that fails.
+#include <cstring>
+
+#include "preload/fat_binary.hpp"
+#include "preload/guest/driver_ptx.hpp"
+#include "preload/guest/handlers.hpp"
+#include "preload/guest/handles.hpp"
+#include "session/process_cache.hpp"
+
+namespace gcache {
+namespace {
+
+// Returns the PTX in a file, up to the first NUL, where the driver would stop reading.
+std::optional<std::string> ptx_in_file(const char* path) {
+  auto text = path != nullptr ? read_regular_file(path) : std::nullopt;
+  if (!text || !starts_like_ptx(text->c_str())) return std::nullopt;
+  return text->substr(0, text->find('\0'));
+}
+
+// Returns the PTX that `source` contains or names, or std::nullopt if the call has to be left to
+// the driver.
+std::optional<std::string> ptx_to_load(const HookedCall& call, const char* source,
+                                       bool is_path) try {
+  if (is_path) return ptx_in_file(source);
+  return starts_like_ptx(source) ? source : ptx_in_fat_binary(source);
+} catch (const Uncacheable& cause) {
+  const std::string library = file_name_at(call.caller);
+  record_uncached({info_of(Library::driver).compiler, library, ""}, library, cause);
+  return std::nullopt;
+}
+
+// Loads a module or a library from a cached cubin. `loader` is the driver function that takes the
+// same arguments as the call, but an image where the call may have a path. `must_stay` means that
+// the program may have promised the driver that the image stays in memory, so the cubin is leaked.
+template <class Loader>
+int load(const HookedCall& call, const Loader& loader, const DriverOptions& options,
+         bool must_stay = false) {
+  const auto start = std::chrono::steady_clock::now();
+  const HostLibrary driver(call.real);
+  auto arguments = call.arguments(loader);
+  const char*& source = std::get<const char*>(arguments);
+  const auto ptx = ptx_to_load(call, source, !call.is(loader));
+  const PtxUse use = loader == fn::driver::LibraryLoadData ? PtxUse::library : PtxUse::module;
+  auto code = ptx ? compile_as_driver(driver, *ptx, use, options) : std::nullopt;
+  void* address = call.is(loader) ? call.real : driver.find("cu" + std::string(loader.name));
+  if (!code || address == nullptr) return call.forward();
+  std::string log;
+  append_to_log(log, code->log);
+  source = must_stay ? (new std::string(std::move(code->cubin)))->data() : code->cubin.data();
+  // If the driver rejects the cubin, for example because its target is not this GPU, let the driver
+  // decide on the original PTX.
+  if (std::apply(Loader::call, std::tuple_cat(std::tuple(address), arguments)) != CUDA_SUCCESS) {
+    options.restore_sizes();
+    return call.forward();
+  }
+  options.write_log(log);
+  options.write_wall_time(static_cast<float>(milliseconds_since(start)));
+  return CUDA_SUCCESS;
+}
+
+int load(const HookedCall& call) {
+  using namespace fn::driver;
+  if (call.is(ModuleLoad) || call.is(ModuleLoadData)) return load(call, ModuleLoadData, {});
+  if (call.is(ModuleLoadDataEx)) {
+    const auto [module, image, count, options, values] = call.arguments(ModuleLoadDataEx);
+    return load(call, ModuleLoadDataEx, {count, options, values});
+  }
+  const auto [library, image, options, values, count, own_options, own_values, own_count] =
+      call.arguments(LibraryLoadData);
+  return load(call, LibraryLoadData, {count, options, values}, own_count > 0);
+}
+
+// Follows one link by the driver (a CUlinkState). The driver's log is redirected to a buffer of
+// ours. We copy it to the program's buffer, with the compiler's messages inserted where they would
+// have appeared.
+class DriverLink {
+ public:
+  DriverLink(const HookedCall& create, DriverOptions options)
+      : driver_(create.real),
+        options_(std::move(options)),
+        drivers_log_(options_.log_room(), '\0') {}
+
+  int create(const HookedCall& call) {
+    options_.redirect_log(drivers_log_.data());
+    const int result = call.forward();
+    options_.redirect_log(nullptr);
+    return with_log(result);
+  }
+
+  int handle(const HookedCall& call) {
+    if (call.is(fn::driver::LinkAddData)) {
+      const auto [link, type, bytes, size, name, count, options, values] =
+          call.arguments(fn::driver::LinkAddData);
+      if (type == CU_JIT_INPUT_PTX && bytes != nullptr)
+        add_ptx(call, {bytes, strnlen(bytes, size)}, name, {count, options, values});
+    } else if (call.is(fn::driver::LinkAddFile)) {
+      const auto [link, type, path, count, options, values] =
+          call.arguments(fn::driver::LinkAddFile);
+      if (const auto ptx = type == CU_JIT_INPUT_PTX ? ptx_in_file(path) : std::nullopt)
+        add_ptx(call, *ptx, path, {count, options, values});
+    }
+    return with_log(call.result ? *call.result : call.forward());
+  }
+
+ private:
+  // Adds the cached cubin to the link and sets the call's result. The result stays unset if the
+  // driver has to compile the PTX itself.
+  void add_ptx(const HookedCall& call, std::string_view ptx, const char* name,
+               const DriverOptions& own) {
+    const auto code = compile_as_driver(driver_, ptx, PtxUse::link, options_, own);
+    if (!code) return;
+    append_to_log(log_, code->log);
+    call.result = fn::driver::LinkAddData.call(driver_.find("cuLinkAddData_v2"), call.handle(),
+                                               CU_JIT_INPUT_CUBIN, code->cubin.data(),
+                                               code->cubin.size(), name, 0, nullptr, nullptr);
+  }
+
+  int with_log(int result) {
+    const std::string_view written = drivers_log_.c_str();
+    append_to_log(log_, written.substr(std::min(copied_, written.size())));
+    copied_ = written.size();
+    options_.write_log(log_);
+    return result;
+  }
+
+  HostLibrary driver_;
+  DriverOptions options_;
+  std::string drivers_log_;
+  std::size_t copied_ = 0;
+  std::string log_;
+};
+
+Handles<DriverLink>& links = *new Handles<DriverLink>;
+
+}  // namespace
+
+std::optional<int> handle_driver(const HookedCall& call) {
+  if (call.is(Operation::load)) return load(call);
+  if (call.is(Operation::create)) {
+    const auto [count, options, values, handle] = call.arguments(fn::driver::LinkCreate);
+    auto link = std::make_shared<DriverLink>(call, DriverOptions(count, options, values));
+    if (link->create(call) == CUDA_SUCCESS) links.add(*handle, std::move(link));
+    return call.result;
+  }
+  const bool ends = call.is(Operation::destroy);
+  const auto link = ends ? links.take(call.handle()) : links.find(call.handle());
+  return link && !ends ? link->handle(call) : call.forward();
+}
+
+}  // namespace gcache

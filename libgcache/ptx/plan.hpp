@@ -1,0 +1,33 @@
+// A plan is the JSON file that says which cache modes to set; see gcache-modes(7).
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gcache/modes.hpp"
+
+namespace gcache::ptx {
+
+constexpr unsigned plan_version = 1;
+
+struct PlanRule : ModeRule {
+  // If this is not empty, the rule holds only for the code with this identity; see apply.hpp.
+  std::string code = {};
+};
+
+struct Plan {
+  std::vector<PlanRule> rules;
+  // The shared memory carve-out, in percent. Compiled code cannot hold it, so the user's program
+  // has to set it before the launch.
+  std::optional<int> carveout;
+
+  // Returns a text that differs between any two plans that could change code differently.
+  [[nodiscard]] std::string digest() const;
+};
+
+// Reads a plan from a path, or from standard input for "-". Throws an Error if it is invalid, or
+// has an unknown version or field.
+Plan read_plan(const std::string& file);
+
+}  // namespace gcache::ptx

@@ -1,0 +1,146 @@
+#include "remote/backends/http.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "remote/credential_sources.hpp"
+#include "remote/url.hpp"
+#include "remote/xml.hpp"
+
+namespace gcache::remote {
+namespace {
+
+// An https:// URL can also point to S3, so we check for S3's error codes on every server.
+bool is_absent(const HttpReply& reply) {
+  return (reply.status == 404 || reply.status == 410) &&
+         xml_element(reply.text, "Code") != "NoSuchBucket";
+}
+
+bool is_conflict(const HttpReply& reply) {
+  return reply.status == 412 ||
+         (reply.status == 409 && xml_element(reply.text, "Code") == "ConditionalRequestConflict");
+}
+
+std::string condition_for(const std::string& etag) {
+  return etag.empty() ? "If-None-Match: *" : "If-Match: " + etag;
+}
+
+}  // namespace
+
+HttpStore::HttpStore(const std::string& url, StoreOptions options)
+    : endpoint_{percent_encoded(url, "%:/?#[]@!$&'()*+,;="), printable(without_secrets(url))},
+      options_(std::move(options)) {
+  endpoint_.certificates = certificates_path();
+  const std::string token = url.starts_with("http") ? header_value({"GCACHE_TOKEN"}) : "";
+  if (!token.empty()) endpoint_.headers = {"Authorization: Bearer " + token};
+  const std::string layout = header_value({"GCACHE_REMOTE_LAYOUT"});
+  if (!is_any_of(layout, {"", "flat", "bazel"}))
+    throw_usage("GCACHE_REMOTE_LAYOUT is neither flat nor bazel");
+  has_bazel_layout_ = layout == "bazel";
+}
+
+// All objects are in one directory, because many servers do not create directories on a PUT.
+Endpoint HttpStore::object_named(const std::string& name) const {
+  if (name.empty()) return endpoint_;
+  // Bazel's action cache takes only names of 64 digits, and others may use it too.
+  if (has_bazel_layout_)
+    return endpoint_.extended("/ac/" + to_hex(view(sha256("gcache v1 " + name))));
+  return endpoint_.extended("/v1-" + name);
+}
+
+HttpReply HttpStore::send(Endpoint endpoint, const HttpRequest& request) {
+  authorize(endpoint);
+  std::unique_lock guard(mutex_);
+  if (idle_.empty()) idle_.emplace_back(options_);
+  HttpClient client = std::move(idle_.back());
+  idle_.pop_back();
+  guard.unlock();
+  HttpReply reply = client.send(endpoint, request);
+  guard.lock();
+  idle_.push_back(std::move(client));
+  return reply;
+}
+
+std::optional<ObjectStore::Version> HttpStore::get(const std::string& name, const Sink& sink,
+                                                   const std::function<void()>& restart) {
+  const HttpReply reply = send(
+      object_named(name), {.sink = sink, .restart = restart, .progress = options_.on_progress});
+  if (is_absent(reply)) return std::nullopt;
+  if (!reply.succeeded()) throw_refusal("read", reply);
+  return reply.etag;
+}
+
+HttpReply HttpStore::upload(const Endpoint& object, const Blob& bytes,
+                            const std::vector<std::string>& headers) {
+  const HttpRequest request{"PUT", headers, bytes, {}, {}, options_.on_progress};
+  HttpReply reply = send(object, request);
+  // WebDAV asks for 409 if the directory is absent. Servers also answer with the others.
+  const bool may_lack_directory = endpoint_.region.empty() && !is_conflict(reply) &&
+                                  is_any_of(reply.status, std::array{403, 404, 409, 500});
+  return may_lack_directory && make_directory_of(object) ? send(object, request) : reply;
+}
+
+bool HttpStore::make_directory_of(Endpoint object) {
+  const std::string path = UrlParts(object.url).path;
+  const std::size_t parent_size = path.rfind('/', path.size() - 2) + 1;
+  if (parent_size <= 1) return false;
+  const std::size_t end = std::min(object.url.find('?'), object.url.size());
+  object.url.erase(end - (path.size() - parent_size), path.size() - parent_size);
+  HttpReply reply = send(object, {"MKCOL"});
+  if (reply.status == 409 && make_directory_of(object)) reply = send(object, {"MKCOL"});
+  // 405 also means that the directory exists, perhaps because another client has just made it.
+  return reply.succeeded() || reply.status == 405;
+}
+
+bool HttpStore::put(const std::string& name, const Blob& bytes,
+                    const std::optional<Version>& if_version) {
+  const HttpReply reply =
+      upload(object_named(name), bytes,
+             if_version ? std::vector{condition_for(*if_version)} : std::vector<std::string>());
+  if (if_version && reply.status == 501) return put(name, bytes, {});
+  if (if_version && (is_conflict(reply) || (!if_version->empty() && is_absent(reply))))
+    return false;
+  if (!reply.succeeded()) throw_refusal("write", reply);
+  return true;
+}
+
+// A server without conditional writes silently ignores the header, so the only way to find out is
+// to try a write whose condition is false.
+ObjectStore::Conditions HttpStore::conditions() {
+  const Endpoint probe = endpoint_.extended(".gcache-probe");
+  const HttpReply reply = send(probe, {"PUT", {condition_for("\"gcache\"")}});
+  if (reply.succeeded()) send(probe, {"DELETE"});
+  // S3 answers 404 instead of 412 if there is no object to compare with.
+  if (reply.status == 412 || (reply.status == 404 && !endpoint_.region.empty()))
+    return Conditions::enforced;
+  // A 403 tells us nothing, as we may be allowed to write the file but not the probe.
+  return reply.status == 403 ? Conditions::unknown : Conditions::ignored;
+}
+
+const char* HttpStore::advice(long status, std::string_view /*code*/) const {
+  if (status == 400 && has_bazel_layout_)
+    return "; start bazel-remote with --disable_http_ac_validation";
+  if (status == 401 || status == 403)
+    return "; check GCACHE_TOKEN or the password, and what it may do";
+  if (status / 100 == 3) return "; writes follow no redirect, so name its target";
+  if (status == 405 || status == 501) return "; the server has to take PUT";
+  return status == 413 ? "; raise the server's limit on the size of a body" : "";
+}
+
+void HttpStore::throw_refusal(const char* action, const HttpReply& reply) const {
+  // We show only the error code, because S3 repeats the credentials in the rest of the body.
+  const std::string code(identifier_at_start_of(xml_element(reply.text, "Code")).substr(0, 40));
+  const std::string message = std::string("cannot ") + action + " " + endpoint_.shown +
+                              ": the server answers " + std::to_string(reply.status) +
+                              (code.empty() ? "" : " " + code) + advice(reply.status, code);
+  if (is_any_of(reply.status, std::array{429, 502, 503, 504}))
+    throw Busy(message, reply.retry_after);
+  throw Error(message);
+}
+
+// The proxy variables are listed because libcurl itself reads them.
+extern constinit const Backend http_backend{
+    open_as<HttpStore>,
+    "GCACHE_TOKEN AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE http_proxy https_proxy HTTPS_PROXY "
+    "all_proxy ALL_PROXY no_proxy NO_PROXY GCACHE_REMOTE_LAYOUT"};
+
+}  // namespace gcache::remote

@@ -1,0 +1,263 @@
+// The backend for oci://REGISTRY/NAME:TAG. The file is the one layer of an OCI artifact, which is
+// pushed and pulled as the OCI distribution specification says.
+#include <algorithm>
+#include <thread>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "remote/backends/http.hpp"
+#include "remote/credential_sources.hpp"
+#include "remote/docker_credentials.hpp"
+
+namespace gcache::remote {
+namespace {
+
+constexpr const char* manifest_type = "application/vnd.oci.image.manifest.v1+json";
+// This is also the type of the configuration, where tools from before OCI 1.1 look for it.
+constexpr const char* artifact_type = "application/vnd.gcache.jkt.config.v1+json";
+constexpr const char* layer_type = "application/vnd.gcache.jkt.v1";
+// A registry hides an image from a client that does not accept its type.
+constexpr const char* accepted_manifests =
+    "Accept: application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "
+    "application/vnd.docker.distribution.manifest.v2+json, "
+    "application/vnd.docker.distribution.manifest.list.v2+json";
+constexpr std::size_t max_manifest_bytes = 4 * mebibyte;
+constexpr int manifest_attempts = 4;
+constexpr std::chrono::milliseconds manifest_pause{50};
+
+bool consists_of(std::string_view text, std::string_view more) {
+  const std::string allowed = "abcdefghijklmnopqrstuvwxyz0123456789" + std::string(more);
+  return !text.empty() && text.find_first_not_of(allowed) == text.npos && !contains(text, "..");
+}
+
+bool is_digest(std::string_view text) {
+  return text.starts_with("sha256:") && from_hex(text.substr(7)).value_or("").size() == 32;
+}
+
+std::string oci_digest(const Digest& digest) { return "sha256:" + to_hex(view(digest)); }
+
+// Returns the value of NAME="VALUE" in a WWW-Authenticate header.
+std::string parameter_of(const std::string& challenge, const std::string& name) {
+  const std::size_t at = challenge.find(name + "=\"");
+  if (at == std::string::npos) return {};
+  const std::size_t start = at + name.size() + 2;
+  return challenge.substr(start, challenge.find('"', start) - start);
+}
+
+// Returns the digest of the .jkt file in a manifest, or an empty string. `oras push` gives a file
+// a general type, and its name as the title.
+std::string file_in(const std::string& manifest) {
+  const auto field = [&](std::vector<std::string> keys) {
+    keys.insert(keys.begin(), {"layers", "0"});
+    return json_text(manifest, keys).value_or("");
+  };
+  const bool is_ours = field({"mediaType"}) == layer_type ||
+                       field({"annotations", "org.opencontainers.image.title"}).ends_with(".jkt");
+  return is_ours && is_digest(field({"digest"})) ? field({"digest"}) : "";
+}
+
+class OciStore : public HttpStore {
+ public:
+  OciStore(const std::string& url, const StoreOptions& options) : HttpStore(url, options) {
+    const std::string address = url.substr(url.find("//") + 2);
+    registry_ = address.substr(0, address.find('/'));
+    const std::string path = address.substr(std::min(registry_.size() + 1, address.size()));
+    repository_ = path.substr(0, path.find_first_of(":@"));
+    if (path != repository_)
+      reference_ = path.substr((contains(path, "@") ? path.find('@') : repository_.size()) + 1);
+    if (contains(registry_, "@"))
+      throw_usage("an oci:// URL takes no password; use `docker login`, or its configuration file");
+    if (!consists_of(lower_case(registry_), ".-:[]") || !consists_of(repository_, "._-/") ||
+        !(is_digest(reference_) || consists_of(lower_case(reference_), "._-"))) {
+      throw_usage("'" + endpoint_.shown +
+                  "' is not oci://REGISTRY/NAME:TAG, with a NAME in lower case");
+    }
+    if (registry_ == "docker.io" && !contains(repository_, "/")) repository_.insert(0, "library/");
+  }
+
+  std::optional<Version> get(const std::string& name, const Sink& sink,
+                             const std::function<void()>& restart) override {
+    const std::lock_guard guard(calls_);
+    const auto digest = find_file(name);
+    if (!digest) return std::nullopt;
+    Sha256 hash;
+    const HttpReply reply =
+        ask(below("blobs/" + *digest),
+            {.sink = [&](std::string_view piece) { hash.add(piece), sink(piece); },
+             .restart = [&] { hash = {}, restart(); },
+             .progress = options_.on_progress});
+    if (!reply.succeeded()) throw_refusal("read", reply);
+    if (oci_digest(hash.finish()) != *digest)
+      throw Error("cannot read " + endpoint_.shown + ": the bytes do not match their digest");
+    // A registry has no conditional writes, for which a version would serve.
+    return "";
+  }
+
+  bool put(const std::string& name, const Blob& bytes,
+           const std::optional<Version>& /*if_version*/) override {
+    const std::lock_guard guard(calls_);
+    if (is_digest(reference_)) throw_usage("cannot write " + endpoint_.shown + ": name a tag");
+    actions_ = "pull,push";
+    // This refuses a tag that holds an image.
+    find_file(name);
+    const std::string manifest =
+        R"({"schemaVersion":2,"mediaType":")" + std::string(manifest_type) +
+        R"(","artifactType":")" + artifact_type + R"(","config":{)" + push("{}", artifact_type) +
+        R"(},"layers":[{)" + push(bytes, layer_type) +
+        R"(,"annotations":{"org.opencontainers.image.title":"cache.jkt"}}]})";
+    // While another writer pushes the same blob, a registry can report that blob as unknown or its
+    // digest as invalid.
+    for (int attempt = 1;; ++attempt) {
+      const HttpReply reply =
+          ask(below("manifests/" + reference_),
+              {"PUT", {"Content-Type: " + std::string(manifest_type)}, manifest});
+      if (reply.succeeded()) return true;
+      if (reply.status != 400 || attempt == manifest_attempts) throw_refusal("write", reply);
+      std::this_thread::sleep_for(attempt * manifest_pause);
+    }
+  }
+
+  Conditions conditions() override { return Conditions::ignored; }
+
+ private:
+  [[nodiscard]] const char* advice(long status, std::string_view code) const override {
+    return status == 401 || status == 403
+               ? "; run `docker login`, and check the name and what the account may do"
+               : HttpStore::advice(status, code);
+  }
+
+  // As for Docker, a registry on this machine may speak plain HTTP.
+  [[nodiscard]] bool speaks_plain_http() const try {
+    const std::string host = UrlParts("http://" + registry_).host;
+    if (!is_any_of(host, {"localhost", "127.0.0.1", "[::1]"})) return false;
+    const Endpoint start{"http://" + registry_ + "/v2/", endpoint_.shown};
+    return HttpClient({options_.timeout}).send(start, {}).status != 400;
+  } catch (const Error&) {
+    return false;
+  }
+
+  std::string below(const std::string& path) {
+    if (origin_.empty()) {
+      origin_ = (speaks_plain_http() ? "http://" : "https://") +
+                (registry_ == "docker.io" ? "registry-1.docker.io" : registry_);
+    }
+    return origin_ + "/v2/" + repository_ + "/" + path;
+  }
+
+  // Sends a request, and signs in if the registry asks for it. No other host gets the credentials.
+  HttpReply ask(const std::string& url, const HttpRequest& request) {
+    const bool is_registry = url.starts_with(origin_ + "/");
+    const auto attempt = [&] {
+      Endpoint target = is_registry ? endpoint_ : anonymous(url);
+      target.url = url;
+      return send(target, request);
+    };
+    HttpReply reply = attempt();
+    if (reply.status != 401 || !is_registry) return reply;
+    sign_in(reply.challenge);
+    return attempt();
+  }
+
+  [[nodiscard]] Endpoint anonymous(const std::string& url) const {
+    if (!url.starts_with("https://") &&
+        !(url.starts_with("http://") && origin_.starts_with("http:")))
+      throw Error(endpoint_.shown + " refers to a server that does not speak HTTPS");
+    return {url, endpoint_.shown, endpoint_.certificates};
+  }
+
+  void sign_in(const std::string& challenge) {
+    const DockerCredentials saved = docker_credentials(registry_);
+    const bool wants_token = lower_case(challenge).starts_with("bearer");
+    Endpoint signed_in = anonymous(wants_token ? parameter_of(challenge, "realm") : origin_);
+    if (!saved.basic.empty()) signed_in.headers = {"Authorization: Basic " + saved.basic};
+    signed_in.user = saved.user;
+    signed_in.password = saved.password;
+    if (!wants_token) {
+      endpoint_ = signed_in;
+      return;
+    }
+    const std::string query =
+        "service=" + percent_encoded(parameter_of(challenge, "service")) +
+        "&scope=" + percent_encoded("repository:" + repository_ + ":" + actions_);
+    HttpRequest request;
+    if (saved.refresh_token.empty()) {
+      signed_in.url += (contains(signed_in.url, "?") ? "&" : "?") + query;
+    } else {
+      request = {"POST",
+                 {form_header},
+                 query + "&client_id=gcache&grant_type=refresh_token&refresh_token=" +
+                     percent_encoded(saved.refresh_token)};
+    }
+    const std::string answer = text_of(
+                                   request, [&] { return send(signed_in, request); }, "sign in to")
+                                   .value_or("");
+    std::string token = json_text(answer, {"token"}).value_or("");
+    if (token.empty()) token = json_text(answer, {"access_token"}).value_or("");
+    if (token.empty() || printable(token) != token)
+      throw Error("cannot sign in to " + endpoint_.shown + ": its token service gives no token");
+    endpoint_.headers = {"Authorization: Bearer " + token};
+  }
+
+  // Collects the body of the reply to `request`, which `call` sends. Returns std::nullopt for 404.
+  std::optional<std::string> text_of(HttpRequest& request, const std::function<HttpReply()>& call,
+                                     const char* action) const {
+    const auto text = std::make_shared<std::string>();
+    request.restart = [text] { text->clear(); };
+    request.sink = [this, text](std::string_view piece) {
+      if (text->append(piece).size() > max_manifest_bytes)
+        throw Error(endpoint_.shown + " sends a document of over 4 MiB");
+    };
+    const HttpReply reply = call();
+    if (reply.status == 404) return std::nullopt;
+    if (!reply.succeeded()) throw_refusal(action, reply);
+    return *text;
+  }
+
+  // Returns the digest of the file, or std::nullopt if there is no such tag.
+  std::optional<std::string> find_file(const std::string& name) {
+    if (!name.empty()) throw_usage("oci:// holds one .jkt file, and cannot be GCACHE_REMOTE");
+    HttpRequest request{.headers = {accepted_manifests}};
+    const auto manifest = text_of(
+        request, [&] { return ask(below("manifests/" + reference_), request); },
+        actions_ == "pull" ? "read" : "write");
+    if (!manifest) return std::nullopt;
+    if (is_digest(reference_) && oci_digest(sha256(*manifest)) != reference_)
+      throw Error("cannot read " + endpoint_.shown + ": the manifest does not match its digest");
+    if (std::string digest = file_in(*manifest); !digest.empty()) return digest;
+    throw Error(endpoint_.shown + " is an image or another artifact, and holds no .jkt file; " +
+                "use a tag of its own, such as " + reference_.substr(0, 20) + "-gcache");
+  }
+
+  // Uploads a blob, and returns the members of its descriptor.
+  std::string push(const Blob& bytes, const std::string& type) {
+    const std::string digest = oci_digest(digest_of(bytes));
+    HttpReply reply = ask(below("blobs/uploads/"), {"POST"});
+    if (reply.succeeded()) {
+      const std::string place = (reply.location.starts_with('/') ? origin_ : "") + reply.location;
+      reply = ask(place + (contains(place, "?") ? "&" : "?") + "digest=" + percent_encoded(digest),
+                  {.method = "PUT",
+                   .headers = {"Content-Type: application/octet-stream"},
+                   .bytes = bytes,
+                   .progress = options_.on_progress});
+    }
+    if (!reply.succeeded()) throw_refusal("write", reply);
+    return R"("mediaType":")" + type + R"(","digest":")" + digest + R"(","size":)" +
+           std::to_string(bytes.size());
+  }
+
+  std::string registry_;
+  std::string repository_;
+  std::string reference_ = "latest";
+
+  // Guards these two, and the credentials in `endpoint_`.
+  std::mutex calls_;
+  std::string origin_;
+  std::string actions_ = "pull";
+};
+
+}  // namespace
+
+extern constinit const Backend oci_backend{open_as<OciStore>};
+
+}  // namespace gcache::remote

@@ -1,0 +1,71 @@
+#include "remote/credential_sources.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "remote/libraries.hpp"
+
+namespace gcache::remote {
+
+std::string header_value(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    std::string value = get_env(name).value_or("");
+    value.erase(value.find_last_not_of(" \r\n") + 1);
+    if (printable(value) != value)
+      throw_usage(std::string(name) + " holds a line break or another control character");
+    if (!value.empty()) return value;
+  }
+  return {};
+}
+
+const char* certificates_variable() {
+  for (const char* name : {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    if (!header_value({name}).empty()) return name;
+  }
+  return "CURL_CA_BUNDLE";
+}
+
+std::string certificates_path() {
+  const std::string path = header_value({certificates_variable()});
+  return path.empty() ? default_certificates() : absolute_path(path);
+}
+
+std::string settings_text(const std::string& path) {
+  const std::string text = !path.empty() && stamp_of(path) ? read_file(path, mebibyte) : "";
+  return std::string(without_byte_order_mark(text));
+}
+
+std::string settings_path(const char* variable, const char* name) {
+  if (const auto path = get_env_path(variable)) return absolute_path(*path);
+  const auto home = get_env("HOME");
+  return home ? absolute_path(path_in(*home, name)) : "";
+}
+
+Answer ask_program(const std::string& program, const std::vector<std::string>& args,
+                   std::string_view input) {
+  const File question = File::in_memory("a question");
+  question.write_at(0, input);
+  const File answer = File::in_memory("an answer");
+  const File nothing = File::open("/dev/null", O_WRONLY);
+  const bool succeeded = run_program(program, args, {&question, &answer, &nothing}, {});
+  return {succeeded, answer.read_at(0, mebibyte)};
+}
+
+std::optional<std::string> json_text(std::string_view document,
+                                     const std::vector<std::string>& keys) {
+  const nlohmann::json whole = nlohmann::json::parse(document, nullptr, false);
+  if (whole.is_discarded()) return std::nullopt;
+  const nlohmann::json* value = &whole;
+  for (const std::string& key : keys) {
+    const auto index = value->is_array() ? parse_number(key) : std::nullopt;
+    if (index ? *index >= value->size() : !value->contains(key)) return "";
+    value = index ? &value->at(*index) : &value->at(key);
+  }
+  return value->is_string() ? value->get<std::string>() : "";
+}
+
+}  // namespace gcache::remote

@@ -1,0 +1,44 @@
+// Reads the variables, files and programs from which backends get their credentials.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gcache::remote {
+
+// Returns the value of the first of these environment variables that is set, for use in a header,
+// or an empty string if none is. Trailing spaces and line ends are dropped, as a value that was
+// read from a file often has them. Throws a usage error for any other control character.
+std::string header_value(std::initializer_list<const char*> names);
+
+// Returns the variable that names the bundle of certificate authorities, or else the one to set.
+const char* certificates_variable();
+// Returns the path of the bundle of certificate authorities that the environment names, or else
+// default_certificates().
+std::string certificates_path();
+
+// Returns the text of a file of settings without a byte order mark, or an empty string if `path` is
+// empty or there is no such file. Throws Error if it cannot be read, or has over a mebibyte.
+std::string settings_text(const std::string& path);
+
+// Returns the value of the variable, or else the path of `name` in HOME, as an absolute path. It is
+// empty if neither is set.
+std::string settings_path(const char* variable, const char* name);
+
+struct Answer {
+  bool succeeded;
+  std::string printed;
+};
+// Runs a program with `input` as its standard input. What it prints may be secret, so its standard
+// error is dropped. Throws Error if it cannot be started.
+Answer ask_program(const std::string& program, const std::vector<std::string>& args,
+                   std::string_view input = {});
+
+// Returns the string that `keys` lead to through the objects and arrays of a JSON document. It is
+// empty if there is no such string, and std::nullopt if `document` is not JSON.
+std::optional<std::string> json_text(std::string_view document,
+                                     const std::vector<std::string>& keys);
+
+}  // namespace gcache::remote

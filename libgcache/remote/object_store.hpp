@@ -1,0 +1,84 @@
+// The interface that every kind of remote implements. It is used both for whole .jkt files at a URL
+// and for the remote tier.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/blob.hpp"
+#include "gcache/error.hpp"
+
+namespace gcache::remote {
+
+// Thrown if the server is there, but asks to be tried again soon.
+struct Busy : Error {
+  Busy(const std::string& message, std::chrono::seconds wait) : Error(message), retry_after(wait) {}
+  // Zero if the server has not said when.
+  std::chrono::seconds retry_after;
+};
+
+// A set of named objects at a URL. Objects are always read and written whole, as streams.
+//
+// The empty name means the object at the URL itself, which is how a .jkt file is stored. Any other
+// name is hexadecimal and belongs to the remote tier. A backend may lay those objects out below the
+// URL as it likes.
+//
+// Every function throws Error if the store cannot be reached or refuses the request. The message
+// must not contain any secret. Implementations must be thread-safe.
+class ObjectStore {
+ public:
+  // An opaque tag that changes whenever the object does, like an ETag. It is empty if the store
+  // does not provide one.
+  using Version = std::string;
+  // Whether the store enforces the `if_version` argument of `put`.
+  enum class Conditions { enforced, unknown, ignored };
+
+  virtual ~ObjectStore() = default;
+
+  // Streams the object to `sink` and returns its version, or std::nullopt if there is no such
+  // object. Before retrying, it calls `restart`, which must discard what `sink` has received.
+  // Exceptions from either callback propagate.
+  virtual std::optional<Version> get(const std::string& name, const Sink& sink,
+                                     const std::function<void()>& restart) = 0;
+  // Creates or replaces the object atomically. If `if_version` is given, the write happens only if
+  // the object still has that version or, for an empty version, is still absent. Returns false if
+  // that condition does not hold.
+  virtual bool put(const std::string& name, const Blob& bytes,
+                   const std::optional<Version>& if_version) = 0;
+  // Finds out whether the store enforces conditional writes. It may write a test object to do so.
+  // Unless the answer is `enforced`, a merge reads the file back, and warns that concurrent writers
+  // can still lose entries.
+  virtual Conditions conditions() { return Conditions::unknown; }
+};
+
+struct StoreOptions {
+  // How long to wait for a server that makes no progress. The timeout applies to each attempt or,
+  // with `attempts_share_timeout`, to all attempts of a request together.
+  std::chrono::milliseconds timeout;
+  int attempts = 1;
+  bool attempts_share_timeout = false;
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress = {};
+  // A server that asks for a longer pause than this gets no further attempt.
+  std::chrono::milliseconds max_retry_after{};
+};
+
+// The implementation of a URL scheme. schemes.def lists all of them.
+struct Backend {
+  // Creates the store for `url`, which includes the scheme. It should not connect yet. Throws a
+  // usage error for a bad URL or setting.
+  std::unique_ptr<ObjectStore> (*open)(const std::string& url, const StoreOptions& options);
+  // The environment variables that the backend reads, separated by spaces. Compiles share an agent,
+  // and therefore its credentials, only if they agree on all of these.
+  std::string_view variables = {};
+};
+
+// Implements Backend::open for a store whose constructor takes the same arguments.
+template <class Store>
+std::unique_ptr<ObjectStore> open_as(const std::string& url, const StoreOptions& options) {
+  return std::make_unique<Store>(url, options);
+}
+
+}  // namespace gcache::remote

@@ -1,0 +1,114 @@
+#include "session/journal.hpp"
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "cache/compilation.hpp"
+#include "session/host_compilers.hpp"
+#include "session/variables.hpp"
+
+namespace gcache {
+namespace {
+
+constexpr const char* journal_name = "gcache journal";
+// This stands in the id field of a compile that could have been stored but was not.
+constexpr const char* lost_mark = "-";
+// This starts a line whose only other field is the id of a stage.
+constexpr std::string_view stage_mark = "stage";
+
+// This starts a line whose only other field is a warning.
+constexpr std::string_view warning_mark = "warning";
+// This line says that the next one is of a host compiler.
+constexpr std::string_view host_mark = "host";
+
+void add_to(Shortfall& shortfall, std::string_view cause) {
+  if (!cause.empty() && shortfall.compiles++ == 0) shortfall.first_cause = cause;
+}
+
+std::string stage_line(const EntryId& id) {
+  return std::string(stage_mark) + "\t" + to_hex(view(id)) + "\n";
+}
+
+std::string compile_line(const Event& event) {
+  // Only a compile that belongs to the Shortfall has a cause.
+  const std::string cause =
+      event.outcome == Outcome::hit || event.uncached_reason == uncached::failed
+          ? ""
+          : printable(event.source + ": " + event.reason);
+  // A compile counts as lost only if it was cacheable or merely too large. No store could have kept
+  // one that is uncached for any other reason.
+  const bool is_lost =
+      event.uncached_reason.empty() || event.uncached_reason == uncached::too_large;
+  // The mark is a line, and not a fifth field, so that an older `gcache run` still counts the
+  // compile.
+  return (is_host_compiler(event.label.compiler) ? std::string(host_mark) + "\n" : "") +
+         join({name_of(event.outcome), std::to_string(event.milliseconds_saved),
+               event.id  ? to_hex(view(*event.id))
+               : is_lost ? lost_mark
+                         : "",
+               cause + "\n"},
+              "\t");
+}
+
+bool append_to_journal(std::string_view lines) {
+  const auto path = get_env(journal_variable);
+  if (!path) return false;
+  // The path is under /proc/PID. A daemon can outlive its `gcache run`, whose process id may then
+  // be reused, so check that the path still leads to a journal.
+  if (!contains(link_target(*path).value_or(""), journal_name)) return false;
+  const File file = File::try_open(*path, O_WRONLY | O_APPEND);
+  if (file) file.write(lines);
+  return static_cast<bool>(file);
+}
+
+}  // namespace
+
+Journal::Journal() : file_(File::in_memory(journal_name)) {}
+
+std::string Journal::path() const { return file_.path_for_others(); }
+
+RunTotals Journal::totals() const {
+  RunTotals totals;
+  const std::string text = file_.contents();
+  std::string_view previous;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool is_host = std::exchange(previous, line) == host_mark;
+    const std::vector<std::string_view> fields = split(line, '\t');
+    if (fields.size() == 2 && fields[0] == stage_mark) {
+      if (const auto id = from_hex(fields[1]); id && id->size() == sizeof(EntryId))
+        totals.used_stages.insert(Decoder(*id).array<sizeof(EntryId)>());
+    }
+    if (fields.size() == 2 && fields[0] == warning_mark) totals.warnings.emplace(fields[1]);
+    if (fields.size() != 4) continue;
+    ++(fields[0] == name_of(Outcome::hit)    ? totals.hits
+       : fields[0] == name_of(Outcome::miss) ? totals.misses
+                                             : totals.uncached);
+    totals.milliseconds_saved += parse_number(fields[1]).value_or(0);
+    add_to(totals.shortfall, fields[3]);
+    if (!is_host) add_to(totals.shortfall_without_host_compilers, fields[3]);
+    if (fields[2] == lost_mark) {
+      ++totals.unstored;
+    } else if (!fields[2].empty()) {
+      totals.used_ids.emplace(fields[2]);
+    }
+  }
+  return totals;
+}
+
+void Journal::pass_on() const { append_to_journal(file_.contents()); }
+
+void add_to_journal(const Event& event) {
+  std::string lines;
+  for (const EntryId& id : event.stages) lines += stage_line(id);
+  if (!event.label.is_stage()) {
+    lines += compile_line(event);
+  } else if (event.id) {
+    lines += stage_line(*event.id);
+  }
+  append_to_journal(lines);
+}
+
+bool warn_through_journal(const std::string& message) {
+  return append_to_journal(std::string(warning_mark) + "\t" + printable(message) + "\n");
+}
+
+}  // namespace gcache

@@ -1,0 +1,216 @@
+#include "session/launcher.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/process.hpp"
+#include "base/temporary_directory.hpp"
+#include "base/text.hpp"
+#include "compilers/command/observed_command.hpp"
+#include "compilers/registry.hpp"
+#include "observe/cache_links.hpp"
+#include "session/child.hpp"
+#include "session/compiler_kinds.hpp"
+#include "session/environment.hpp"
+#include "session/foreground.hpp"
+#include "session/plans.hpp"
+#include "session/process_cache.hpp"
+#include "session/stopping.hpp"
+#include "session/variables.hpp"
+
+namespace gcache {
+namespace {
+
+using Args = std::vector<std::string>;
+
+Args args_from(char** arg) {
+  Args args;
+  for (; *arg != nullptr; ++arg) args.emplace_back(*arg);
+  return args;
+}
+
+// Finds the real compiler. A link to gcache or to another cache may masquerade as the compiler,
+// either at `name` or on PATH, and has to be skipped.
+std::optional<std::string> find_real(const std::string& name) {
+  const auto is_cache = [](const std::string& path) {
+    return is_same_file(path, "/proc/self/exe") || is_link_to_cache(path.c_str());
+  };
+  if (contains(name, "/") && !is_cache(name)) return name;
+  return find_in_list("PATH", std::string(base_name(name)), [&](const std::string& path) {
+    return access(path.c_str(), X_OK) == 0 && !is_cache(path);
+  });
+}
+
+std::string base_directory() try {
+  std::string directory = get_env_path("GCACHE_BASE_DIR").value_or("");
+  if (directory.empty() || directory.starts_with('/')) return directory;
+  warn_program("GCACHE_BASE_DIR is ignored, as " + directory + " is no absolute path");
+  return {};
+} catch (const Error& error) {
+  warn_program(error);
+  return {};
+}
+
+// Guesses the source file, for `gcache why`: it is the last argument that names an existing file
+// and is not an output.
+std::string subject_of(const std::string& program, const Args& args) {
+  for (auto arg = args.rbegin(); arg != args.rend(); ++arg) {
+    const bool is_output = arg + 1 != args.rend() && is_any_of(*(arg + 1), {"-o", "-MF", "-MT"});
+    if (!is_output && !arg->starts_with('-') && contains(*arg, ".") && stamp_of(*arg)) return *arg;
+  }
+  return std::string(base_name(program));
+}
+
+bool is_portable() {
+  std::vector<std::string> warnings;
+  const bool is_on = is_switched_on("GCACHE_PORTABLE", warnings);
+  for (const std::string& warning : warnings) warn_program(warning);
+  return is_on;
+}
+
+std::optional<int> serve(const std::string& program, const Args& args,
+                         const std::string& output_alias = {});
+
+// nvcc warns about its options once, and the command that links is going to do that, unless a
+// compile fails.
+void drop_drivers_warnings(std::vector<Output>& streams) {
+  for (Output& stream : streams) {
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(stream.bytes.text(), '\n')) {
+      if (!line.starts_with("nvcc warning")) lines.emplace_back(line);
+    }
+    stream.bytes = join(lines, "\n");
+  }
+}
+
+// Returns the status of the real compiler, as waitpid gives it.
+int run_real(const std::string& program, Args args) {
+  args.insert(args.begin(), program);
+  return run_child(args, {{real_compiler_variable, "1"}},
+                   [](const std::string& text) { warn_program(text); });
+}
+
+bool would_link(const Command& command, const Command::Link& link) {
+  Args args = command.args;
+  args.insert(args.begin(), link.dry_run_flag);
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  const File printed = File::in_memory("a dry run's output");
+  run_program(command.program, args, {&nothing, &printed, &printed},
+              {{real_compiler_variable, "1"}});
+  const std::string steps = printed.contents();
+  return std::ranges::any_of(link.link_marks,
+                             [&](const std::string& mark) { return contains(steps, mark); });
+}
+
+// Compiles each source of a command that also links, and then links the objects.
+int compile_and_link(const Command& command, Command::Link link) {
+  if (!would_link(command, link))
+    throw Uncacheable(uncached::unsupported, "it neither links nor has a known option such as -c");
+  const TemporaryDirectory objects;
+  for (const std::size_t position : link.sources) {
+    std::string& source = link.args.at(position);
+    const std::string number = std::to_string(position);
+    const std::string object = objects.path() + "/" + number + "_" + stem_of(source) + ".o";
+    Args args = link.compile_args;
+    args.insert(args.end(), {"-c", source, "-o", object});
+    const auto repeats = std::ranges::count(link.args, source);
+    const std::string alias =
+        (command.output.empty() ? "a.out" : command.output) + "#" + std::to_string(repeats);
+    const std::optional<int> served = serve(command.program, args, alias);
+    if (stop_signal() != 0) return stop_signal();
+    if (const int status = served ? *served : run_real(command.program, args); status != 0)
+      return status;
+    source = object;
+  }
+  return run_real(command.program, link.args);
+}
+
+// Runs ptxas on a copy of its input with the program's plan applied. Returns false if the plan
+// changes nothing, or if that has failed.
+bool assemble_with_plan(const Command& ptxas) {
+  const auto changed =
+      ptxas.kind == Command::Kind::filter ? input_with_plan(ptxas.source) : std::nullopt;
+  if (!changed) return false;
+  const TemporaryDirectory scratch;
+  const std::string copy = path_in(scratch.path(), base_name(ptxas.source));
+  File::open(copy, O_WRONLY | O_CREAT).write(*changed);
+  Args args = ptxas.args;
+  std::ranges::replace(args, ptxas.source, copy);
+  return serve(ptxas.program, args) == 0;
+}
+
+// Runs the command through the cache. Returns a status as waitpid gives it, or std::nullopt if the
+// caller still has to run the real compiler. `output_alias` is set for a compile that is part of a
+// command that links.
+std::optional<int> serve(const std::string& program, const Args& args,
+                         const std::string& output_alias) try {
+  const Compiler* compiler = compiler_of_program(program);
+  if (compiler == nullptr) {
+    throw Uncacheable(uncached::unsupported,
+                      std::string(base_name(program)) + " is not " + compiler_names("or", true));
+  }
+  std::optional<Command> command = compiler->read_command(
+      {program, args, base_directory, is_portable(), isatty(STDERR_FILENO) != 0});
+  if (!command) return std::nullopt;
+  if (const auto& link = command->link)
+    return is_cache_on() ? std::optional(compile_and_link(*command, *link)) : std::nullopt;
+  if (assemble_with_plan(*command)) return 0;
+  command->output_alias = output_alias;
+  add_plan(*command);
+  const bool has_plan = !command->plan_digest.empty();
+  ObservedCommand compilation(std::move(*command), foreground_launcher());
+  const auto outputs = outputs_through_cache(compilation);
+  if (!compilation.status() && !outputs) return std::nullopt;
+  std::vector<Output> streams =
+      compilation.status() ? compilation.streams() : compilation.write_files(*outputs);
+  if (!output_alias.empty() && compilation.status().value_or(0) == 0)
+    drop_drivers_warnings(streams);
+  if (has_plan) drop_repeated_warnings(streams.back());
+  // If this throws, the compiler runs again and reports the trouble itself.
+  print_streams(streams);
+  return compilation.status().value_or(0);
+} catch (const Uncacheable& cause) {
+  record_uncached({std::string(base_name(program)), "", ""}, subject_of(program, args), cause);
+  return std::nullopt;
+} catch (const std::exception&) {
+  return std::nullopt;  // a file that the compiler cannot use either, or a lack of resources
+}
+
+// Only a wrapper knows which compiler it starts, and with which arguments. So it always runs, and
+// the preloaded library hands that compiler to the launcher.
+void prepare_for_wrapper() try {
+  if (!is_cache_on()) return;
+  for (const auto& [name, value] : preloading_variables()) setenv(name.c_str(), value.c_str(), 1);
+} catch (const Error& error) {
+  warn_program(error);
+}
+
+}  // namespace
+
+int launch(char** args) {
+  // In `gcache ccache nvcc`, the other cache would hide the compile from this one.
+  while (is_other_cache(args[0]) && args[1] != nullptr && names_compiler(args[1])) ++args;
+  const auto program = find_real(args[0]);
+  if (!program) throw Error(std::string("cannot run ") + args[0] + ": it is not on PATH");
+  // Inside a compile that is already being observed, this command is just one of its steps, and is
+  // not cached separately.
+  if (access(program->c_str(), X_OK) == 0 && !get_env(observe_variable)) {
+    if (is_wrapper(*program)) {
+      prepare_for_wrapper();
+    } else if (const auto status = serve(*program, args_from(args + 1))) {
+      return exit_like_child(*status);
+    }
+    if (stop_signal() != 0) return die_by_signal(stop_signal());
+    restore_signals();
+  }
+  if (compiler_of_program(*program) != nullptr) setenv(real_compiler_variable, "1", 1);
+  // A compiler locates its installation from argv[0], which must not lead it to a link to gcache.
+  if (find_on_path(args[0]) != program) args[0] = const_cast<char*>(program->c_str());
+  execvp(program->c_str(), args);
+  throw_errno("run", *program);
+}
+
+}  // namespace gcache

@@ -1,0 +1,65 @@
+#include "session/step.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/environment.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "compilers/command/outputs.hpp"
+#include "compilers/command/stage.hpp"
+#include "compilers/nvcc_steps.hpp"
+#include "observe/cache_links.hpp"
+#include "observe/programs.hpp"
+#include "session/child.hpp"
+#include "session/foreground.hpp"
+#include "session/plans.hpp"
+#include "session/process_cache.hpp"
+
+namespace gcache {
+namespace {
+
+// With --threads, nvcc sends a step's messages to a file of its own.
+bool writes_to_captured_stream() {
+  struct stat status = {};
+  return fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0;
+}
+
+// Finds the program as the shell and the hooks would have, and logs the search in their place.
+void find_program(Invocation& step, const TreeLog& outer) {
+  const bool is_link = contains(step.program, "/") && is_link_to_cache(step.program.c_str());
+  if (contains(step.program, "/") && !is_link) return;
+  const std::string name(base_name(step.program));
+  const auto found = find_in_list("PATH", name, is_real_program);
+  if (!found) throw Error("cannot run " + name + ": it is not on PATH");
+  step.program = *found;
+  outer.append(announcement_of(Command(step)) +
+               encode_record(Access::search, search_fact(name, "PATH")));
+}
+
+}  // namespace
+
+bool is_step(const char* first_argument) {
+  return std::string_view(first_argument) == stage_option && get_env(stage_variable);
+}
+
+int launch_step(char** args) {
+  silence_warnings();
+  const TreeLog outer(get_env(observe_variable).value_or(""));
+  const TreeSettings settings = outer.settings();
+  const PathMap paths(settings);
+  // This process has no hooks to translate for it.
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "TMPDIR", "PWD"}) {
+    if (const auto value = get_env(name)) setenv(name, paths.real_text(*value).c_str(), 1);
+  }
+  Invocation step{paths.to_real(*args), {}, [] { return std::string(); }};
+  while (*++args != nullptr) step.args.emplace_back(*args);
+  step.is_terminal = settings.is_terminal && writes_to_captured_stream();
+  find_program(step, outer);
+  const Ending ending = serve_nvcc_step(step, get_env(stage_variable).value_or(""), outer,
+                                        foreground_launcher(), plan_of_build());
+  print_streams(ending.streams);
+  return exit_like_child(ending.status);
+}
+
+}  // namespace gcache

@@ -1,0 +1,135 @@
+"""Changes that `stat` does not show. Each test first waits until the memo would trust its files."""
+
+import contextlib
+import mmap
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import launching
+from harness import SANITIZED, kernel, wait_until
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="it mostly waits")
+
+HEADER = b"#define VALUE 1"
+
+
+def settle():
+    time.sleep(2.1)
+
+
+@contextlib.contextmanager
+def mounted(folder, *command):
+    folder.mkdir()
+    if not shutil.which(command[0]) or subprocess.run([*command, folder]).returncode != 0:
+        pytest.skip(f"needs {command[0]} and the right to mount")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextlib.contextmanager
+def overlay_on(parent):
+    with tempfile.TemporaryDirectory(dir=parent) as name:
+        layers = [
+            f"{layer}dir={tempfile.mkdtemp(dir=name)}" for layer in ("lower", "upper", "work")
+        ]
+        with mounted(
+            Path(name, "all"), "mount", "-toverlay", "-o", ",".join(layers), "none"
+        ) as top:
+            yield top
+
+
+@pytest.fixture
+def folder(request, here):
+    with {
+        "disk": lambda: contextlib.nullcontext(here.home),
+        "tmpfs": lambda: tempfile.TemporaryDirectory(dir="/dev/shm"),
+        "overlay": lambda: overlay_on(here.home),
+        "overlay on tmpfs": lambda: overlay_on("/dev/shm"),
+    }[request.param]() as made:
+        yield Path(made)
+
+
+def compile_with(machine, folder):
+    machine.write("k.cu", kernel("VALUE", "#include <value.h>"))
+    return machine.compile("k.cu", f"-I{folder}")
+
+
+@contextlib.contextmanager
+def mapped(path):
+    with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        yield memory
+
+
+@pytest.mark.parametrize("folder", ["disk", "tmpfs", "overlay", "overlay on tmpfs"], indirect=True)
+def test_writes_through_a_mapping(here, folder):
+    (folder / "value.h").write_bytes(HEADER)
+    with mapped(folder / "value.h") as memory:
+        memory[-1:] = b"2"
+        settle()
+        assert [compile_with(here, folder) for _ in range(2)] == ["miss", "hit"]
+        memory[-1:] = b"3"
+        assert compile_with(here, folder) == "miss"
+    settle()
+    assert compile_with(here, folder) == "hit"
+    # On tmpfs, a page that was read first is then written without a fault.
+    with mapped(folder / "value.h") as memory:
+        memory[-1] += 1
+    assert compile_with(here, folder) == "miss"
+
+
+def test_a_write_through_a_mapping_during_the_compile(here):
+    launching.set_up(here)
+    pause = 'g++ "$@"; case "$*" in *h.cpp*) kill -STOP $$;; esac'
+    launching.script(here, "cxx", pause)
+    with mapped(here.work / "value.h") as memory:
+        memory[-1:] = b"3"
+        settle()
+        process = here.start("nvcc", "-c", "h.cpp", "-ccbin", "./cxx", start_new_session=True)
+        stopped = ["pgrep", "--session", str(process.pid), "--runstates", "T"]
+        wait_until(lambda: subprocess.run(stopped, capture_output=True).returncode == 0)
+        memory[-1:] = b"4"
+        os.killpg(process.pid, signal.SIGCONT)
+        here.finish(process)
+    assert "changed during the compile: value.h" in here.why()
+
+
+def test_a_file_system_that_caches_attributes(here):
+    def outcome():
+        ours, plain = here.home / "ours.o", here.home / "plain.o"
+        found = launching.outcome(here, "-c", "h.cpp", "-o", ours)
+        here.finish(here.spawn(["nvcc", "-c", "h.cpp", "-o", plain]))
+        assert ours.read_bytes() == plain.read_bytes()
+        return found
+
+    launching.set_up(here)
+    real = here.work
+    with mounted(here.root / "mount", "bindfs", "-o", "attr_timeout=60", real) as here.work:
+        settle()
+        assert [outcome(), outcome()] == ["miss", "hit"]
+        for value, expected in [(3, "miss"), (4, "miss"), (3, "hit")]:
+            (real / "value.h").write_text(f"#define VALUE {value}")
+            assert outcome() == expected
+
+
+@pytest.mark.parametrize("folder", ["disk", "overlay"], indirect=True)
+def test_a_local_file_still_costs_only_a_stat(here, folder):
+    kind = subprocess.check_output(["stat", "-fc", "%T", here.home], text=True).strip()
+    if kind not in ("ext2/ext3", "xfs", "btrfs"):
+        pytest.skip(f"the tests' folder is on {kind}")
+    (folder / "value.h").write_bytes(HEADER)
+    settle()
+    compile_with(here, folder)
+    words = ["compile", "k.cu", "--arch=sm_90", f"-I{folder}"]
+    here.run(*words)
+    calls = here.finish(here.spawn(["strace", "-e", "trace=file", *here.program, *words])).stderr
+    (call,) = (line for line in calls.splitlines() if "value.h" in line)
+    assert "stat" in call

@@ -1,0 +1,63 @@
+"""`gcache why --summary`."""
+
+from harness import kernel
+
+
+def summary(machine, *words):
+    report = machine.json("why", "--summary", *words)
+    return {(cause["outcome"], cause["reason"]): cause["compiles"] for cause in report["causes"]}
+
+
+def test_a_build_is_grouped_by_cause(here):
+    def build():
+        here.run("compile", "--arch=sm_90", "-I.", "-o", "out/", *(f"{n}.cu" for n in "abcdef"))
+
+    here.write("v.h", "#define V 1")
+    for name in "abcdef":
+        here.write(f"{name}.cu", kernel("V", '#include "v.h"') if name in "ab" else kernel())
+    build()
+    assert summary(here) == {("miss", "no entry for the source yet"): 6}
+
+    here.run("status", "--zero")
+    assert here.run("why", "--summary").stdout == b"0 compiles, 0 hits\n"
+    here.write("v.h", "#define V 2")
+    here.write("c.cu", kernel("2"))
+    here.write("d.cu", kernel("3"))
+    here.write("e.cu", kernel("__TIME__[0]"))
+    build()
+    header = next(line["reason"] for line in here.json("why")[::-1] if line["source"] == "a.cu")
+    assert header.endswith("v.h changed")
+    assert summary(here) == {
+        ("miss", header): 2,
+        ("miss", "the source changed"): 2,
+        ("uncached", "it depends on the clock: the source has __TIME__"): 1,
+    }
+    assert sum(summary(here, "-n", "12").values()) == 11
+    assert len(here.json("why", "-n", "100")) == 12
+
+
+def test_the_most_expensive_cause_is_first_and_old_lines_count(here):
+    here.run("status", "--zero")
+    with (here.store / "v1/history").open("a") as history:
+        history.write("\n1\tmiss\tnvcc\told.cu\tsm_90\t\tcheap.h changed")
+        history.write("\n1\tmiss\tnvcc\thalf")
+        for source, header, time in [("a", "cheap", 10), ("b", "dear", 1000), ("c", "dear", 2000)]:
+            history.write(f"\n2\tmiss\tnvcc\t{source}.cu\t\t\t{header}.h changed\t{time}\tname")
+        history.write("\n3\thit\tnvcc\td.cu\t\t\tcomment.h changed\t300\td.cu")
+    report = here.json("why", "--summary")
+    assert (report["compiles"], report["hits"], report["complete"]) == (5, 1, True)
+    assert [
+        (cause["reason"], cause["compiles"], cause["seconds_spent"], cause["example"])
+        for cause in report["causes"]
+    ] == [("dear.h changed", 2, 3, "c.cu"), ("cheap.h changed", 2, 0.01, "a.cu")]
+    lines = here.run("why", "--summary").stdout.decode().splitlines()
+    assert lines[0].startswith("5 compiles, 1 hit; the others took 3")
+    assert lines[2].split()[2:] == ["2", "miss", "c.cu", "dear.h", "changed"]
+
+
+def test_it_says_when_the_history_has_lost_the_start(here):
+    here.fill("a.cu")
+    (here.store / "v1/history").unlink()
+    here.fill("b.cu")
+    assert "only the latest 1 compile" in here.run("why", "--summary").stderr
+    assert not here.json("why", "--summary")["complete"]

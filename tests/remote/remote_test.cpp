@@ -1,0 +1,231 @@
+// The users of an object store, with one that fails on demand; and the backends' common parts.
+#include <doctest/doctest.h>
+
+#include "remote/aws_signature.hpp"
+#include "remote/remote_file.hpp"
+#include "remote/remote_tier.hpp"
+#include "remote/schemes.hpp"
+#include "remote/url.hpp"
+#include "remote/xml.hpp"
+#include "support/samples.hpp"
+
+namespace gcache::test {
+namespace {
+
+using remote::ObjectStore;
+
+struct Server {
+  std::map<std::string, std::string> objects;
+  ObjectStore::Conditions conditions = ObjectStore::Conditions::enforced;
+  bool drops_first_attempt = false;
+  int calls = 0;
+  // Each runs once, before the next call of its kind.
+  std::function<void()> before_get;
+  std::function<void()> before_put;
+};
+
+// An object's bytes serve as its version.
+class FaultyStore : public ObjectStore {
+ public:
+  explicit FaultyStore(Server& server) : server_(server) {}
+
+  std::optional<Version> get(const std::string& name, const Sink& sink,
+                             const std::function<void()>& restart) override {
+    begin(server_.before_get);
+    if (!server_.objects.contains(name)) return std::nullopt;
+    if (server_.drops_first_attempt) {
+      sink(server_.objects[name] + " and more");
+      restart();
+    }
+    sink(server_.objects[name]);
+    return server_.objects[name];
+  }
+  bool put(const std::string& name, const Blob& bytes,
+           const std::optional<Version>& if_version) override {
+    begin(server_.before_put);
+    if (if_version && *if_version != (server_.objects.contains(name) ? server_.objects[name] : ""))
+      return false;
+    server_.objects[name] = bytes.text();
+    return true;
+  }
+  Conditions conditions() override { return server_.conditions; }
+
+ private:
+  void begin(std::function<void()>& fault) {
+    ++server_.calls;
+    if (const auto once = std::exchange(fault, nullptr)) once();
+  }
+
+  Server& server_;
+};
+
+File file_with(const std::string& text) {
+  File file = File::temporary();
+  file.write(text);
+  return file;
+}
+
+struct TierFixture {
+  // Each is like another process on the machine that has `counters`.
+  remote::RemoteTier tier() {
+    Settings settings;
+    settings.remote = "http://server/cache";
+    settings.remote_timeout = std::chrono::minutes(1);
+    return {settings, counters, trust, std::make_unique<FaultyStore>(server)};
+  }
+  bool upload(const Entry& entry) {
+    remote::RemoteTier own = tier();
+    const auto connection = own.connect();
+    connection->find(entry.request.key());
+    return connection->upload(entry);
+  }
+  std::vector<Entry> download() {
+    remote::RemoteTier own = tier();
+    const auto connection = own.connect();
+    std::vector<Entry> entries;
+    for (const EntryId& id : connection->find(first.request.key()))
+      entries.push_back(connection->open(id).value().read_all());
+    return entries;
+  }
+  // Entries of one request.
+  Entry variant(std::uint64_t number) {
+    Entry entry = sample_entry(number, random);
+    entry.attachments.clear();
+    return entry;
+  }
+
+  Directory directory;
+  CounterFile counters{directory.path()};
+  Trust trust{"", ""};
+  Server server;
+  Random random{7};
+  Entry first = variant(0);
+  Entry second = variant(1);
+};
+
+}  // namespace
+
+TEST_CASE("a remote file is replaced only while it is as it was read") {
+  Server server;
+  remote::RemoteFile file(std::make_unique<FaultyStore>(server), "a.jkt");
+  const auto any_start = [](std::string_view) {};
+  CHECK_THROWS_AS(file.download(File::temporary(), any_start), remote::Absent);
+  CHECK(file.guard_against_other_writers());
+  server.objects[""] = "theirs";
+  CHECK_FALSE(file.upload(file_with("ours")));
+
+  server.drops_first_attempt = true;
+  const File copy = File::temporary();
+  file.download(copy, any_start);
+  CHECK(copy.contents() == "theirs");
+  CHECK(file.guard_against_other_writers());
+  CHECK(file.upload(file_with("both")));
+  CHECK(server.objects[""] == "both");
+}
+
+TEST_CASE("a server without conditional writes is written to, and reported") {
+  Server server;
+  server.objects[""] = "old";
+  server.conditions = ObjectStore::Conditions::ignored;
+  remote::RemoteFile file(std::make_unique<FaultyStore>(server), "a.jkt");
+  file.download(File::temporary(), [](std::string_view) {});
+  CHECK_FALSE(file.guard_against_other_writers());
+  server.objects[""] = "theirs";
+  CHECK(file.upload(file_with("ours")));
+}
+
+TEST_CASE_FIXTURE(TierFixture, "two uploads that race keep both entries") {
+  server.before_put = [&] { CHECK(upload(first)); };
+  CHECK(upload(second));
+  server.drops_first_attempt = true;
+  CHECK((download() == std::vector{second, first}));
+}
+
+TEST_CASE_FIXTURE(TierFixture, "a remote that fails is paused for every process") {
+  server.before_get = [] { throw Error("refused"); };
+  CHECK_THROWS_WITH_AS(
+      download(), "the remote http://server/cache: refused; the remote is left out for 10 minutes",
+      Error);
+  CHECK(tier().is_paused());
+  CHECK(tier().connect() == nullptr);
+  CHECK(server.calls == 1);
+}
+
+TEST_CASE_FIXTURE(TierFixture, "the pause for a busy remote doubles while it stays busy") {
+  for (const std::string pause : {"2 seconds", "4 seconds", "8 seconds"}) {
+    server.before_get = [] { throw remote::Busy("busy", {}); };
+    CHECK_THROWS_WITH_AS(
+        download(),
+        ("the remote http://server/cache: busy; the remote is left out for " + pause).c_str(),
+        Error);
+    counters.update([](CounterValues& values) { values["remote down until"] -= 10; });
+  }
+}
+
+TEST_CASE_FIXTURE(TierFixture, "a remote that refuses an upload still serves hits") {
+  CHECK(upload(first));
+  server.before_put = [] { throw Error("forbidden"); };
+  CHECK_THROWS_AS(upload(second), Error);
+  CHECK_FALSE(upload(second));
+  CHECK((download() == std::vector{first}));
+}
+
+TEST_CASE_FIXTURE(TierFixture, "an object that is cut short is refused, and then replaced") {
+  CHECK(upload(first));
+  std::string& object = server.objects.begin()->second;
+  const std::string whole = object;
+  for (std::size_t size = 1; size < whole.size(); size += 13) {
+    object = whole.substr(0, size);
+    CHECK_THROWS_AS(download(), Error);
+  }
+  CHECK(upload(first));
+  CHECK((download() == std::vector{first}));
+}
+
+TEST_CASE("a directory obeys the contract of an object store") {
+  const Directory directory;
+  const auto store = remote::open_store(directory.path(), {std::chrono::seconds(5)});
+  std::string bytes;
+  const auto get = [&](ObjectStore& from) {
+    bytes.clear();
+    return from.get(
+        "ab12", [&](std::string_view piece) { bytes += piece; }, [] {});
+  };
+  CHECK_FALSE(get(*store));
+  CHECK(store->put("ab12", "one", ""));
+  CHECK_FALSE(store->put("ab12", "two", ""));
+  const auto version = get(*store);
+  CHECK(store->put("ab12", "three", version));
+  CHECK_FALSE(store->put("ab12", "four", version));
+  CHECK(get(*store));
+  CHECK(bytes == "three");
+
+  const auto unmounted = remote::open_store(directory / "absent", {std::chrono::seconds(5)});
+  CHECK_THROWS_AS(get(*unmounted), Error);
+  CHECK_THROWS_AS(unmounted->put("ab12", "one", {}), Error);
+}
+
+TEST_CASE("an address is never shown with its secrets") {
+  CHECK(remote::without_secrets("https://me:pw@host/a.jkt?token=1") == "https://host/a.jkt");
+  CHECK(remote::without_secrets("https://me:p/w@host/a.jkt") == "https://host/a.jkt");
+  CHECK(remote::shown_remote("htps://me:pw@host") == "(invalid)");
+  CHECK_THROWS_AS(remote::open_store("htps://me:pw@host", {std::chrono::seconds(5)}), Error);
+}
+
+// The expected value is botocore's for the same request.
+TEST_CASE("a request whose query has a plus sign is signed as Amazon's tools sign it") {
+  const auto headers = remote::s3_signature(
+      "PUT", "https://b.example:443/a%20b%2B%3D?partNumber=1&uploadId=x%2By%2F", "eu-west-1",
+      {"KEY", std::string(70, 's'), "token"}, sha256("body"), 1'700'000'000);
+  CHECK(headers.at(0).ends_with(
+      "Signature=1d3e90ac738c5f8a3030c811352718a9aa00510e3058c23d265337da1677cc7e"));
+}
+
+TEST_CASE("S3's replies are read as XML" * doctest::skip(!remote::can_read_xml)) {
+  CHECK(remote::xml_element("\n <?xml version='1.0'?><R><Id a='b'>x&amp;y</Id></R>", "Id") ==
+        "x&y");
+  CHECK(remote::xml_element("<R><!-- <Code>no</Code> --><Code>yes</Code><Mess", "Code") == "yes");
+  CHECK(remote::xml_element("Bad gateway", "Code").empty());
+}
+
+}  // namespace gcache::test
