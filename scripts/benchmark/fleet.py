@@ -1,4 +1,4 @@
-"""The remote tier beside ccache's, on one nginx; and retargeting."""
+"""The remote tier beside ccache's, on one nginx and one Redis; and retargeting."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import corpus
-from launcher import SOURCES, empty_store, nvcc, remove_object
+from launcher import SOURCES, empty_store, nvcc, plain_object, remove_object
 from measure import Command, Word, expect_hits, gcache, medians, ms, row
 
 import servers
@@ -40,8 +40,9 @@ def traffic(web: servers.Web, what: str, command: Command) -> None:
 
 
 def remote_hits(web: servers.Web, name: str) -> None:
-    ours = Command(gcache(*nvcc(name)), before=empty_ours)
-    theirs = Command(["ccache", *nvcc(name)], before=empty_ccache)
+    is_right = plain_object(name)
+    ours = Command(gcache(*nvcc(name)), before=empty_ours, after=is_right)
+    theirs = Command(["ccache", *nvcc(name)], before=empty_ccache, after=is_right)
     traffic(web, f"{name}: a miss", ours)
     traffic(web, f"{name}: a remote hit", ours)
     theirs.seconds()
@@ -54,8 +55,24 @@ def remote_hits(web: servers.Web, name: str) -> None:
     row(f"{name}: remote hit against ccache's", ms(own), ms(other), own / other, at_most=1)
     without: list[Word] = ["env", "-u", "GCACHE_REMOTE", *gcache(*nvcc(name))]
     commands = (["env", *gcache(*nvcc(name))], without)
-    local, plain = medians(ROUNDS, *(Command(words, before=remove_object) for words in commands))
+    local, plain = medians(
+        ROUNDS, *(Command(words, "store", remove_object, is_right) for words in commands)
+    )
     row(f"{name}: local hit against one with no remote set", ms(local), ms(plain), local / plain)
+
+
+def redis_hits(name: str) -> None:
+    is_right = plain_object(name)
+    ours = Command(gcache(*nvcc(name)), before=empty_ours, after=is_right)
+    theirs = Command(["ccache", *nvcc(name)], before=empty_ccache, after=is_right)
+    for command in (ours, theirs, Command(gcache("status", "--zero")), Command(["ccache", "-z"])):
+        command.seconds()
+    own, other = medians(ROUNDS, ours, theirs)
+    expect_hits("store", ROUNDS + 1)
+    statistics = subprocess.check_output(["ccache", "--print-stats"], text=True)
+    if int(dict(map(str.split, statistics.splitlines()))["remote_storage_hit"]) < ROUNDS:
+        raise SystemExit("ccache's hits were not the remote's")
+    row(f"{name}: hit from Redis against ccache's", ms(own), ms(other), own / other, at_most=1)
 
 
 def remote() -> None:
@@ -68,6 +85,11 @@ def remote() -> None:
         os.environ["CCACHE_DIR"] = os.path.abspath("theirs")
         for name in SOURCES:
             remote_hits(web, name)
+    with servers.redis(Path("redis").absolute()) as (port, _):
+        os.environ["GCACHE_REMOTE"] = f"redis://127.0.0.1:{port}"
+        os.environ["CCACHE_REMOTE_STORAGE"] = os.environ["GCACHE_REMOTE"]
+        for name in SOURCES:
+            redis_hits(name)
     del os.environ["GCACHE_REMOTE"], os.environ["CCACHE_REMOTE_STORAGE"]
 
 

@@ -1,14 +1,14 @@
 """The nvcc launcher, beside plain nvcc and ccache."""
 
-import csv
 import json
 import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import Command, Word, expect_hits, gcache, medians, ms, row
+from measure import Command, Word, expect_hits, gcache, gives, medians, ms, row
 
 SOURCES = {
     "saxpy": """
@@ -47,6 +47,12 @@ def remove_object() -> None:
     Path("k.o").unlink(missing_ok=True)
 
 
+def plain_object(name: str) -> Callable[[], None]:
+    """Returns a check that k.o is what plain nvcc makes."""
+    subprocess.run([*nvcc(name)[:-1], f"{name}.plain.o"], check=True)
+    return gives("k.o", f"{name}.plain.o")
+
+
 def empty_store() -> None:
     Command(gcache("flush")).seconds()
 
@@ -67,7 +73,10 @@ def hits(name: str) -> None:
     for words in commands:
         Command(words).seconds()
     Command(gcache("status", "--zero")).seconds()
-    ours, theirs, floor = medians(200, *(Command(w, before=remove_object) for w in commands))
+    is_right = plain_object(name)
+    ours, theirs, floor = medians(
+        200, *(Command(w, "store", remove_object, is_right) for w in commands)
+    )
     expect_hits("store", 201)
     what = f"{name}, {headers:,} headers: hit"
     row(f"{what}, times faster than ccache's", ms(ours), ms(theirs), theirs / ours, at_least=2)
@@ -76,9 +85,8 @@ def hits(name: str) -> None:
 
 def miss(name: str, rounds: int) -> float:
     """Returns the time of plain nvcc."""
-    ours, plain = medians(
-        rounds, Command(gcache(*nvcc(name)), before=empty_store), Command(nvcc(name))
-    )
+    launched = Command(gcache(*nvcc(name)), before=empty_store, after=plain_object(name))
+    ours, plain = medians(rounds, launched, Command(nvcc(name)))
     row(f"{name}: miss against plain nvcc", ms(ours), ms(plain), ours / plain, at_most=1.05)
     return plain
 
@@ -92,17 +100,20 @@ def misses() -> None:
         shutil.rmtree("new", ignore_errors=True)
         Command(gcache("load", "ci.jkt"), "new").seconds()
 
-    (first,) = medians(9, Command(gcache(*nvcc("saxpy")), "new", new_machine))
+    (first,) = medians(
+        9, Command(gcache(*nvcc("saxpy")), "new", new_machine, plain_object("saxpy"))
+    )
     expect_hits("new", 1)
     what = "saxpy: first hit after load, times faster than nvcc"
     row(what, ms(first), ms(plain), plain / first, at_least=8)
 
 
 def sizes() -> None:
-    def bytes_in(folder: str) -> int:
+    def bytes_in(folder: str, without: str | None = None) -> int:
         files = [path for path in Path(folder).rglob("*") if path.is_file()]
         # ccache's tmp holds its memo of digests, a file of 6 MB. Both memos are left out.
-        return sum(f.stat().st_size for f in files if f.parent.name not in ("tmp", "memo"))
+        kept = [path for path in files if path.parent.name not in ("tmp", "memo")]
+        return sum(path.stat().st_size for path in kept if path.suffix != without)
 
     os.environ["CCACHE_DIR"] = os.path.abspath("their-build")
     names = [f"part{number}" for number in range(50)]
@@ -113,38 +124,11 @@ def sizes() -> None:
     for name in names:
         Command(gcache(*nvcc(name, "-MD")), "our-build").seconds()
         Command(["ccache", *nvcc(name, "-MD")]).seconds()
-    ours, theirs = bytes_in("our-build"), bytes_in("their-build")
-    row("store of 50 files against ccache's", f"{ours:,} B", f"{theirs:,} B", ours / theirs, 1.25)
-
-
-def stages(name: str) -> None:
-    """How much there is to gain from cicc and ptxas, and when their input stays as it was."""
-
-    def inputs(*flags: str) -> dict[str, bytes]:
-        shutil.rmtree("kept", ignore_errors=True)
-        os.mkdir("kept")
-        arch = "-gencode=arch=compute_90,code=sm_90"
-        subprocess.run(
-            ["nvcc", "-c", f"{name}.cu", arch, "--keep", "--keep-dir=kept", *flags], check=True
-        )
-        endings = {"cicc": "cpp1.ii", "ptxas": "ptx"}
-        return {
-            tool: next(p for p in Path("kept").glob(f"*.{end}") if "_80" not in p.name).read_bytes()
-            for tool, end in endings.items()
-        }
-
-    first = inputs(f"--time={name}.csv")
-    with open(f"{name}.csv") as table:
-        steps = [(line[1].strip(), float(line[-2])) for line in list(csv.reader(table))[1:]]
-    later = {"an added architecture": inputs("-gencode=arch=compute_80,code=sm_80")}
-    Path(f"{name}.cu").write_text(SOURCES[name] + "int on_the_host;\n")
-    later["a host edit"] = inputs()
-    total = sum(spent for _, spent in steps) / 1000
-    for tool, given in first.items():
-        own = sum(spent for step, spent in steps if step == tool) / 1000
-        same = " and ".join(change for change in later if later[change][tool] == given)
-        what = f"{name}: share of {tool}, whose input outlasts {same or 'neither change'}"
-        row(what, ms(own), ms(total), own / total)
+    ours, theirs = bytes_in("our-build", ".stage"), bytes_in("their-build")
+    what = "store of 50 files against ccache's"
+    row(f"{what}, without stages", f"{ours:,} B", f"{theirs:,} B", ours / theirs, 1.25)
+    ours = bytes_in("our-build")
+    row("the same with stages", f"{ours:,} B", f"{theirs:,} B", ours / theirs)
 
 
 def launcher() -> None:
@@ -157,5 +141,3 @@ def launcher() -> None:
         hits(name)
     misses()
     sizes()
-    for name in SOURCES:
-        stages(name)

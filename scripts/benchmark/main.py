@@ -12,10 +12,25 @@ from pathlib import Path
 
 import corpus
 import program
+import project
 from fleet import remote, retarget
 from gpu import gbench
+from large import large
 from launcher import launcher
-from measure import BUILD, REPOSITORY, Command, expect_hits, gcache, medians, ms, row
+from libraries import libraries
+from measure import (
+    BUILD,
+    REPOSITORY,
+    Command,
+    Word,
+    expect_hits,
+    gcache,
+    gives,
+    holds,
+    medians,
+    ms,
+    row,
+)
 from tuning import tune
 
 import craft
@@ -32,29 +47,34 @@ def flush(store: str = "store") -> None:
     Command(gcache("flush"), store).seconds()
 
 
-def hit() -> None:
+def plain_nvrtc(source: Word, output: str) -> Command:
     toolkit = Path(os.environ["CUDA_HOME"])
     folders = [toolkit / "include", *toolkit.glob("targets/*/include")]
     include = next(folder for folder in folders if (folder / "nvrtc.h").exists())
-    plain = [BUILD / "tests/plain_nvrtc", SORT[2], "cubin", "plain.cubin", "-arch=sm_90"]
-    plain += [f"-I{include}", f"-I{include}/cccl"]
+    plain: list[Word] = [BUILD / "tests/plain_nvrtc", source, "cubin", output, "-arch=sm_90"]
     # The driver's own cache would turn the baseline into something else than a compile.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
-    pair = [Command(SORT, before=flush), Command(plain)]
+    return Command([*plain, f"-I{include}", f"-I{include}/cccl"])
+
+
+def hit() -> None:
+    is_right = gives("k.cubin", "plain.cubin")
+    pair = [Command(SORT, before=flush, after=is_right), plain_nvrtc(SORT[2], "plain.cubin")]
+    pair[1].seconds()
     times: dict[int, list[float]] = {0: [], 1: []}
     hits = []
     for turn in range(21):
         # Whichever runs first after the hits finds the machine's memory colder.
         for which in (turn % 2, 1 - turn % 2):
             times[which].append(pair[which].seconds())
-        hits += medians(20, Command(SORT, before=remove_output))
+        hits += medians(20, Command(SORT, before=remove_output, after=is_right))
     expect_hits("store", 21 * 21)
     miss, warm = statistics.median(times[0]), statistics.median(hits)
     row("hit, times faster than the miss", ms(warm), ms(miss), miss / warm, at_least=300)
     # A busy host can slow a compile by half, which would drown a difference of a few percent.
     ours, theirs = (statistics.mean(sorted(times[which])[:5]) for which in (0, 1))
     row("miss, against plain NVRTC", ms(ours), ms(theirs), ours / theirs, at_most=1.05)
-    (cold,) = medians(9, Command(SORT, before=lambda: shutil.rmtree("store/v1/memo")))
+    (cold,) = medians(9, Command(SORT, "store", lambda: shutil.rmtree("store/v1/memo"), is_right))
     row("first hit on a machine, times faster than the miss", ms(cold), ms(miss), miss / cold)
 
 
@@ -71,7 +91,10 @@ def scale() -> None:
             Command(words, str(count)).seconds()
     os.sync()
     for name, words in (("CUB sort", SORT), ("kernel without headers", small)):
-        few, many = medians(500, *(Command(words, n, remove_output) for n in ("100", "100000")))
+        plain_nvrtc(words[2], "plain.cubin").seconds()
+        is_right = gives("k.cubin", "plain.cubin")
+        stores = ("100", "100000")
+        few, many = medians(500, *(Command(words, n, remove_output, is_right) for n in stores))
         row(f"hit among 100,000 entries against 100: {name}", ms(many), ms(few), many / few, 1.2)
     expect_hits("100000", 2 * 501)
 
@@ -96,7 +119,10 @@ def file_of(name: str, sources: dict[str, str]) -> None:
     row(f"{name}: size against its allowance", f"{size:,} B", baseline, size / allowed, 1)
 
     os.sync()
-    save, pack = medians(21, Command(gcache("save", "a.jkt"), name + "-store"), tar(9))
+    is_whole = holds(len(sources), "store", "a.jkt")
+    save, pack = medians(
+        21, Command(gcache("save", "a.jkt"), name + "-store", after=is_whole), tar(9)
+    )
     row(f"{name}: save against tar", ms(save), ms(pack), save / pack, 2)
 
     # Moved aside, not deleted: ext4 is slow to reuse inodes that it has just freed.
@@ -109,7 +135,7 @@ def file_of(name: str, sources: dict[str, str]) -> None:
 
     load, unpack = medians(
         21,
-        Command(gcache("load", "a.jkt"), "fresh", fresh_folder),
+        Command(gcache("load", "a.jkt"), "fresh", fresh_folder, holds(len(sources), "fresh")),
         Command(["tar", "-I", "zstd", "-xf", "a.tar.zst", "-C", "fresh"], before=fresh_folder),
     )
     row(f"{name}: load against tar", ms(load), ms(unpack), load / unpack, 2)
@@ -121,11 +147,12 @@ def files() -> None:
 
 
 def memory() -> None:
-    large = craft.Entry(b"large.cu", b"".join(entry.code for entry in filler(512, 1 << 20)))
-    entries = itertools.chain(filler(6000, 256 << 10), [large], filler(50_000, 1000, b"small"))
+    largest = craft.Entry(b"large.cu", b"".join(entry.code for entry in filler(512, 1 << 20)))
+    entries = itertools.chain(filler(6000, 256 << 10), [largest], filler(50_000, 1000, b"small"))
     craft.write(Path("a.jkt"), entries)
     for words in (["load", "a.jkt"], ["save", "a.jkt"], ["save", "--merge", "a.jkt"]):
         Command(["time", "-f", "%M", "-o", "peak", *gcache(*words)]).seconds()
+        holds(56_001, "store", *words[-1:] if words[0] == "save" else [])()
         peak = int(Path("peak").read_text()) / 1024
         what = f"peak memory for a 2 GiB cache: {' '.join(words[:-1])}"
         row(what, f"{peak:.0f} MiB", "256 MiB", peak / 256, 1)
@@ -137,13 +164,18 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
             program.measure_program(command, Path(folder))
         return
-    every = (files, hit, scale, memory, launcher, remote, retarget, gbench, tune)
+    if sys.argv[1:2] == ["project"]:
+        return project.main(sys.argv[2:])
+    every = (files, hit, scale, memory, large, launcher, remote, retarget, gbench, tune, libraries)
     parts = {part.__name__: part for part in every}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     for name in (
         "GCACHE_DISABLE",
+        "GCACHE_MAX_FILES",
+        "GCACHE_MODES",
         "GCACHE_MAX_SIZE",
+        "GCACHE_PORTABLE",
         "GCACHE_REMOTE",
         "GCACHE_SIGN",
         "GCACHE_TRUST",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import time
@@ -20,6 +21,8 @@ class Command:
     words: Sequence[Word]
     store: Word = "store"
     before: Callable[[], object] = lambda: None  # not timed
+    # Checks what it wrote, also not timed. A crash or a wrong result must not pass for speed.
+    after: Callable[[], object] = lambda: None
 
     def seconds(self) -> float:
         self.before()
@@ -32,6 +35,7 @@ class Command:
         elapsed = time.perf_counter() - start
         if status != 0:
             raise SystemExit(f"failed: {' '.join(words)}")
+        self.after()
         return elapsed
 
 
@@ -44,6 +48,32 @@ def expect_hits(store: Word, hits: int) -> None:
     status = json.loads(subprocess.check_output(gcache("status", "--json"), env=environment))
     if status["hits"] != hits:
         raise SystemExit(f"{store} had {status['hits']} hits where {hits} were to be timed")
+
+
+def gives(output: Word, reference: Word) -> Callable[[], None]:
+    """A check that two files are equal, but for the process number in nvcc's temporary names."""
+
+    def check() -> None:
+        ours, theirs = (
+            re.sub(rb"tmpxft_[0-9a-f]{8}", b"", Path(name).read_bytes())
+            for name in (output, reference)
+        )
+        if not ours or ours != theirs:
+            raise SystemExit(f"{output} differs from {reference}")
+
+    return check
+
+
+def holds(entries: int, store: Word, *file: Word) -> Callable[[], None]:
+    """A check that a file, or else the store, has that many sound entries."""
+
+    def check() -> None:
+        environment = {**os.environ, "GCACHE_DIR": str(store)}
+        report = subprocess.check_output(gcache("verify", "--json", *file), env=environment)
+        if (found := json.loads(report)["entries"]) != entries:
+            raise SystemExit(f"{(*file, store)[0]} has {found} entries, not {entries}")
+
+    return check
 
 
 def medians(rounds: int, *commands: Command) -> list[float]:
