@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 #include "base/file.hpp"
 #include "base/table.hpp"
@@ -25,8 +27,17 @@ std::string position_in(std::string_view text, std::size_t byte) {
 nlohmann::json parse(const std::string& text) try {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw Error("it is UTF-16; save it as UTF-8");
-  return nlohmann::json::parse(text, [](int depth, auto /*event*/, auto& /*value*/) {
+  // The names so far in each open object. Of two members with one name, the parser would silently
+  // drop the first, such as one list of rules in a plan that was pasted together.
+  std::vector<std::set<std::string>> names;
+  using Event = nlohmann::json::parse_event_t;
+  return nlohmann::json::parse(text, [&](int depth, Event event, const nlohmann::json& value) {
     if (depth > max_depth) throw Error("it is nested over " + std::to_string(max_depth) + " deep");
+    if (event == Event::object_start) names.emplace_back();
+    if (event == Event::object_end) names.pop_back();
+    if (event == Event::key && !names.back().insert(value.get<std::string>()).second)
+      throw Error("an object has \"" + printable(value.get<std::string>().substr(0, 80)) +
+                  "\" twice");
     return true;
   });
 } catch (const nlohmann::json::parse_error& error) {

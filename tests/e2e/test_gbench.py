@@ -282,6 +282,7 @@ def test_a_report_as_an_editor_saves_it(here):
         (lambda: " " * (9 << 20), "over 8.0 MiB"),
         (lambda: "[1e999]", "too large"),
         (lambda: "[]", "it is not an object"),
+        (lambda: '{"rows": [{"a": 1}, {"a": 1}], "a": 2, "rows": []}', 'has "rows" twice'),
         (lambda: '{"hits": 3}', "it has no .gbench"),
         (
             lambda: json.dumps(scaled(report(), 0, 2)),
