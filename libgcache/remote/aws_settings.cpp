@@ -123,7 +123,7 @@ AwsCredentials AwsSettings::from_process() const {
 
 // The token is read each time, as Kubernetes replaces it.
 AwsCredentials AwsSettings::from_web_identity(const StoreOptions& options,
-                                              const std::string& certificates) const {
+                                              const Certificates& certificates) const {
   const std::string role = setting({"AWS_ROLE_ARN"}, "role_arn");
   if (role.empty()) throw_usage("a web identity token needs AWS_ROLE_ARN too");
   const std::string session = setting({"AWS_ROLE_SESSION_NAME"}, "role_session_name");
@@ -146,7 +146,7 @@ AwsCredentials AwsSettings::from_web_identity(const StoreOptions& options,
 }
 
 AwsCredentials AwsSettings::credentials(const StoreOptions& options,
-                                        const std::string& certificates) {
+                                        const Certificates& certificates) {
   const std::lock_guard guard(mutex_);
   const auto now = std::chrono::steady_clock::now();
   if ((!token_file_.empty() || !process_.empty()) && now >= renewal_.value_or(now)) {

@@ -26,15 +26,15 @@ class AwsSettings {
   [[nodiscard]] std::string addressing() const;
 
   // May run the profile's credential_process or ask STS, and then keeps the answer for a few
-  // minutes. `certificates` is as in Endpoint. Throws Error if that fails.
-  AwsCredentials credentials(const StoreOptions& options, const std::string& certificates);
+  // minutes. Throws Error if that fails.
+  AwsCredentials credentials(const StoreOptions& options, const Certificates& certificates);
 
  private:
   [[nodiscard]] std::string setting(std::initializer_list<const char*> variables,
                                     const std::string& key) const;
   [[nodiscard]] AwsCredentials from_process() const;
   [[nodiscard]] AwsCredentials from_web_identity(const StoreOptions& options,
-                                                 const std::string& certificates) const;
+                                                 const Certificates& certificates) const;
 
   std::string profile_name_;
   std::map<std::string, std::string> profile_;

@@ -29,9 +29,15 @@ const char* certificates_variable() {
   return "CURL_CA_BUNDLE";
 }
 
-std::string certificates_path() {
-  const std::string path = header_value({certificates_variable()});
-  return path.empty() ? default_certificates() : absolute_path(path);
+Certificates trusted_certificates() {
+  const std::string bundle = header_value({certificates_variable()});
+  // Like PATH, this can be a list. The program may change its directory before we connect.
+  const std::string listed = header_value({"SSL_CERT_DIR"});
+  std::vector<std::string> directories;
+  for (const std::string_view directory : split(listed, ':')) {
+    if (!directory.empty()) directories.push_back(absolute_path(std::string(directory)));
+  }
+  return {bundle.empty() ? default_certificates() : absolute_path(bundle), join(directories, ":")};
 }
 
 std::string settings_text(const std::string& path) {

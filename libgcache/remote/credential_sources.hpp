@@ -15,9 +15,14 @@ std::string header_value(std::initializer_list<const char*> names);
 
 // Returns the variable that names the bundle of certificate authorities, or else the one to set.
 const char* certificates_variable();
-// Returns the path of the bundle of certificate authorities that the environment names, or else
-// default_certificates().
-std::string certificates_path();
+
+// Where the trusted certificate authorities are. An empty path stands for libcurl's default.
+struct Certificates {
+  std::string bundle;
+  std::string directory;  // with the names that `openssl rehash` gives
+};
+// Returns those that the environment names. The bundle is otherwise default_certificates().
+Certificates trusted_certificates();
 
 // Returns the text of a file of settings without a byte order mark, or an empty string if `path` is
 // empty or there is no such file. Throws Error if it cannot be read, or has over a mebibyte.

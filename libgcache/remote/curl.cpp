@@ -4,7 +4,6 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "remote/credential_sources.hpp"
 #include "remote/libraries.hpp"
 #include "remote/url.hpp"
 
@@ -59,6 +58,14 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
   return encoded;
 }
 
+void trust(CURL* handle, const Certificates& certificates) {
+  // A libcurl that refuses an option trusts fewer authorities, which only a transfer with TLS
+  // needs.
+  const auto set = CURL_FUNCTION(curl_easy_setopt);
+  if (!certificates.bundle.empty()) set(handle, CURLOPT_CAINFO, certificates.bundle.c_str());
+  if (!certificates.directory.empty()) set(handle, CURLOPT_CAPATH, certificates.directory.c_str());
+}
+
 std::string describe_failure(const std::string& shown, CURLcode result) {
   std::string cure;
   const std::string variable = certificates_variable();
@@ -67,7 +74,7 @@ std::string describe_failure(const std::string& shown, CURLcode result) {
            variable + " names";
   if (result == CURLE_SSL_CACERT_BADFILE)
     cure = "; " + variable + " has to name a file of certificates, and " +
-           printable(certificates_path()) + " is none";
+           printable(trusted_certificates().bundle) + " is none";
   if (result == CURLE_URL_MALFORMAT) cure = "; a password in it has to be percent-encoded";
   if (result == CURLE_OPERATION_TIMEDOUT)
     cure = "; if the server is only slow, raise GCACHE_REMOTE_TIMEOUT";

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "remote/credential_sources.hpp"
+
 #define CURL_FUNCTION(name) \
   reinterpret_cast<decltype(&(name))>(dlsym(::gcache::remote::libcurl(), #name))
 
@@ -27,6 +29,9 @@ struct UrlParts {
 
 // Percent-encodes every character except the unreserved ones of a URL and those in `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept = "");
+
+// Makes the transfers of `handle` trust these authorities.
+void trust(CURL* handle, const Certificates& certificates);
 
 // Returns the message for a transfer with `shown` that has failed, with a cure if one is known.
 std::string describe_failure(const std::string& shown, CURLcode result);

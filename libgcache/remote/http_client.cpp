@@ -54,7 +54,7 @@ class Exchange {
     set(CURLOPT_NOSIGNAL, 1L);
     // Without this option, abandoning a transfer would wait for a name server that does not answer.
     set(CURLOPT_QUICK_EXIT, 1L);
-    if (!endpoint.certificates.empty()) set(CURLOPT_CAINFO, endpoint.certificates.c_str());
+    trust(handle, endpoint.certificates);
     choose_method(endpoint);
     authenticate(endpoint);
     for (const std::string& header : request.headers) add_header(header);

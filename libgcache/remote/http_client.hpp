@@ -16,8 +16,7 @@ struct Endpoint {
 
   std::string url;
   std::string shown;  // the URL without its secrets, for messages
-  // The path of a CA bundle, or empty for libcurl's default.
-  std::string certificates = {};
+  Certificates certificates = {};
   std::vector<std::string> headers = {};
   // For basic authentication.
   std::string user = {};

@@ -12,7 +12,8 @@
 namespace gcache::remote {
 
 RedisConnection::RedisConnection(const UrlParts& url, std::string shown,
-                                 const std::string& certificates, std::chrono::milliseconds timeout)
+                                 const Certificates& certificates,
+                                 std::chrono::milliseconds timeout)
     : handle_(CURL_FUNCTION(curl_easy_init)(), CURL_FUNCTION(curl_easy_cleanup)),
       shown_(std::move(shown)),
       timeout_(timeout) {
@@ -28,7 +29,7 @@ RedisConnection::RedisConnection(const UrlParts& url, std::string shown,
   set(CURLOPT_PROXY, "");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(timeout.count()));
-  if (!certificates.empty()) set(CURLOPT_CAINFO, certificates.c_str());
+  trust(handle_.get(), certificates);
   check(CURL_FUNCTION(curl_easy_perform)(handle_.get()));
 }
 

@@ -27,8 +27,8 @@ struct RedisReply {
 // of no further use. Not thread-safe.
 class RedisConnection {
  public:
-  // `shown` names the server in messages. `certificates` may be empty.
-  RedisConnection(const UrlParts& url, std::string shown, const std::string& certificates,
+  // `shown` names the server in messages.
+  RedisConnection(const UrlParts& url, std::string shown, const Certificates& certificates,
                   std::chrono::milliseconds timeout);
 
   RedisReply call(const std::vector<std::string_view>& words);

@@ -82,6 +82,17 @@ def test_tls_and_tokens(here, web):
     assert TOKEN not in here.error("list", url, status=2)
 
 
+def test_a_directory_of_certificate_authorities(here, web):
+    here.fill("a.cu")
+    url = f"{web.tls_url}/locked/directory.jkt"
+    here.env |= {"GCACHE_TOKEN": TOKEN, "SSL_CERT_DIR": "absent::our authorities"}
+    assert "certificate" in here.error("save", url)
+    here.write("our authorities/ours.pem", (web.folder / "cert.pem").read_bytes())
+    here.finish(here.spawn(["openssl", "rehash", "our authorities"]))
+    here.run("save", url)
+    assert here.names(url) == ["a.cu"]
+
+
 def test_credentials_show_nowhere(here, web, s3):
     here.env |= s3_variables(s3) | {
         "AWS_SECRET_ACCESS_KEY": "wrong-secret",

@@ -29,7 +29,7 @@ std::string condition_for(const std::string& etag) {
 HttpStore::HttpStore(const std::string& url, StoreOptions options)
     : endpoint_{percent_encoded(url, "%:/?#[]@!$&'()*+,;="), printable(without_secrets(url))},
       options_(std::move(options)) {
-  endpoint_.certificates = certificates_path();
+  endpoint_.certificates = trusted_certificates();
   const std::string token = url.starts_with("http") ? header_value({"GCACHE_TOKEN"}) : "";
   if (!token.empty()) endpoint_.headers = {"Authorization: Bearer " + token};
   const std::string layout = header_value({"GCACHE_REMOTE_LAYOUT"});
@@ -140,7 +140,7 @@ void HttpStore::throw_refusal(const char* action, const HttpReply& reply) const 
 // The proxy variables are listed because libcurl itself reads them.
 extern constinit const Backend http_backend{
     open_as<HttpStore>,
-    "GCACHE_TOKEN AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE http_proxy https_proxy HTTPS_PROXY "
-    "all_proxy ALL_PROXY no_proxy NO_PROXY GCACHE_REMOTE_LAYOUT"};
+    "GCACHE_TOKEN AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE SSL_CERT_DIR http_proxy https_proxy "
+    "HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY GCACHE_REMOTE_LAYOUT"};
 
 }  // namespace gcache::remote

@@ -128,7 +128,7 @@ class RedisStore : public ObjectStore {
   UrlParts url_;
   std::string shown_;
   std::chrono::milliseconds timeout_;
-  std::string certificates_ = certificates_path();
+  Certificates certificates_ = trusted_certificates();
   std::mutex mutex_;
   std::vector<RedisConnection> idle_;
 };
