@@ -19,7 +19,11 @@ std::size_t start_of_path(std::string_view text, std::size_t end, std::string_vi
   const std::size_t known =
       end - (text.substr(0, end).ends_with(source) ? source : base_name(source)).size();
   if (known == 0 || contains(" '(", text.substr(known - 1, 1))) return known;
-  return text[known - 1] == '/' ? text.find_last_of(" '(", known - 1) + 1 : text.npos;
+  if (text[known - 1] != '/') return text.npos;
+  const std::size_t start = text.find_last_of(" '(", known - 1) + 1;
+  // The name of a prefix can have a space too, as in "<base directory>/a.cu".
+  const bool is_in_prefix = text.find('>', start) < std::min(known, text.find('<', start));
+  return is_in_prefix ? std::min(start, text.rfind('<', start)) : start;
 }
 
 void replace_paths_of(std::string_view source, std::string& text) {
@@ -37,6 +41,27 @@ void replace_phrase(std::string& text, const std::string& phrase, std::string_vi
     text.replace(at, phrase.size(), with);
 }
 
+// Each compile of a build has arguments that name its own outputs, so '-MT=obj/a.cu.o' becomes
+// '-MT=*.o' for a.cu.
+void replace_outputs_of(std::string_view source, std::string& text) {
+  const std::string start = stem_of(source) + ".";
+  for (std::size_t at = 0; (at = text.find(" '-", at)) != text.npos; ++at) {
+    const std::size_t value = text.find_first_of("='", at + 2) + 1;
+    if (value == 0 || text[value - 1] != '=') continue;
+    const std::string path = text.substr(value, text.find('\'', value) - value);
+    if (base_name(path).starts_with(start))
+      text.replace(value, path.size(), "*" + path.substr(path.rfind('.')));
+  }
+}
+
+// A long list of differences is one cause, a command of another form, whatever its end says.
+void shorten_list(std::string& text) {
+  constexpr int max_differences = 4;
+  std::size_t end = 0;
+  for (int i = 0; i < max_differences && end != text.npos; ++i) end = text.find("; the ", end + 1);
+  if (end != text.npos) text.replace(end, text.npos, "; and more");
+}
+
 }  // namespace
 
 std::string general_cause(const Decision& decision) {
@@ -47,6 +72,8 @@ std::string general_cause(const Decision& decision) {
   replace_phrase(cause, "the source " + decision.name + " changed", "the source changed");
   replace_paths_of(decision.source, cause);
   replace_phrase(cause, "the source the source", stand_in);
+  replace_outputs_of(decision.source, cause);
+  shorten_list(cause);
   return cause;
 }
 

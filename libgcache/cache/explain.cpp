@@ -52,6 +52,9 @@ void add_argument_differences(const Request& before, const Request& now, Display
     for (const std::string& text : added) found.push_back(noun + text + " is new");
     for (const std::string& text : removed) found.push_back(noun + text + " is gone");
   }
+  // Paths come last, as they often differ only because a mode or a setting does.
+  std::stable_partition(found.begin() + static_cast<std::ptrdiff_t>(known), found.end(),
+                        [](const std::string& phrase) { return !contains(phrase, "/"); });
   // One compile can consist of several compiler calls with the same option. Report it only once.
   found.erase(std::unique(found.begin(), found.end()), found.end());
   if (found.size() == known) found.emplace_back("the order of the options changed");

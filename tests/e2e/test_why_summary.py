@@ -1,6 +1,9 @@
 """`gcache why --summary`."""
 
+import pytest
+
 from harness import kernel
+from launching import set_up
 
 
 def summary(machine, *words):
@@ -34,6 +37,24 @@ def test_a_build_is_grouped_by_cause(here):
     }
     assert sum(summary(here, "-n", "12").values()) == 11
     assert len(here.json("why", "-n", "100")) == 12
+
+
+@pytest.mark.parametrize(
+    ("flags", "last"),
+    [("-MD", "'-MT=*.o' is new"), ("-I/a -I/b -I/c -MD -O2", "; and more")],
+)
+def test_options_that_name_each_output_are_one_cause(here, flags, last):
+    set_up(here)
+    for name in "abc":
+        here.write(f"{name}.cpp", "int value = VALUE;")
+        here.run("nvcc", "-c", f"{name}.cpp", "-DVALUE=1")
+    here.run("status", "--zero")
+    for name in "abc":
+        here.run("nvcc", "-c", f"{name}.cpp", "-DVALUE=2", *flags.split(), "-MT", f"x/{name}.cpp.o")
+    (((_, cause), count),) = summary(here).items()
+    assert count == 3
+    assert cause.startswith("the option '-DVALUE=2' is new; the option '-MD' is new")
+    assert cause.endswith(last)
 
 
 def test_the_most_expensive_cause_is_first_and_old_lines_count(here):

@@ -156,7 +156,9 @@ struct WhySummary {
   /// The compiles that had one outcome, other than a hit, for one reason.
   struct Cause {
     Outcome outcome = Outcome::miss;
-    std::string reason;  ///< as in Decision, but with "the source" in place of the source's name
+    /// As in Decision, but without the names of the source and its outputs, and with at most four
+    /// differences.
+    std::string reason;
     std::uint64_t compiles = 0;
     double seconds_spent = 0;
     std::string example;  ///< the source that took the longest
