@@ -105,6 +105,7 @@ constexpr const char* absolute_paths =
 constexpr const char* processor = "the processor that -march=native stands for";
 constexpr const char* gpus = "the kind of GPU that -arch=native stands for";
 constexpr const char* terminal = "the terminal, for which the messages are formatted,";
+constexpr const char* spelling = "the spelling of the options, which a compiler script sees,";
 // This is followed by the name of a header.
 constexpr const char* include_lookup = "which include directories have ";
 }  // namespace fact

@@ -228,6 +228,26 @@ def test_what_else_a_wrapper_can_heed(here):
     assert launched(here, *words) == "uncached"
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("nvcc", "-Xcompiler -O1,-g", "-Xcompiler -O1 -Xcompiler -g"),
+        ("nvcc", "-D A=1", "--define-macro A=1"),
+        ("nvcc", "-o h.o", "--output-file=h.o"),
+        ("nvcc", "-MD -MF a.d", "-MD -MF b.d"),
+        ("g++", "-MD -MF a.d", "-MD -MF b.d"),
+    ],
+)
+def test_a_compiler_script_sees_the_spelling_of_options(here, name, first, second):
+    (here.work / "bin").mkdir()
+    echo = script(here, f"bin/{name}", f'echo "$@" | cksum; exec {name} "$@"')
+    for words in (first, second, first):
+        launched(here, *COMPILE, *words.split(), nvcc=echo)
+    _, respelled, again = here.json("why")
+    assert "the spelling of the options" in respelled["reason"]
+    assert (again["outcome"], again["reason"]) == ("hit", None)
+
+
 def test_the_language_counts_if_there_is_a_message(here):
     here.write("h.cpp", "int f() {}")
     misses_after(here, COMPILE, lambda: here.env.update(LANG="C.UTF-8"), "LANG")

@@ -354,6 +354,7 @@ class DependencyFinder {
   }
 
   void add_facts_of_programs() {
+    if (trace_.observed.has_script) facts_.insert(format::fact::spelling);
     for (const Program& program : trace_.programs) {
       if (base_name(program.file.name) == device_query_program) facts_.insert(format::fact::gpus);
       if (std::ranges::any_of(program.args, targets_native_cpu))

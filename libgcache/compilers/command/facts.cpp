@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "compilers/command/argument_list.hpp"
 #include "compilers/format.hpp"
 #include "observe/programs.hpp"
 
@@ -67,6 +68,19 @@ std::string directories_with(const Command& command, const std::string& header) 
   return found;
 }
 
+// Hashes the arguments word for word, where a request has one form for all that mean the same to
+// the compiler. The output is left to the fact output_name, as it may be a temporary file.
+std::string spelling_of(const Command& command) {
+  ArgumentList list(command);
+  for (std::string_view arg : command.args) {
+    if (arg.ends_with(command.output)) arg.remove_suffix(command.output.size());
+    list.add(format::argument::option, arg);
+  }
+  Request request;
+  request.arguments = list.take();
+  return std::string(view(request.key()));
+}
+
 }  // namespace
 
 std::optional<std::string> fingerprint_fact(const std::string& name, const Command& command) {
@@ -80,6 +94,7 @@ std::optional<std::string> fingerprint_fact(const std::string& name, const Comma
   if (name == format::fact::terminal) return command.is_terminal ? terminal_kind() : "";
   if (const std::string_view start = format::fact::include_lookup; name.starts_with(start))
     return directories_with(command, name.substr(start.size()));
+  if (name == format::fact::spelling) return spelling_of(command);
   if (name == format::fact::processor) return processor_kind();
   if (name == format::fact::gpus) return gpu_kinds(command);
   if (name == format::fact::output_name) {
