@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import GCACHE, TOOLS
-from launching import build_project, outcome, set_up
+from launching import build_project, launched, outcome, set_up
 
 SOURCE = """
 #include <cassert>
@@ -172,6 +172,15 @@ def test_a_real_path_in_a_source_or_a_macro_stays_real(here, there):
         assert outcome(machine, *words, nvcc="g++") == "miss"
         for path in (here.work / "named.h", machine.work / "data"):
             assert str(path).encode() in machine.read("unity.o")
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "k.d"]])
+def test_a_list_of_dependencies_hits_in_another_checkout(here, there, output):
+    for machine, expected in [(here, "miss"), (there, "hit")]:
+        set_up(machine)
+        machine.env |= {"GCACHE_DIR": here.store, "GCACHE_BASE_DIR": machine.work}
+        source = machine.write("k.cu", '#include "value.h"\nconst char* where = __FILE__;')
+        assert launched(machine, "-M", source, *output) == expected, machine.why()
 
 
 def test_an_error_names_the_real_file(here):

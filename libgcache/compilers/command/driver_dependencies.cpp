@@ -260,14 +260,18 @@ class DependencyFinder {
       return command_.kind != Command::Kind::stage &&
              (!is_whole || std::ranges::any_of(trace_.preprocessed, has_date_or_time));
     };
-    traits.outputs_contain = [this](std::string_view directory) {
+    // A command such as `nvcc -M` preprocesses the code, but none of it is in the result.
+    const bool has_code = std::ranges::any_of(trace_.outputs, [&](const Output& output) {
+      return !outputs_.is_report(output) && !output.bytes.empty();
+    });
+    traits.outputs_contain = [this, has_code](std::string_view directory) {
       directory.remove_suffix(1);
       const std::string_view path = plain_start_of(directory);
       const bool is_vendor_path = prefixes_.containing(directory).front()->vendor;
       return in_code(path) || in_reports(path) || is_partly_mapped(directory) ||
-             (!is_vendor_path && std::ranges::any_of(trace_.preprocessed, [&](const Blob& text) {
-               return code_contains(text, path);
-             }));
+             (has_code && !is_vendor_path &&
+              std::ranges::any_of(trace_.preprocessed,
+                                  [&](const Blob& text) { return code_contains(text, path); }));
     };
     return traits;
   }
