@@ -72,6 +72,8 @@ std::string general_cause(const Decision& decision) {
   replace_phrase(cause, "the source " + decision.name + " changed", "the source changed");
   replace_paths_of(decision.source, cause);
   replace_phrase(cause, "the source the source", stand_in);
+  replace_phrase(cause, "the input 'the source' is now 'the source'",
+                 "the source has another path");
   replace_outputs_of(decision.source, cause);
   shorten_list(cause);
   return cause;

@@ -56,7 +56,7 @@ TEST_CASE("a cause leaves out the source's own name, and no other") {
 
 TEST_CASE("a cause leaves out a prefix of the source, and the names of its outputs") {
   CHECK(cause_of("/w/a.cu", "the input '/old/a.cu' is now '<base directory>/src/a.cu'") ==
-        "the input 'the source' is now 'the source'");
+        "the source has another path");
   CHECK(
       cause_of("a.cu", "the option '-MT=x/a.cu.o' is now '-MT=a.o'; the option '-DN=b.o' is new") ==
       "the option '-MT=*.o' is now '-MT=*.o'; the option '-DN=b.o' is new");
