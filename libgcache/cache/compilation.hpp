@@ -55,6 +55,8 @@ struct Result {
   std::uint64_t milliseconds_reused = 0;
   // Whether every stage hit, so that the source was only preprocessed.
   bool was_only_preprocessed = false;
+  // Whether the outputs come from an entry that nobody has verified, or are built on such a stage.
+  bool is_unverified = false;
 };
 
 inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point start) {

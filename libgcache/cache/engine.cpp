@@ -86,15 +86,22 @@ std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, cons
   std::optional<EntryReader> reader = storage.open(id);
   if (!reader || reader->key() != key) return std::nullopt;
   std::optional<Entry> entry;
-  if (reader->origin == Origin::unverified && trust_.demands_signatures()) {
+  bool is_unverified = reader->origin == Origin::unverified;
+  if (is_unverified && trust_.demands_signatures()) {
     std::string reason =
         std::exchange(response.event.reason, "no trusted key stands behind its entry");
     trust_.require(entry.emplace(reader->read_all()), storage.name());
     response.event.reason = std::move(reason);
+    is_unverified = false;
+  } else if (is_unverified && trust_.signs() && reader->summary().label.is_stage()) {
+    // What is built on a stage is going to be signed, so the key has to stand behind the stage too.
+    if (trust_.signature_error(entry.emplace(reader->read_all())) != nullptr) return std::nullopt;
+    is_unverified = false;
   }
   const Entry& head = entry ? *entry : reader->head();
 
   Result result{true, {}, {}, head.compile_milliseconds};
+  result.is_unverified = is_unverified;
   Fingerprinter fingerprinter(compilation.prefixes(), store_.inodes(),
                               [&](const std::string& name) { return compilation.fact(name); });
   fingerprinter.expect(head.manifest);
@@ -142,7 +149,7 @@ void Engine::compile_once(Compilation& compilation, const Request& request, cons
   if (!entry) return compile(compilation, request, remote.get(), response);
   response.event.came_from_remote = true;
   tolerate(response.event, store_, [&] {
-    store_entry(*entry, trust_.demands_signatures() ? Origin::verified : Origin::unverified);
+    store_entry(*entry, response.result.is_unverified ? Origin::unverified : Origin::verified);
   });
   take_outputs(std::move(*entry), response);
 }
@@ -169,7 +176,7 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
   tolerate(event, store_, [&] {
     try {
       entry = entry_of(compilation, request, response.result, store_.inodes());
-      event.id = store_entry(*entry, Origin::made_here);
+      event.id = store_entry(*entry, result.is_unverified ? Origin::unverified : Origin::made_here);
     } catch (const Uncacheable& cause) {
       mark_uncached(event, cause);
     } catch (const OverLimit& error) {
@@ -184,6 +191,8 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
     event.reason = "after preprocessing, as " + event.reason;
   }
   if (remote == nullptr || !entry || event.outcome == Outcome::uncached) return;
+  // A compiler script can hide the key from the processes that look the stages up.
+  if (result.is_unverified && trust_.signs()) return;
   tolerate(event, *remote, [&] { event.went_to_remote = remote->upload(*entry); });
 }
 

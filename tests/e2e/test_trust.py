@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import craft
+import launching
 from harness import BUILD, REPOSITORY, TOOLKIT, kernel
 from remotes import make_keys, warnings_in
 from running import HIT, MISS, cached, needs_preload
@@ -113,6 +114,34 @@ def test_signing_does_not_launder(here, there, keys, files):
     there.run("save", "x.jkt", *sign)
     here.run("flush")
     assert "--sign-unverified" in here.error("save", "--merge", files["plain"], *sign)
+
+
+@pytest.mark.parametrize(("compiler", "source"), [("nvcc", "k.cu"), ("g++", "h.cpp")])
+def test_nor_does_a_stage_that_is_reused(here, there, keys, compiler, source):
+    def compile_with(macro):
+        there.run("status", "--zero")
+        there.run(compiler, "-c", source, macro)
+        return there.status()["stage_hits"], there.status()["remote_uploads"]
+
+    there.work = here.work
+    for machine in (here, there):
+        launching.set_up(machine)
+    here.run(compiler, "-c", source)
+    stages = here.status()["stage_misses"]
+    here.run("save", "k.jkt")
+    there.run("load", here.work / "k.jkt")
+    signed = ["save", "--used", "--no-stages", "x.jkt", "--sign", keys[0]]
+    assert compile_with("-DUNUSED") == (stages, 0)
+    assert "--sign-unverified" in there.error(*signed)
+
+    there.env |= {"GCACHE_REMOTE": there.home, "GCACHE_SIGN": keys[0]}
+    assert compile_with("-DALSO_UNUSED") == (0, 1)
+    there.run(*signed)
+
+    # The signer's own stages do serve it, also from the remote.
+    there.env["GCACHE_DIR"] = there.root / "empty store"
+    assert compile_with("-DUNUSED_TOO") == (stages, 1)
+    there.run(*signed)
 
 
 def test_an_earlier_import_does_not_hit_once_a_key_is_trusted(there, keys, files):

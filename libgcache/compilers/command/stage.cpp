@@ -231,6 +231,7 @@ Ending serve_stage(StageCommand command, const TreeLog& outer, const Launcher& l
   outer.append(encode_record(Access::stage, Encoder()
                                                 .number(event.outcome == Outcome::hit ? 1 : 0)
                                                 .number(event.milliseconds_saved)
+                                                .number(response.result.is_unverified ? 1 : 0)
                                                 .raw(event.id ? view(*event.id) : "")
                                                 .take()));
   if (const auto& ending = stage.ending()) return *ending;
@@ -249,6 +250,7 @@ void count_stages(const std::vector<std::string>& records, Result& result) {
     Decoder in(record);
     hits += in.number();
     result.milliseconds_reused += in.number();
+    if (in.number() != 0) result.is_unverified = true;
     if (!in.rest().empty()) result.stages.push_back(in.array<sizeof(EntryId)>());
   }
   std::ranges::sort(result.stages);
