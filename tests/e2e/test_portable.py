@@ -122,14 +122,18 @@ def test_a_source_in_a_temporary_directory_hits_with_its_path_in_the_code(here):
         assert outcome(here, "--cubin", "-lineinfo", source) == expected
 
 
-def test_equal_sources_of_two_checkouts_link_together(here):
+@pytest.mark.parametrize(
+    ("flags", "outcomes"),
+    [([], ["miss", "miss", "hit"]), (["-Xcompiler=-fstack-usage"], ["uncached"] * 3)],
+)
+def test_equal_sources_of_two_checkouts_link_together(here, flags, outcomes):
     top = here.work
     set_up(here)
     here.env["GCACHE_PORTABLE"] = "1"
-    for folder, expected in [("a", "miss"), ("b", "miss"), ("a", "hit")]:
+    for folder, expected in zip("aba", outcomes, strict=True):
         here.work = here.env["GCACHE_BASE_DIR"] = top / folder
         here.write("part.cu", "static __global__ void k() {} static int x = (k<<<1, 1>>>(), 0);")
-        assert outcome(here, "-dc", "part.cu") == expected
+        assert outcome(here, "-dc", "part.cu", *flags) == expected
     here.write("main.cpp", "int main() {}")
     here.run("nvcc", "main.cpp", "part.o", "../b/part.o")
 

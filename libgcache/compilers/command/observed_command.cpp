@@ -70,7 +70,9 @@ Result ObservedCommand::run() {
   Command placeless = command_;
   placeless.is_relocatable = false;
   Result result = run_as(placeless);
-  return result.succeeded && needs_unique_module_id(trace_) ? run_as(command_) : std::move(result);
+  // After a problem there is no trace to tell by.
+  const bool needs_place = problem_ || needs_unique_module_id(trace_);
+  return result.succeeded && needs_place ? run_as(command_) : std::move(result);
 }
 
 Result ObservedCommand::run_as(const Command& command) {
