@@ -25,12 +25,14 @@ std::string follow_links(std::string path) {
 
 // Touches the file and returns true if it already holds `bytes`. That is worth checking because
 // replacing a file makes ext4 write to the disk at once, which can take a fifth of a hit's time.
-bool refresh_if_equal(const std::string& path, const Blob& bytes) {
+bool refresh_if_equal(const std::string& path, const Blob& bytes) try {
   const auto stamp = stamp_of(path);
   if (!stamp || !stamp->is_file() || stamp->size != bytes.size()) return false;
   File file = File::try_open(path, O_RDWR | O_NONBLOCK);
   return file && Blob::of_file(std::move(file)) == bytes &&
          utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0;
+} catch (const Error&) {
+  return false;  // another writer may have touched the file while we compared it
 }
 
 }  // namespace
