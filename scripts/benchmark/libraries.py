@@ -16,6 +16,10 @@ CACHED = gcache("run", "--no-frameworks", "--cache", "a.jkt", "--", *PLAIN)
 
 
 def libraries() -> None:
+    probe = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    if subprocess.run([sys.executable, "-c", probe], stderr=subprocess.DEVNULL).returncode != 0:
+        print("bench: libraries is skipped, as it needs a GPU and PyTorch", file=sys.stderr)
+        return
     sums: dict[str, str] = {}
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
 

@@ -164,12 +164,6 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
             program.measure_program(command, Path(folder))
         return
-    if sys.argv[1:2] == ["project"]:
-        return project.main(sys.argv[2:])
-    every = (files, hit, scale, memory, large, launcher, remote, retarget, gbench, tune, libraries)
-    parts = {part.__name__: part for part in every}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     for name in (
         "GCACHE_DISABLE",
         "GCACHE_MAX_FILES",
@@ -181,6 +175,12 @@ def main() -> None:
         "GCACHE_TRUST",
     ):
         os.environ.pop(name, None)
+    if sys.argv[1:2] == ["project"]:
+        return project.main(sys.argv[2:])
+    every = (files, hit, scale, memory, large, launcher, remote, retarget, gbench, tune, libraries)
+    parts = {part.__name__: part for part in every}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     print("| what | gcache | baseline | ratio | target |\n|---|---|---|---|---|", flush=True)
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
