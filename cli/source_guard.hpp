@@ -11,11 +11,11 @@ namespace gcache::cli {
 // Throws a usage error if `output` exists and is named like a source file or a key. Leaving one
 // argument out of a command line can easily turn a source into the output.
 inline void refuse_to_overwrite_source(const std::string& output) {
-  for (const char* ending : {".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp", ".pem", ".pub"}) {
-    if (lower_case(output).ends_with(ending) && stamp_of(output)) {
-      throw_usage(output +
-                  " looks like a source or a key and would be overwritten; choose another name");
-    }
+  if (ends_with_any(lower_case(output),
+                    {".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp", ".pem", ".pub"}) &&
+      stamp_of(output)) {
+    throw_usage(output +
+                " looks like a source or a key and would be overwritten; choose another name");
   }
 }
 

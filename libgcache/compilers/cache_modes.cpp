@@ -120,9 +120,7 @@ void CacheModeCompilation::assemble(const std::string& ptx, Result& result) {
   std::string log;
   for (Output& output : assembled_.outputs) {
     if (output.role == format::role::cubin) continue;
-    std::string text = output.bytes.take();
-    for (std::size_t at = 0; (at = text.find(input, at)) != std::string::npos; at += shown.size())
-      text.replace(at, input.size(), shown);
+    std::string text = replaced(output.bytes.take(), input, shown);
     log += text;
     output.bytes = std::move(text);
   }

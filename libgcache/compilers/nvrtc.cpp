@@ -231,8 +231,7 @@ std::string NvrtcCompilation::hint() const { return nvrtc_hint(task_, reply_); }
 
 bool NvrtcCompilation::has_option(std::initializer_list<std::string_view> starts) const {
   return std::ranges::any_of(task_.options, [&](std::string_view option) {
-    return std::ranges::any_of(
-        starts, [&](std::string_view start) { return without_dashes(option).starts_with(start); });
+    return starts_with_any(without_dashes(option), starts);
   });
 }
 

@@ -29,10 +29,7 @@ bool is_whole_elf(const Blob& bytes) {
 
 // Python writes NaN and Infinity, which a strict parser rejects before it gets to the end.
 bool is_whole_json(std::string text) {
-  for (const std::string_view word : {"Infinity", "NaN"}) {
-    for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos;)
-      text.replace(at, word.size(), "1");
-  }
+  text = replaced(replaced(text, "Infinity", "1"), "NaN", "1");
   // Some programs write one document on each line.
   const std::size_t last_line = text.ends_with('\n') ? text.rfind("\n{") : text.npos;
   return nlohmann::json::accept(text) ||
