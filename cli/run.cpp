@@ -54,7 +54,7 @@ std::string closing_line(const RunResult& result, const RunOptions& options) {
   }
   if (parts.empty()) {
     return std::string("gcache: saw no compile") +
-           (options.cold ? "" : "; if a framework's own cache is warm, try --cold");
+           (options.carry.cold ? "" : "; if a framework's own cache is warm, try --cold");
   }
   if (added > 0)
     parts.push_back("added " + entries_text(added) + " to " +
@@ -85,7 +85,8 @@ int run_run(CommandLine& line) {
   line.option("--cache", "FILE", options.file,
               "Take hits from FILE, and add to it what the run used");
   line.flag("--read-only", options.read_only, "Add nothing to FILE");
-  line.flag("--cold", options.cold, "Give the frameworks' own caches empty directories");
+  bool cold = false;
+  line.flag("--cold", cold, "Give the frameworks' own caches empty directories");
   line.flag("--require-hits", options.require_hits,
             "Exit with 4 unless there were hits and nothing else");
   line.flag("-q,--quiet", quiet, "No closing line");
@@ -104,9 +105,8 @@ int run_run(CommandLine& line) {
   const Settings settings = trust.settings("saving");
   options.modes = plan.path();
   options.carry = carry.options(options.file || !settings.remote.empty() || !options.modes.empty());
-  options.carry.cold = options.cold;
+  options.carry.cold = cold;
   set_caches_aside(options.modes, options.carry);
-  options.cold = options.carry.cold;
 
   const RunResult result = run_cached(options, settings, reporter);
   const auto& [status, totals, added, items, knows_host_compilers] = result;

@@ -137,7 +137,7 @@ void check_cache_file(const std::string& file) {
 RunResult run_cached(RunOptions options, Settings settings, Reporter report) {
   stop_when_asked(0);
   std::optional<TemporaryDirectory> scratch;
-  if (options.cold) scratch.emplace();
+  if (options.carry.cold) scratch.emplace();
   // There is no store if HOME is not set, so use a temporary one. If that fails too, name a store
   // that cannot exist, which still lets the cache file serve hits.
   if (settings.folder.empty()) {
@@ -170,7 +170,7 @@ RunResult run_cached(RunOptions options, Settings settings, Reporter report) {
   CarriedRun carried(options.carry, options.args, settings, std::move(archive), uses_index,
                      report.warning);
   variables.merge(carried.variables());
-  if (options.cold) variables.merge(cold_variables(scratch->path()));
+  if (options.carry.cold) variables.merge(cold_variables(scratch->path()));
   for (const char* name : {modes_variable, program_modes_variable}) {
     if (!options.modes.empty() || get_env(name)) variables[name] = options.modes;
   }

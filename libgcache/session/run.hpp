@@ -25,9 +25,8 @@ struct RunOptions {
   std::vector<std::string> args;
   std::optional<std::string> file;
   bool read_only = false;
-  bool cold = false;
   bool require_hits = false;
-  // The absolute path of a plan of cache modes, or empty. `cold` has to be set with it.
+  // The absolute path of a plan of cache modes, or empty. `carry.cold` has to be set with it.
   std::string modes;
   frameworks::CarryOptions carry;
 };
