@@ -44,7 +44,7 @@ enum class Access : std::uint32_t {
 };
 
 // The fixed part of a log record. It is followed by `name_size` bytes without a terminator: a path,
-// the name of a variable, or the description of an escape.
+// the name of a variable, or what could not be observed.
 struct AccessRecord {
   Access access = Access::unobservable;
   std::int32_t error = 0;  // errno, if the call failed

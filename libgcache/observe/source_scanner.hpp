@@ -26,7 +26,7 @@ class SourceScanner {
   // caller deals with __FILE__, __BASE_FILE__ and __FILE_NAME__, and uses_file_names ignores them.
   SourceScanner(const Prefixes& prefixes, bool checks_file_macro);
 
-  // Scans one text, or a window of it,. A vendor's header counts for neither mentions_path nor
+  // Scans one text, or a window of it. A vendor's header counts for neither mentions_path nor
   // uses_file_names. A system header counts only for mentions_path, as it may contain the path of a
   // prefix.
   void scan(std::string_view text, bool from_vendor, bool from_system = false);

@@ -106,6 +106,6 @@ inline bool starts_like_ptx(const char* image) {
 
 }  // namespace gcache
 
-// Handles a hooked call. This is the only function that the guest library exports. Thread-safe.
+// Handles a hooked call. The guest library exports this. Thread-safe.
 extern "C" __attribute__((visibility("default"))) gcache::Routing gcache_guest_call(
     const gcache::HookedCall* call) noexcept;

@@ -38,7 +38,7 @@ bool begin_logging_tree(const char* path);
 void stop_logging();
 // Records that the process is changing its working directory, after which a relative path may mean
 // one file to it and another to gcache. In a process tree, later paths are made absolute where
-// necessary. In a worker, the change is logged as an escape.
+// necessary. In a worker, the change is logged as unobservable.
 void note_change_of_directory();
 
 // Logs one call, if logging is on and `name` is neither null nor empty. A relative `name` is

@@ -40,7 +40,7 @@ void note_launch(const char* function, const char* program) {
 }
 
 // A program that is absent here may exist on another machine, so its path is logged as a negative
-// lookup. A failed search of PATH leaves no path to log, so it is an escape.
+// lookup. A failed search of PATH leaves no path to log, so it is unobservable.
 void note_failed_launch(const char* program) {
   const bool is_path = std::strchr(program, '/') != nullptr;
   if (is_path) note(Access::probe, AT_FDCWD, program, true);
