@@ -48,7 +48,6 @@ Response Engine::get(Compilation& compilation) {
   look_up(key, compilation, response);
   if (!is_hit(response)) compile_once(compilation, request, key, response);
 
-  if (response.event.id) store_.touch(*response.event.id);
   store_.inodes().save();
   try {
     store_.record(response.event);

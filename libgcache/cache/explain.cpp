@@ -60,12 +60,12 @@ void add_argument_differences(const Request& before, const Request& now, Display
   if (found.size() == known) found.emplace_back("the order of the options changed");
 }
 
-void for_each_similar(const Request& request, Store& store, const std::vector<Storage*>& files,
+void for_each_similar(const Request& request, Store& store, const std::vector<EntryId>& latest,
+                      const std::vector<Storage*>& files,
                       const std::function<void(EntryReader&)>& visit) {
   std::vector<std::pair<Storage*, EntryId>> similar;
-  for (const EntryId& id : store.uses().latest_named(request.label.name, max_similar_entries)) {
-    similar.emplace_back(&store, id);
-  }
+  similar.reserve(latest.size());
+  for (const EntryId& id : latest) similar.emplace_back(&store, id);
   for (Storage* file : files) {
     const auto entries = file->list();
     for (const Summary& entry : *entries) {
@@ -174,11 +174,12 @@ std::string explain_unknown_request(const Request& request, const Compilation& c
                                     Store& store, const std::vector<Storage*>& files,
                                     DisplayName display) {
   const Digest key = request.key();
-  for (const EntryId& id : store.uses().latest_named(request.label.name, max_similar_entries)) {
+  const auto latest = store.uses().latest_named(request.label.name, max_similar_entries);
+  for (const EntryId& id : latest) {
     if (has_key(id, key)) return "its entry has been flushed, pruned or evicted";
   }
   std::vector<std::string> fewest;
-  for_each_similar(request, store, files, [&](EntryReader& other) {
+  for_each_similar(request, store, latest, files, [&](EntryReader& other) {
     auto found = differences(other.head().request, request, display);
     const std::string cure = compilation.cure_for_move();
     if (const std::string move = cure.empty() ? "" : describe_move(other.head().request, request);

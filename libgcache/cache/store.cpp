@@ -217,7 +217,7 @@ void Store::record(const Event& event) const {
   }
   if (event.id) {
     // The entry has to be the more recent, so that a full store gives up its stages first.
-    if (!used.empty()) touch(*event.id);
+    touch(*event.id);
     used.push_back({*event.id, event.label});
   }
   counters_.update([&](CounterValues& counters) {

@@ -75,9 +75,10 @@ class Store : public Storage {
   // user's files in it accessible to the others.
   void create() const;
 
-  // Adds a compile to the statistics, the UseLog and the history, and marks its stages as used. The
-  // event of a stage is counted apart, and stays out of the history. This and the next three
-  // functions each take the store's lock once, and throw Error if the store cannot be written.
+  // Adds a compile to the statistics, the UseLog and the history, and marks its entry and stages as
+  // used. The event of a stage is counted apart, and stays out of the history. This and the next
+  // three functions each take the store's lock once, and throw Error if the store cannot be
+  // written.
   void record(const Event& event) const;
   // Does the same for `count` items of a framework's cache, which are counted apart from compiles.
   // `transfers` of them came from the remote or went to it, and `used` are those that the store

@@ -27,7 +27,7 @@ std::optional<Command> read_ptxas_command(const Invocation& invocation) {
     } else if (is_any_of(*arg, {"-optf", "--options-file"}) && has_next) {
       add_option(*arg);
       add_option(*++arg);
-    } else if (is_regular_file(*arg) && !arg->starts_with('-')) {
+    } else if (!arg->starts_with('-') && is_regular_file(*arg)) {
       // Its position counts, as the argument before it might be an option that takes a file.
       request.arguments.push_back({format::argument::input, "", {}});
       command.operands.push_back(command.source = *arg);

@@ -57,8 +57,9 @@ std::vector<StoredItem> Carrier::stored_items(bool uses_index) {
   with_remote([&](TierConnection& remote) { index.read_from(remote); });
   std::set<EntryId> seen;
   for (const auto& [key, summary] : index.items()) {
+    if (!seen.insert(summary.id).second) continue;
     const bool is_local = stamp_of(cache_.store.path_of(summary.id)).has_value();
-    if (seen.insert(summary.id).second && (is_local || cache_.tier != nullptr))
+    if (is_local || cache_.tier != nullptr)
       items.push_back({is_local ? &cache_.store : nullptr, summary, key});
   }
   return items;

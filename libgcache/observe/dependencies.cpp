@@ -62,7 +62,8 @@ bool is_unchanged(const Observation& seen) {
   return Stamp::of(status) == seen.stamp && !(seen.read_a_file() && was_being_written(seen));
 }
 
-SourceScanner scan_sources(const std::vector<Observation>& observations, const Request& request,
+SourceScanner scan_sources(const std::vector<Observation>& observations,
+                           const std::vector<std::string>& read, const Request& request,
                            const Prefixes& prefixes, const OutputTraits& traits) {
   SourceScanner scanner(prefixes, !traits.covers_file_macro);
   std::string clock_user;
@@ -88,7 +89,7 @@ SourceScanner scan_sources(const std::vector<Observation>& observations, const R
     scanner.scan(value, false);
     look_for_clock(value, seen.name, false);
   }
-  for (const std::string& path : files_read(observations)) {
+  for (const std::string& path : read) {
     const bool is_system = traits.follows_only_given_paths && path.starts_with('/') &&
                            prefixes.containing(path).empty();
     try {
@@ -253,8 +254,8 @@ std::vector<Dependency> derive_dependencies(const std::vector<Observation>& obse
                                             const OutputTraits& traits, InodeCache& inodes) {
   for (const Observation& seen : observations) check_observable(seen);
 
-  const SourceScanner scanner = scan_sources(observations, request, prefixes, traits);
   const std::vector<std::string> read = files_read(observations);
+  const SourceScanner scanner = scan_sources(observations, read, request, prefixes, traits);
   ManifestBuilder list(prefixes, scanner, traits);
   for (const Observation& seen : observations) {
     list.add(seen, std::ranges::binary_search(read, seen.name));

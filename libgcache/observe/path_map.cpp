@@ -28,11 +28,12 @@ PathMap::PathMap(const TreeSettings& settings) {
 
 void PathMap::add(std::string_view name, std::string_view directory) {
   const std::string given(directory.substr(0, directory.find_last_not_of('/') + 1));
+  const std::string real = real_path(given).value_or(given);
   auto place = std::ranges::find_if(mappings_, [&](const Mapping& outer) {
-    return Prefix{"", outer.real_path}.contains(given) ||
-           Prefix{"", outer.real_path}.contains(real_path(given).value_or(given));
+    const Prefix around{"", outer.real_path};
+    return around.contains(given) || around.contains(real);
   });
-  for (const std::string& path : {given, real_path(given).value_or(given)}) {
+  for (const std::string& path : {given, real}) {
     const bool is_known =
         std::ranges::find(mappings_, path, &Mapping::real_path) != mappings_.end();
     if (is_known || path.size() < 2 || !path.starts_with('/') ||

@@ -82,9 +82,10 @@ class PlanApplier {
         const std::vector<std::size_t> chosen = select(rule, *kernel);
         if (chosen.empty() && (needs_lines(rule) || rule.argument || rule.access != 0))
           throw Error("no access fits it any more");
-        const std::string code = target + identity_of(*kernel, chosen);
-        if (!rule.code.empty() && rule.code != code)
-          throw Error("the kernel has changed, and its code is now " + code);
+        if (!rule.code.empty()) {
+          const std::string code = target + identity_of(*kernel, chosen);
+          if (rule.code != code) throw Error("the kernel has changed, and its code is now " + code);
+        }
         add_accesses(rule, *kernel, chosen);
         has_fitted = true;
       } catch (const Error& error) {

@@ -387,12 +387,12 @@ class DependencyFinder {
          (in_code(plain_start_of(output)) || in_reports(plain_start_of(output))))) {
       facts_.insert(format::fact::output_name);
     }
-    for (const std::string& directory :
-         {real_path(".").value_or("/"), get_env("PWD").value_or("")}) {
-      if (real_path(directory) == real_path(".") && depends_on_working_directory(directory))
+    const auto real = real_path(".");
+    for (const std::string& directory : std::set{real.value_or("/"), get_env("PWD").value_or("")}) {
+      if (real_path(directory) == real && depends_on_working_directory(directory))
         facts_.insert(format::fact::working_directory);
     }
-    const std::string shown = command_.paths.to_virtual(real_path(".").value_or("/"));
+    const std::string shown = command_.paths.to_virtual(real.value_or("/"));
     if (!command_.paths.empty() &&
         (traits.all_paths || in_code(plain_start_of(shown)) || mentions(command_, "prefix-map=")))
       facts_.insert(format::fact::working_directory);

@@ -84,6 +84,13 @@ std::string spelling_of(const Command& command) {
 }  // namespace
 
 std::optional<std::string> fingerprint_fact(const std::string& name, const Command& command) {
+  if (name == format::fact::terminal) return command.is_terminal ? terminal_kind() : "";
+  if (const std::string_view start = format::fact::include_lookup; name.starts_with(start))
+    return directories_with(command, name.substr(start.size()));
+  if (name == format::fact::spelling) return spelling_of(command);
+  if (name == format::fact::processor) return processor_kind();
+  if (name == format::fact::gpus) return gpu_kinds(command);
+
   // The user vouches that a base directory may move, but nobody does for a temporary one.
   Prefixes prefixes;
   for (const Prefix& prefix : command.prefixes.all()) {
@@ -91,12 +98,6 @@ std::optional<std::string> fingerprint_fact(const std::string& name, const Comma
       prefixes.add(prefix.name, prefix.path, prefix.vendor);
   }
   const std::string& output = command.output_alias.empty() ? command.output : command.output_alias;
-  if (name == format::fact::terminal) return command.is_terminal ? terminal_kind() : "";
-  if (const std::string_view start = format::fact::include_lookup; name.starts_with(start))
-    return directories_with(command, name.substr(start.size()));
-  if (name == format::fact::spelling) return spelling_of(command);
-  if (name == format::fact::processor) return processor_kind();
-  if (name == format::fact::gpus) return gpu_kinds(command);
   if (name == format::fact::output_name) {
     // The word "relocatable" keeps a relocatable compile from hitting older entries, which may lack
     // the fact absolute_paths.

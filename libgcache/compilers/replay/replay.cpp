@@ -102,7 +102,7 @@ Entry Replay::run() {
   const Result result = compilation_->run();
   // The compiler's messages can quote the files that it read, so they are shown only if all of
   // those are known.
-  if (!manifest_.are_all_known(result.files_read) && !result.succeeded)
+  if (!result.succeeded && !manifest_.are_all_known(result.files_read))
     throw Error("it did not compile, and read files that are not recorded");
   if (!result.succeeded) {
     std::string log;
