@@ -32,8 +32,14 @@ std::vector<std::string> environment_with(const Variables& changes) {
   return variables;
 }
 
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
 // `files[i]` becomes the child's descriptor i.
-std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::string>& args,
+std::unique_ptr<Child> spawn(const std::string& program, std::vector<std::string> args,
                              const std::vector<const File*>& files, const Variables& changes) {
   // Duplicate the files above the target numbers, so that no dup2 overwrites the source of a later
   // one.
@@ -41,13 +47,8 @@ std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::
   copies.reserve(files.size());
   for (const File* file : files)
     copies.push_back(File::duplicate(file->descriptor(), program, static_cast<int>(files.size())));
-  std::vector<const char*> arguments = c_strings(args);
-  arguments.insert(arguments.begin(), program.c_str());
-  arguments.push_back(nullptr);
-
-  const std::vector<std::string> variables = environment_with(changes);
-  std::vector<const char*> environment = c_strings(variables);
-  environment.push_back(nullptr);
+  args.insert(args.begin(), program);
+  const ExecArrays arrays(std::move(args), changes);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -63,9 +64,8 @@ std::unique_ptr<Child> spawn(const std::string& program, const std::vector<std::
   posix_spawnattr_setflags(&traits, POSIX_SPAWN_SETSIGMASK);
   auto child = std::make_unique<Child>([&] {
     pid_t process = 0;
-    const int failure =
-        posix_spawn(&process, program.c_str(), &actions, &traits,
-                    const_cast<char**>(arguments.data()), const_cast<char**>(environment.data()));
+    const int failure = posix_spawn(&process, program.c_str(), &actions, &traits, arrays.args(),
+                                    arrays.variables());
     return failure == 0 ? process : -failure;
   });
   posix_spawn_file_actions_destroy(&actions);
@@ -117,6 +117,12 @@ std::string ending_of(std::optional<int> known) {
 }
 
 }  // namespace
+
+ExecArrays::ExecArrays(std::vector<std::string> args, const Variables& changes)
+    : args_(std::move(args)),
+      variables_(environment_with(changes)),
+      arg_pointers_(pointers_to(args_)),
+      variable_pointers_(pointers_to(variables_)) {}
 
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
                      const Variables& changes) {

@@ -7,11 +7,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-
 #include <vector>
 
 #include "base/blob.hpp"
 #include "base/file.hpp"
+#include "base/non_copyable.hpp"
 
 namespace gcache {
 
@@ -21,6 +21,22 @@ constexpr int helper_side_channel = 3;
 
 // Changes to the environment that a program inherits. An empty value removes the variable.
 using Variables = std::map<std::string, std::string>;
+
+// A program's arguments and environment, as the null-terminated arrays that exec takes.
+class ExecArrays : NonCopyable {
+ public:
+  // `args` starts with the program's name.
+  ExecArrays(std::vector<std::string> args, const Variables& changes);
+
+  [[nodiscard]] char* const* args() const { return arg_pointers_.data(); }
+  [[nodiscard]] char* const* variables() const { return variable_pointers_.data(); }
+
+ private:
+  std::vector<std::string> args_;
+  std::vector<std::string> variables_;
+  std::vector<char*> arg_pointers_;
+  std::vector<char*> variable_pointers_;
+};
 
 // What a helper produced, and how it ended.
 struct HelperRun {

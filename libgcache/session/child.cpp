@@ -1,25 +1,44 @@
 #include "session/child.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <memory>
 #include <optional>
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
-#include "base/text.hpp"
 #include "session/signal_probe.hpp"
 #include "session/stopping.hpp"
 
 namespace gcache {
 namespace {
 
-// The exit statuses that a shell gives for a command that it cannot execute or cannot find.
-constexpr int cannot_run = 126;
-constexpr int not_found = 127;
+// Returns only if the program cannot be executed, with the cause as an errno value.
+int try_exec(const ExecArrays& arrays) {
+  restore_signals();
+  execvpe(*arrays.args(), arrays.args(), arrays.variables());
+  return errno;
+}
+
+// Returns the exit status that a shell gives for a command that it cannot find or cannot execute.
+int status_for(int cause) { return cause == ENOENT ? 127 : 126; }
+
+std::string exec_error(const std::string& program, int cause) {
+  return "cannot run " + program + ": " + describe_errno(cause);
+}
+
+// Unlike a pipe, this takes none of the descriptors that the program may need.
+std::unique_ptr<int, void (*)(int*)> int_shared_with_child(const std::string& program) {
+  void* memory =
+      mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw_errno("start", program);
+  return {static_cast<int*>(memory), [](int* mapped) { munmap(mapped, sizeof *mapped); }};
+}
 
 // Returns the signals to forward to the child: all except those that this process's own I/O raises.
 sigset_t passed_signals() {
@@ -78,18 +97,17 @@ void restore_signals() {
 
 void exec_program(const std::vector<std::string>& args, const Variables& variables,
                   Printer report_error) {
-  restore_signals();
-  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<const char*> pointers = c_strings(args);
-  pointers.push_back(nullptr);
-  execvp(pointers[0], const_cast<char* const*>(pointers.data()));
-  const int cause = errno;
-  report_error("cannot run " + args[0] + ": " + describe_errno(cause));
-  _exit(cause == ENOENT ? not_found : cannot_run);
+  const int cause = try_exec(ExecArrays(args, variables));
+  report_error(exec_error(args[0], cause));
+  _exit(status_for(cause));
 }
 
 int run_child(const std::vector<std::string>& args, const Variables& variables,
               Printer report_error, const File* out, const File* errors) {
+  // Another thread may hold a lock of the allocator at the fork, and not every allocator frees its
+  // locks in the child. So the child must not allocate, and leaves even its error message to us.
+  const ExecArrays arrays(args, variables);
+  const auto cause = int_shared_with_child(args[0]);
   const sigset_t signals = passed_signals();
   sigprocmask(SIG_BLOCK, &signals, &inherited.emplace().mask);
   // If SIGCHLD were ignored, the kernel would discard the child's exit status.
@@ -101,10 +119,12 @@ int run_child(const std::vector<std::string>& args, const Variables& variables,
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (out != nullptr) dup2(out->descriptor(), STDOUT_FILENO);
     if (errors != nullptr) dup2(errors->descriptor(), STDERR_FILENO);
-    exec_program(args, variables, report_error);
+    *cause = try_exec(arrays);
+    _exit(status_for(*cause));
   }
   const int status = wait_for(child, signals);
   stop_when_asked(seconds_to_finish);
+  if (*cause != 0) report_error(exec_error(args[0], *cause));
   return status;
 }
 

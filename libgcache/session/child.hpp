@@ -15,7 +15,7 @@ using Printer = void (*)(const std::string& message);
 
 // Runs a program with `variables` added to its environment, forwards signals to it, and returns its
 // status as waitpid gives it. `out` and `errors`, unless null, become its standard output and
-// standard error. If the program cannot be executed, the child calls `report_error` and exits with
+// standard error. If the program cannot be executed, this calls `report_error`, and the status is
 // 126 or 127, as in a shell. Throws ResourceError if no process can be started.
 //
 // After it returns, SIGTERM, SIGINT, SIGHUP and SIGQUIT give this process two seconds to finish,

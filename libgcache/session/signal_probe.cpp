@@ -1,5 +1,6 @@
 #include "session/signal_probe.hpp"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,13 +16,16 @@ namespace {
 // mistake it for a signal to the group, which the program has already received.
 void drop_name() {
   prctl(PR_SET_NAME, "signal witness");
-  if (const File line = File::try_open("/proc/self/cmdline", O_RDONLY)) {
-    std::size_t size = 0;
-    line.drain([&](std::string_view piece) { size += piece.size(); });
-    std::memset(program_invocation_name, 0, size);
-  }
+  const int line = open("/proc/self/cmdline", O_RDONLY);
+  std::array<char, 4096> piece{};
+  std::size_t size = 0;
+  for (ssize_t got = 0; (got = read(line, piece.data(), piece.size())) > 0;)
+    size += static_cast<std::size_t>(got);
+  close(line);
+  std::memset(program_invocation_name, 0, size);
 }
 
+// This runs in a forked child of a process with threads, so it must not allocate.
 [[noreturn]] void answer_questions(int socket) {
   sigset_t signals;
   sigfillset(&signals);

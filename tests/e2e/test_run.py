@@ -366,6 +366,8 @@ def test_the_program_keeps_its_streams_status_and_signals(here):
     here.run("run", "--", "sh", "-c", "exit 7", status=7)
     here.run("run", "--", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
     assert "cannot run missing" in here.run("run", "--", "missing", status=127).stderr
+    here.write("text", "")
+    assert "./text: Permission denied" in here.run("run", "--", "./text", status=126).stderr
     assert cached(here, ["grep", "^Sig[BI]", "/proc/self/status"]) == (0, 0, 0)
     assert cached(here, ["ls", "/proc/self/fd"]) == (0, 0, 0)
 
