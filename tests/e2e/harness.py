@@ -6,6 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from hangs import communicate
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GCACHE_TEST_BUILD", REPOSITORY / "build/release"))
 TOOLKIT = Path(os.environ.get("GCACHE_TEST_TOOLKIT", "/usr/local/cuda"))
@@ -79,10 +81,7 @@ class Machine:
 
     @staticmethod
     def finish(process, status=0, send=None):
-        try:
-            out, err = process.communicate(send, timeout=TIMEOUT)
-        finally:
-            process.kill()
+        out, err = communicate(process, TIMEOUT, send)
         err = (err or b"").decode(errors="replace")
         assert process.returncode == status, err
         return subprocess.CompletedProcess(process.args, status, out, err)

@@ -4,7 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import GCACHE, REPOSITORY, TOOLS
+from hangs import communicate
+from harness import GCACHE, REPOSITORY, TIMEOUT, TOOLS
 
 NVCC = TOOLS / "nvcc"
 SAXPY = """
@@ -43,7 +44,7 @@ def result_of(machine, command):
 
     before = files()
     process = machine.spawn(command)
-    out, errors = process.communicate()
+    out, errors = communicate(process, TIMEOUT)
     written = {
         str(path.relative_to(machine.work)): steady(path.read_bytes())
         for path, status in files().items()
