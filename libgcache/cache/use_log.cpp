@@ -41,6 +41,14 @@ std::vector<Use> read_uses(const std::string& directory, std::size_t most = SIZE
   return uses;
 }
 
+std::set<EntryId> compiled_among(const std::vector<Use>& uses) {
+  std::set<EntryId> ids;
+  for (const Use& use : uses) {
+    if (use.compiled != 0) ids.insert(use.id);
+  }
+  return ids;
+}
+
 }  // namespace
 
 void UseLog::append(CounterValues& counters, std::span<const Summary> entries,
@@ -63,10 +71,11 @@ void UseLog::append(CounterValues& counters, std::span<const Summary> entries,
 }
 
 void UseLog::compact(bool keep_used) const {
-  const std::set<EntryId> compiled = keep_used ? used() : std::set<EntryId>();
+  std::vector<Use> all = read_uses(directory_);
+  const std::set<EntryId> compiled = keep_used ? compiled_among(all) : std::set<EntryId>();
   std::set<EntryId> seen;
   std::vector<Use> kept;
-  for (Use& use : read_uses(directory_)) {
+  for (Use& use : all) {
     use.compiled = static_cast<char>(compiled.contains(use.id));
     if (seen.insert(use.id).second && holds_(use.id)) kept.push_back(use);
   }
@@ -78,13 +87,7 @@ void UseLog::compact(bool keep_used) const {
   uses.commit();
 }
 
-std::set<EntryId> UseLog::used() const {
-  std::set<EntryId> ids;
-  for (const Use& use : read_uses(directory_)) {
-    if (use.compiled != 0) ids.insert(use.id);
-  }
-  return ids;
-}
+std::set<EntryId> UseLog::used() const { return compiled_among(read_uses(directory_)); }
 
 std::vector<EntryId> UseLog::latest_named(const std::string& name, std::size_t most) const {
   const auto name_hash = Use::of({}, name, false).name_hash;
