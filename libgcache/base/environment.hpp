@@ -16,6 +16,8 @@ inline std::optional<std::string> get_env(const char* name) {
   return value;
 }
 
+inline std::string system_temporary_directory() { return get_env("TMPDIR").value_or("/tmp"); }
+
 // Like get_env, but strips what an environment file can leave around a value: white space, a
 // carriage return and one pair of quotes.
 std::optional<std::string> get_env_trimmed(const char* name);

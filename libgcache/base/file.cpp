@@ -115,7 +115,7 @@ std::pair<File, File> File::socket_pair(const std::string& name) {
 }
 
 File File::temporary() {
-  const std::string directory = get_env("TMPDIR").value_or("/tmp");
+  const std::string directory = system_temporary_directory();
   std::string path = directory + "/gcache-XXXXXX";
   File file = opened_by("a temporary file in " + directory + " (TMPDIR)",
                         [&] { return mkostemp(path.data(), O_CLOEXEC); });

@@ -12,7 +12,7 @@
 namespace gcache {
 
 TemporaryDirectory::TemporaryDirectory(const std::string& prefix)
-    : path_(absolute_path(get_env("TMPDIR").value_or("/tmp")) + "/" + prefix + "XXXXXX") {
+    : path_(absolute_path(system_temporary_directory()) + "/" + prefix + "XXXXXX") {
   const std::string parent(directory_of(path_));
   if (mkdtemp(path_.data()) == nullptr) throw_errno("make a temporary directory in", parent);
 }

@@ -23,7 +23,7 @@ bool seems_generated(std::string_view path) {
   const std::string_view directory = directory_of(path);
   return name.starts_with("tmp") || name.starts_with("temp") ||
          std::ranges::count_if(name, is_digit) >= 4 || directory == "/tmp/" ||
-         directory == get_env("TMPDIR").value_or("/tmp") + "/";
+         directory == system_temporary_directory() + "/";
 }
 
 std::string first_kernel_in(std::string_view text) {

@@ -73,7 +73,7 @@ std::optional<PythonModule> PythonModule::of_file(const Environment::Python& pyt
   // Another module of that name may come first on the path, and restoring would find that one.
   if (module && module->file_name == file_name) return module;
   // Generated modules are at another path in each run.
-  const std::string temporary = path_in(get_env("TMPDIR").value_or("/tmp"), "");
+  const std::string temporary = path_in(system_temporary_directory(), "");
   if (path.starts_with(temporary + "tmp") || path.starts_with(temporary + "gcache-"))
     return std::nullopt;
   return of_item(python, path);

@@ -18,7 +18,7 @@ constexpr std::uint64_t max_generated_bytes = 16 * mebibyte;
 // Returns the directory from Python's tempfile that holds the source, or an empty string. CuPy
 // makes a new one for each compile.
 std::string temporary_directory_of(const std::string& source) {
-  const std::string start = path_in(get_env("TMPDIR").value_or("/tmp"), "tmp");
+  const std::string start = path_in(system_temporary_directory(), "tmp");
   const std::string directory = source.substr(0, source.find('/', start.size()));
   return source.starts_with(start) && directory != source && is_plain_path(directory) ? directory
                                                                                       : "";
