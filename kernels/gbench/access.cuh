@@ -35,6 +35,12 @@ __device__ inline unsigned load_global(const unsigned* from) {
   return value;
 }
 
+__device__ inline unsigned long long load_global(const unsigned long long* from) {
+  unsigned long long value;
+  asm volatile("ld.global" TEXT_OF(LOAD) ".u64 %0, [%1];" : "=l"(value) : "l"(from));
+  return value;
+}
+
 __device__ inline uint4 load_global(const uint4* from) {
   uint4 value;
   asm volatile("ld.global" TEXT_OF(LOAD) ".v4.u32 {%0, %1, %2, %3}, [%4];"

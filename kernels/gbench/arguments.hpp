@@ -33,7 +33,8 @@ struct Work {
   unsigned blocks = 0;
 };
 
-// A cycle of loads, each of which gives the index of the next. Node 0 is word 0.
+// A cycle of loads, each of which says where the next is. Node 0 is word 0. A node takes two words,
+// so the stride has to be even.
 struct Chain {
   unsigned nodes = 0;
   unsigned stride_words = 0;

@@ -25,7 +25,7 @@ Chaser::Chaser(Harness& harness, const Mode& mode, std::uint64_t bytes)
 }
 
 void Chaser::link(const kernel::Chain& chain) {
-  launch(module_.function("link"), harness_.full_grid(), harness_.stream(), source_.address, chain);
+  launch(module_.function("link"), harness_.full_grid(), harness_.stream(), source_, chain);
   harness_.flush_caches();
 }
 

@@ -11,7 +11,7 @@ from measure import gcache, row
 
 NO_GPU = 3
 PROBE_REFERENCES = {
-    "l1_latency": (40, 0.2),
+    "l1_latency": (34, 0.2),
     "l2_near_latency": (282, 0.2),
     "dram_latency": (686, 0.2),
     "l1_size": (233 << 10, 0.1),

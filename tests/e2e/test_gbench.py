@@ -104,6 +104,16 @@ def test_the_other_kernels_compile(here):
     here.run("compile", REPOSITORY / "kernels/gbench/support.cu", "--arch", "sm_75,sm_90")
 
 
+def test_a_latency_is_that_of_the_load_alone(here):
+    here.run("gbench", "probe", "--emit-ptx", "ptx", "--arch", "sm_90")
+    walk = here.read("ptx/latency.ld.ca.ptx").decode().split(".entry walk")[1]
+    timed = walk.split("%clock64")[1]
+    unrolled = re.findall(r"ld\.global\.ca\.\w+ (%\w+), \[(%\w+)\]", timed)[:8]
+    results, addresses = zip(*unrolled, strict=True)
+    assert len(unrolled) == 8
+    assert addresses[1:] == results[:-1]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
