@@ -32,12 +32,6 @@ std::vector<std::string> environment_with(const Variables& changes) {
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 // `files[i]` becomes the child's descriptor i.
 std::unique_ptr<Child> spawn(const std::string& program, std::vector<std::string> args,
                              const std::vector<const File*>& files, const Variables& changes) {
@@ -121,8 +115,11 @@ std::string ending_of(std::optional<int> known) {
 ExecArrays::ExecArrays(std::vector<std::string> args, const Variables& changes)
     : args_(std::move(args)),
       variables_(environment_with(changes)),
-      arg_pointers_(pointers_to(args_)),
-      variable_pointers_(pointers_to(variables_)) {}
+      arg_pointers_(c_strings(args_)),
+      variable_pointers_(c_strings(variables_)) {
+  arg_pointers_.push_back(nullptr);
+  variable_pointers_.push_back(nullptr);
+}
 
 HelperRun run_helper(const std::string& program, std::string_view message, const File& side_channel,
                      const Variables& changes) {

@@ -28,14 +28,17 @@ class ExecArrays : NonCopyable {
   // `args` starts with the program's name.
   ExecArrays(std::vector<std::string> args, const Variables& changes);
 
-  [[nodiscard]] char* const* args() const { return arg_pointers_.data(); }
-  [[nodiscard]] char* const* variables() const { return variable_pointers_.data(); }
+  // exec does not write to the strings, although its parameters would allow that.
+  [[nodiscard]] char* const* args() const { return const_cast<char* const*>(arg_pointers_.data()); }
+  [[nodiscard]] char* const* variables() const {
+    return const_cast<char* const*>(variable_pointers_.data());
+  }
 
  private:
   std::vector<std::string> args_;
   std::vector<std::string> variables_;
-  std::vector<char*> arg_pointers_;
-  std::vector<char*> variable_pointers_;
+  std::vector<const char*> arg_pointers_;
+  std::vector<const char*> variable_pointers_;
 };
 
 // What a helper produced, and how it ended.
