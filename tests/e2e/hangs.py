@@ -11,12 +11,18 @@ import subprocess
 from pathlib import Path
 
 
+def children_of(process, thread):
+    """The ids of the children that one thread of `process` started."""
+    listing = Path(f"/proc/{process}/task/{thread}/children")
+    return [int(child) for child in listing.read_text().split()]
+
+
 def tree_of(process):
     """The id of `process`, and those of all its descendants."""
     children = []
     with contextlib.suppress(OSError):
-        for listing in Path(f"/proc/{process}/task").glob("*/children"):
-            children += map(int, listing.read_text().split())
+        for thread in os.listdir(f"/proc/{process}/task"):
+            children += children_of(process, thread)
     return [process, *(descendant for child in children for descendant in tree_of(child))]
 
 
@@ -35,17 +41,23 @@ def describe(tree):
     return "\n".join(parts)
 
 
+def kill_tree(process):
+    for member in tree_of(process):
+        with contextlib.suppress(OSError):
+            os.kill(member, signal.SIGKILL)
+
+
 def communicate(process, seconds, send=None):
     """As Popen.communicate. After a timeout, none of the command's processes is left."""
     try:
         return process.communicate(send, timeout=seconds)
     except subprocess.TimeoutExpired:
         # One that has been reaped has only left its pipes open, and its id may be another's.
-        tree = tree_of(process.pid) if process.poll() is None else []
-        state = describe(tree) if tree else "It has ended, but something holds its output open."
-        for member in tree_of(process.pid) if tree else []:
-            with contextlib.suppress(OSError):
-                os.kill(member, signal.SIGKILL)
+        if process.poll() is not None:
+            state = "It has ended, but something holds its output open."
+        else:
+            state = describe(tree_of(process.pid))
+            kill_tree(process.pid)
         raise TimeoutError(f"{process.args} did not end in {seconds} seconds:\n{state}") from None
     finally:
         process.kill()

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from hangs import communicate
+from hangs import children_of, communicate
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GCACHE_TEST_BUILD", REPOSITORY / "build/release"))
@@ -36,9 +36,9 @@ def worker_of(process):
 
     def child():
         assert process.poll() is None
-        return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        return children_of(process.pid, process.pid)
 
-    return int(wait_until(child)[0])
+    return wait_until(child)[0]
 
 
 class Machine:

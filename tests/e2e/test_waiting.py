@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from hangs import children_of
 from harness import BUILD, TOOLKIT, kernel, wait_until
 from remotes import faulty, warnings_in
 from running import build_c, needs_preload
@@ -52,10 +53,8 @@ def test_run_answers_a_signal_while_it_waits(here, stop):
 
     with suspended_save(here):
         run = here.start("run", "--cache", "app.jkt", "--", *CLIENT, preexec_fn=restore)
-        children = f"/proc/{run.pid}/task/{run.pid}/children"
         run.stdout.read(1)
-        with open(children) as listed:
-            wait_until(lambda: (listed.seek(0), listed.read())[1] == "")
+        wait_until(lambda: children_of(run.pid, run.pid) == [])
         run.send_signal(stop)
         assert "stopped before the cache was written" in here.finish(run, -stop).stderr
 
