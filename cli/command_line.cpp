@@ -97,6 +97,14 @@ void CommandLine::parse() {
   }
 }
 
+bool CommandLine::has(const char* name) const { return parser_->count(name) > 0; }
+
+void CommandLine::refuse(const std::vector<const char*>& names, const std::string& reason) const {
+  for (const char* name : names) {
+    if (has(name)) throw_usage(name + (" " + reason));
+  }
+}
+
 std::vector<std::string> split_commas(const std::vector<std::string>& values) {
   std::vector<std::string> items;
   for (const std::string& value : values) {

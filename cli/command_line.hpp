@@ -67,6 +67,11 @@ class CommandLine : NonCopyable {
   // Throws a usage error if they are invalid, or HelpShown.
   void parse();
 
+  // Throws a usage error if any of these options was given. `reason` continues its name, as in "is
+  // for a source". Call it after parse().
+  void refuse(const std::vector<const char*>& names, const std::string& reason) const;
+
+  [[nodiscard]] bool has(const char* name) const;
   [[nodiscard]] bool json() const { return json_; }
 
  private:

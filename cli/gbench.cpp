@@ -145,7 +145,9 @@ constexpr const char* examples =
 constexpr std::array subcommands{
     Subcommand{"gbench modes", summary, examples, modes},
     Subcommand{
-        "gbench tune", "Find the cache modes that make your own kernel faster",
+        "gbench tune", "Find the cache modes that make your own program or kernel faster",
+        "  gcache gbench tune --plan app.plan.json --report app.html -- ./app ARGS\n"
+        "  gcache gbench tune --list -- python app.py\n"
         "  gcache gbench tune gather.cu --list\n"
         "  gcache gbench tune gather.cu --kernel gather --grid 1056 --block 256 \\\n"
         "      --arg f32:6M:random --arg i32:64M:0..6M --arg f32:64M --arg i32=64M\n"
@@ -174,7 +176,7 @@ constexpr std::array subcommands{
 int run_gbench(CommandLine& line) {
   std::vector<std::string> args = line.take_all();
   const Subcommand* chosen = subcommands.data();
-  for (auto arg = args.begin(); arg != args.end(); ++arg) {
+  for (auto arg = args.begin(); arg != args.end() && *arg != "--"; ++arg) {
     const auto* named = std::ranges::find_if(
         subcommands, [&](const Subcommand& other) { return "gbench " + *arg == other.name; });
     if (named != subcommands.end()) {

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/errors.hpp"
-#include "mode_plan.hpp"
 #include "ptx/modes.hpp"
 #include "ptx/plan.hpp"
 #include "terminal.hpp"
@@ -40,15 +39,18 @@ std::vector<ModeRule> ModeOptions::rules() const {
   }
   for (const std::string& file : plans_) {
     const ptx::Plan plan = ptx::read_plan(file);
+    const auto warn_of_carveout = [&](const std::string& kernel, std::optional<int> percent) {
+      if (!percent) return;
+      print_warning(file + " also has a carve-out, which no code can hold; call " +
+                    ptx::carveout_call(kernel, *percent));
+    };
     for (const ptx::PlanRule& planned : plan.rules) {
       if (!planned.code.empty())
         throw_usage(file + " ties a rule to its code; apply it by `gcache run` or GCACHE_MODES");
       rules.push_back(planned);
+      warn_of_carveout(planned.kernel, planned.carveout);
     }
-    if (plan.carveout) {
-      print_warning(file + " also has a carve-out, which no code can hold; call " +
-                    carveout_call("kernel", *plan.carveout));
-    }
+    warn_of_carveout("kernel", plan.carveout);
   }
   // A plan without a winner has no rules. Add one that changes nothing, so that the compile takes
   // the same route as with any other plan.

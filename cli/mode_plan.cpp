@@ -2,12 +2,11 @@
 
 #include "json_values.hpp"
 #include "ptx/modes.hpp"
-#include "ptx/plan.hpp"
 
 namespace gcache::cli {
 namespace {
 
-Json json_of_rule(const ModeRule& rule) {
+Json json_of_rule(const ptx::PlanRule& rule) {
   const Json all{{"kernel", or_null(rule.kernel)},
                  {"file", or_null(rule.file)},
                  {"line", or_null(rule.line)},
@@ -15,7 +14,9 @@ Json json_of_rule(const ModeRule& rule) {
                  {"access", or_null(rule.access)},
                  {"ld_mode", or_null(std::string(ptx::name_of(rule.load)))},
                  {"st_mode", or_null(std::string(ptx::name_of(rule.store)))},
-                 {"read_only", rule.read_only}};
+                 {"read_only", rule.read_only},
+                 {"carveout", or_null(rule.carveout)},
+                 {"code", or_null(rule.code)}};
   Json given;
   for (const auto& [name, value] : all.items()) {
     if (!value.empty()) given[name] = value;
@@ -25,15 +26,10 @@ Json json_of_rule(const ModeRule& rule) {
 
 }  // namespace
 
-std::string plan_as_json(const std::vector<ModeRule>& rules, std::optional<int> carveout) {
+std::string plan_as_json(const ptx::Plan& plan) {
   return document({{"gcache_plan", ptx::plan_version},
-                   {"rules", array_of(rules, json_of_rule)},
-                   {"carveout", or_null(carveout)}});
-}
-
-std::string carveout_call(const std::string& kernel, int percent) {
-  return "cudaFuncSetAttribute(" + printable(kernel) +
-         ", cudaFuncAttributePreferredSharedMemoryCarveout, " + std::to_string(percent) + ")";
+                   {"rules", array_of(plan.rules, json_of_rule)},
+                   {"carveout", or_null(plan.carveout)}});
 }
 
 }  // namespace gcache::cli

@@ -1,7 +1,6 @@
 #include "plan_option.hpp"
 
 #include "base/environment.hpp"
-#include "mode_plan.hpp"
 #include "session/plans.hpp"
 #include "session/variables.hpp"
 #include "terminal.hpp"
@@ -17,8 +16,8 @@ std::string PlanOption::path() const try {
   if (!file) return {};
   const ptx::Plan plan = read_shared_plan(*file);
   if (plan.carveout) {
-    print_warning(*file + " also has a carve-out, which gcache does not set; call " +
-                  carveout_call("kernel", *plan.carveout));
+    print_warning(*file + " has a carve-out, but names no kernel for it; call " +
+                  ptx::carveout_call("kernel", *plan.carveout));
   }
   return plan.rules.empty() ? "" : absolute_path(*file);
 } catch (const Error& error) {

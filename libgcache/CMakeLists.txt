@@ -71,7 +71,7 @@ function(gcache_helper target file_name)
 endfunction()
 
 # From the bottom up.
-foreach(layer base keys cache ptx device observe jkt remote compilers frameworks session api)
+foreach(layer base keys cache ptx device capture observe jkt remote compilers frameworks session api)
   add_subdirectory(${layer})
 endforeach()
 if(GCACHE_BUILD_COMMAND)

@@ -1,70 +1,13 @@
-
 #include "base/units.hpp"
 #include "gbench/formats.hpp"
+#include "gbench/markup.hpp"
 #include "gbench/wording.hpp"
 
 namespace gcache::cli {
 namespace {
 
 using namespace bench;
-
-constexpr std::string_view style = R"css(
-:root { color-scheme: light dark; --ink: #1c2330; --faint: #667085; --rule: #dde1e8; --page: #fff;
-        --same: #9aa6b8; --faster: #15875a; --slower: #c9521e; --first: #2a62c9; --second: #b0489c; }
-@media (prefers-color-scheme: dark) {
-  :root { --ink: #e3e7ee; --faint: #98a2b3; --rule: #333b49; --page: #14181f; --same: #66738a;
-          --faster: #3fc28c; --slower: #f08a56; --first: #6c9ef5; --second: #de85cd; }
-}
-body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--page);
-       max-width: 78rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.5rem; margin-bottom: 0; }
-h2 { font-size: 1.1rem; margin: 2rem 0 .4rem; border-bottom: 1px solid var(--rule); }
-small, th, .faint { color: var(--faint); font-weight: normal; }
-.group { display: flex; flex-wrap: wrap; gap: 1rem 2rem; overflow: auto hidden; }
-.group table { font-size: 12.5px; white-space: nowrap; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-caption { text-align: left; font-weight: 600; padding: .2rem 0; }
-td, th { padding: .1rem .6rem .1rem 0; text-align: right; }
-td:first-child, td.words { text-align: left; }
-.track { position: relative; width: 6.5rem; height: .8rem; }
-.track div { position: absolute; }
-.bar { height: 100%; background: var(--same); }
-.baseline { top: -40%; height: 180%; width: 1px; background: var(--ink); }
-.faster .words { color: var(--faster); font-weight: 600; }
-.slower .words { color: var(--slower); }
-.faster .bar { background: var(--faster); }
-.slower .bar { background: var(--slower); }
-svg { max-width: 52rem; font-size: 12px; }
-svg text { fill: var(--faint); }
-svg line { stroke: var(--rule); }
-)css";
-
-std::string escape(std::string_view text) {
-  std::string safe;
-  for (const char letter : text) {
-    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-    safe += is_markup ? "&#" + std::to_string(int{letter}) + ";" : std::string(1, letter);
-  }
-  return safe;
-}
-
-// `inner` is inserted as markup, so the caller must escape any text in it.
-std::string tag(const std::string& name, const std::string& inner,
-                const std::string& attributes = "") {
-  return "<" + name + attributes + ">" + inner + "</" + name + ">";
-}
-
-std::string attribute(const std::string& name, const std::string& value) {
-  return " " + name + "=\"" + escape(value) + "\"";
-}
-
-std::string attribute(const std::string& name, double value) {
-  return attribute(name, format_fixed(value, 1));
-}
-
-std::string words(const std::string& text) {
-  return tag("td", escape(text), attribute("class", "words"));
-}
+using namespace markup;
 
 std::string bar_of(const Row& row, const Cell& cell) {
   const auto part = [&](const char* kind, const char* property, const Cell& of) {
@@ -153,13 +96,6 @@ std::string svg_of(const std::vector<Curve>& curves) {
 }  // namespace
 
 std::string to_html(const Report& report) {
-  const std::string title = "gbench " + report.command;
-  std::string body = tag("h1", escape(title)) +
-                     tag("p",
-                         escape(describe_device(report) + ". Measured by gcache " + report.version +
-                                " in " + format_seconds(report.seconds) + "."),
-                         attribute("class", "faint")) +
-                     "\n";
   std::string sentences;
   for (const std::string& sentence : report.summary)
     sentences += tag("li", escape(sentence)) + "\n";
@@ -169,7 +105,7 @@ std::string to_html(const Report& report) {
                       escape(finding.evidence) + ".") +
         "\n";
   }
-  body += tag("ul", sentences);
+  std::string body = tag("ul", sentences);
   if (!report.curves.empty()) body += svg_of(report.curves);
   std::string figures;
   for (const auto& [name, label, unit, value] : report.figures) {
@@ -189,10 +125,7 @@ std::string to_html(const Report& report) {
               "Each figure is a median, with its noise. The line across a table's bars is its "
               "first entry, against which the others are judged.",
               attribute("class", "faint"));
-  return "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width\">\n" +
-         tag("title", escape(title + ": " + report.device.name)) + "\n" +
-         tag("style", std::string(style)) + "\n" + tag("body", body) + "\n</html>\n";
+  return page("gbench " + report.command, report, body);
 }
 
 }  // namespace gcache::cli

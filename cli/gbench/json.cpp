@@ -1,5 +1,6 @@
 #include "gbench/formats.hpp"
 #include "gbench/tune.hpp"
+#include "gbench/tune_program.hpp"
 #include "json_values.hpp"
 
 namespace gcache::cli {
@@ -41,6 +42,43 @@ Json json_of(const KernelFigures& figures) {
           {"registers", figures.registers},
           {"occupancy_limit", figures.occupancy_limit},
           {"counters", counters}};
+}
+
+Json json_of(const std::vector<SourceEdit>& edits) {
+  return array_of(edits, [](const SourceEdit& edit) -> Json {
+    return {{"file", or_null(edit.site.file)},
+            {"line", or_null(edit.site.line)},
+            {"argument", or_null(edit.site.argument)},
+            {"kind", edit.site.is_store ? "store" : "load"},
+            {"mode", edit.mode},
+            {"advice", edit.advice},
+            {"access", or_null(edit.site.access)},
+            {"source", or_null(edit.source)}};
+  });
+}
+
+Json json_of(const ProgramKernel& kernel) {
+  const KernelProfile& profile = kernel.profile;
+  const Tuning* tuning = kernel.alone ? &kernel.alone->tuning : nullptr;
+  const CandidateVerdict verdict = kernel.in_program.value_or(CandidateVerdict());
+  return {{"name", ptx::plain_name(profile.symbol)},
+          {"symbol", profile.symbol},
+          {"launches", profile.launches},
+          {"seconds", profile.seconds},
+          {"share", profile.share},
+          {"ptx", or_null(kernel.origin)},
+          {"chosen", kernel.is_chosen},
+          {"note", or_null(kernel.note)},
+          {"capture", or_null(kernel.capture)},
+          {"before", tuning ? json_of(tuning->before) : Json()},
+          {"after", tuning && tuning->after ? json_of(*tuning->after) : Json()},
+          {"winner", tuning && tuning->has_winner},
+          {"change", tuning && tuning->after ? Json(tuning->change) : Json()},
+          {"change_in_program", or_null(verdict.kernel_change)},
+          {"program_change", or_null(verdict.program_change)},
+          {"kept", kernel.is_kept()},
+          {"edits", tuning ? json_of(tuning->edits) : Json::array()},
+          {"carveout", tuning ? or_null(tuning->carveout) : Json()}};
 }
 
 Json json_of(const Row& row, const Cell& cell) {
@@ -101,14 +139,8 @@ std::string to_json(const Tuning& tuning, const TunedKernel& kernel) {
                   {"throttled", or_null(tuning.throttled)},
                   {"carveout", or_null(tuning.carveout)},
                   {"plan", or_null(kernel.plan)}});
-  out["edits"] = array_of(tuning.edits, [](const SourceEdit& edit) -> Json {
-    return {{"file", or_null(edit.site.file)},
-            {"line", or_null(edit.site.line)},
-            {"argument", or_null(edit.site.argument)},
-            {"kind", edit.site.is_store ? "store" : "load"},
-            {"mode", edit.mode},
-            {"advice", edit.advice}};
-  });
+  out["warm"] = tuning.is_warm;
+  out["edits"] = json_of(tuning.edits);
   out["duplicates"] = tuning.duplicates;
   out["variants"] = array_of(tuning.tried, [](const TriedVariant& variant) -> Json {
     return {{"name", variant.name},
@@ -116,6 +148,23 @@ std::string to_json(const Tuning& tuning, const TunedKernel& kernel) {
             {"noise", variant.change ? Json(variant.noise) : Json()},
             {"wrong", or_null(variant.note)}};
   });
+  return document(out);
+}
+
+std::string to_json(const ProgramTuning& tuning, const TunedProgram& program) {
+  const auto time = [](const Measurement& value) -> Json {
+    return {{"seconds", value.median}, {"noise", value.noise}};
+  };
+  Json out = head_of(tuning.head);
+  out.update(Json{{"program", program.args},
+                  {"plan", or_null(program.plan)},
+                  {"winner", tuning.after.has_value()},
+                  {"change", tuning.change()},
+                  {"before", time(tuning.before)},
+                  {"after", tuning.after ? time(*tuning.after) : Json()},
+                  {"runs", tuning.runs}});
+  out["kernels"] =
+      array_of(tuning.kernels, [](const ProgramKernel& kernel) { return json_of(kernel); });
   return document(out);
 }
 

@@ -47,7 +47,8 @@ Extent extent_of(const std::string& option, const std::string& text) {
 }  // namespace
 
 LaunchOptions::LaunchOptions(CommandLine& line) {
-  line.option("--kernel", "NAME", words_.kernel, "As in the source; needed if there are several");
+  line.repeated("--kernel", "NAME", kernels_,
+                "As in the source; needed if FILE has several. For a program, repeatable");
   line.option("--grid", "X[,Y[,Z]]", words_.grid, "Blocks");
   line.option("--block", "X[,Y[,Z]]", words_.block, "Threads in a block");
   line.repeated("--arg", "VALUE", words_.arguments, "One for each argument, in order");
@@ -132,6 +133,7 @@ bench::LaunchSetup LaunchOptions::setup(bool needs_shape) const {
     throw Error(file_.value_or("") + ": " + error.what(), error.kind());
   }
   apply(words_, "", setup);
+  if (!kernels_.empty()) setup.kernel = kernels_.back();
   if (needs_shape && (!(filed.grid || words_.grid) || !(filed.block || words_.block))) {
     throw_usage(
         "tune needs --grid and --block, or --launch with a file that has them; --list shows the "

@@ -24,6 +24,9 @@ class LaunchOptions {
   // Returns the file given with --launch, or an empty string if there is none.
   [[nodiscard]] std::string file() const { return file_.value_or(""); }
 
+  // Returns the values of --kernel. setup() is for one kernel, and takes the last.
+  [[nodiscard]] const std::vector<std::string>& kernels() const { return kernels_; }
+
  private:
   // The settings as unparsed text, from either the command line or the file.
   struct RawOptions {
@@ -36,6 +39,7 @@ class LaunchOptions {
                     bench::LaunchSetup& setup);
 
   std::optional<std::string> file_;
+  std::vector<std::string> kernels_;
   RawOptions words_;
 };
 

@@ -1,5 +1,6 @@
 #include "base/json_reader.hpp"
 #include "gbench/formats.hpp"
+#include "gbench/tune.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -12,15 +13,38 @@ Measurement measurement_in(const Field& in) {
   return {in["median"].number(min_positive), in["noise"].number()};
 }
 
+// The counters of a user's kernel have no requested bytes.
+std::optional<Counters> counters_in(const Field& in) {
+  if (in.is_null()) return std::nullopt;
+  return Counters{in["l1_hit_rate"].number_or_none(),
+                  in["texture_hit_rate"].number_or_none(),
+                  in["l2_hit_rate"].number_or_none(),
+                  in["dram_bytes"].number(),
+                  in["requested_bytes"].number_or_none().value_or(0),
+                  in["occupancy"].number()};
+}
+
+KernelFigures figures_in(const Field& in) {
+  return {{in["microseconds"].number(min_positive), in["noise"].number()},
+          in["registers"].whole_number(),
+          in["occupancy_limit"].number(),
+          counters_in(in["counters"])};
+}
+
+SourceEdit edit_in(const Field& in) {
+  const auto number = [&](const char* name) {
+    return in[name].is_null() ? std::nullopt : std::optional(in[name].whole_number());
+  };
+  return {{in["kind"].text() == "store", in["file"].text_or_empty(), number("line").value_or(0),
+           number("argument"), number("access").value_or(0)},
+          in["mode"].text(),
+          in["advice"].text(),
+          in["source"].text_or_empty()};
+}
+
 Cell read_cell(const Field& in) {
-  Cell cell{in["mode"].text(), {}, in["note"].text_or_empty(), {}};
+  Cell cell{in["mode"].text(), {}, in["note"].text_or_empty(), counters_in(in["counters"])};
   if (!in["median"].is_null()) cell.value = measurement_in(in);
-  if (const Field counters = in["counters"]; !counters.is_null()) {
-    cell.counters = {
-        counters["l1_hit_rate"].number_or_none(), counters["texture_hit_rate"].number_or_none(),
-        counters["l2_hit_rate"].number_or_none(), counters["dram_bytes"].number(),
-        counters["requested_bytes"].number(),     counters["occupancy"].number()};
-  }
   return cell;
 }
 
@@ -74,6 +98,20 @@ Report read_report(const std::string& file) {
   read_json(file, "report of `gcache gbench --json`",
             [&](const Field& in) { report = report_from(in); });
   return report;
+}
+
+Tuning read_tuning(const std::string& file) {
+  Tuning tuning;
+  read_json(file, "report of `gcache gbench tune --json`", [&](const Field& in) {
+    tuning.before = figures_in(in["before"]);
+    if (in["after"].is_null()) return;
+    tuning.change =
+        tuning.before.time.median / tuning.after.emplace(figures_in(in["after"])).time.median - 1;
+    tuning.has_winner = in["winner"].boolean();
+    tuning.edits = in["edits"].list(edit_in);
+    if (!in["carveout"].is_null()) tuning.carveout = in["carveout"].whole_number();
+  });
+  return tuning;
 }
 
 }  // namespace gcache::cli

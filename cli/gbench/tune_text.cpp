@@ -4,7 +4,7 @@
 #include "gbench/tune.hpp"
 #include "gbench/wording.hpp"
 #include "mode_options.hpp"
-#include "mode_plan.hpp"
+#include "ptx/plan.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -13,10 +13,6 @@ namespace {
 using namespace bench;
 
 constexpr std::size_t variants_shown = 5;
-
-std::string signed_percent(double change) {
-  return (change >= 0 ? "+" : "") + format_fixed(100 * change, 1) + "%";
-}
 
 std::string variants_text(const Tuning& tuning, bool all) {
   std::vector<TriedVariant> tried = tuning.tried;
@@ -48,29 +44,6 @@ std::string variants_text(const Tuning& tuning, bool all) {
   return text;
 }
 
-std::string figures_text(const Tuning& tuning) {
-  Table rows{{"", "time", "", "L1 hits", "L2 hits", "DRAM", "occupancy", "at most", "registers"}};
-  const auto add = [&](const char* name, const KernelFigures& figures) {
-    const std::optional<Counters>& counters = figures.counters;
-    rows.push_back({name, format_quantity(figures.time.median, "us"), format_noise(figures.time),
-                    counters ? percent(counters->l1_hit_rate) : "-",
-                    counters ? percent(counters->l2_hit_rate) : "-",
-                    counters ? format_quantity(counters->dram_bytes, "B") : "-",
-                    counters ? percent(counters->occupancy) : "-", percent(figures.occupancy_limit),
-                    std::to_string(figures.registers)});
-  };
-  add("as written", tuning.before);
-  if (tuning.after) add(tuning.has_winner ? "tuned" : "best tried", *tuning.after);
-  return table(rows, {1, 3, 4, 5, 6, 7, 8});
-}
-
-std::string shell_word(const std::string& path) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./=", {&letter, 1});
-  };
-  return printable(std::ranges::all_of(path, is_plain) ? path : shell_quoted(path));
-}
-
 std::string place_of(const std::string& file, unsigned line) {
   return line == 0 ? "" : printable(file) + ", line " + std::to_string(line);
 }
@@ -83,15 +56,10 @@ std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
   const std::string noise = format_noise({1, tuning.before.time.noise + tuning.after->time.noise});
   std::string text = paint(format_fixed(100 * tuning.change, 1) + "% faster", Colour::green) +
                      (noise.empty() ? "" : " (" + noise + ")") + ", confirmed in a fresh run:\n";
-  for (const SourceEdit& edit : tuning.edits) {
-    const std::string place =
-        edit.site.access != 0 ? edit.site.name() : place_of(edit.site.file, edit.site.line);
-    text += "  " + place + (place.empty() ? "" : ": ") + edit.advice + "\n";
-    const bool line_goes_on = &edit != &tuning.edits.back() && (&edit + 1)->source == edit.source;
-    if (!edit.source.empty() && !line_goes_on) text += "      " + printable(edit.source) + "\n";
-  }
-  if (tuning.carveout)
-    text += "  before the launch: " + carveout_call(kernel.name, *tuning.carveout) + "\n";
+  text += edits_text(tuning, kernel.name);
+  if (kernel.is_captured)
+    return text + "Or, with no edit: gcache run --modes " + shell_word(kernel.plan) +
+           " -- PROGRAM\n";
   if (tuning.edits.empty()) return text;
   text += "Or, with no edit: gcache compile " + shell_word(kernel.file) + " --modes " +
           shell_word(kernel.plan);
@@ -101,9 +69,54 @@ std::string verdict_text(const Tuning& tuning, const TunedKernel& kernel) {
 
 }  // namespace
 
+std::string signed_percent(double change) {
+  return (change >= 0 ? "+" : "") + format_fixed(100 * change, 1) + "%";
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-./=", {&letter, 1});
+  };
+  return printable(std::ranges::all_of(word, is_plain) ? word : shell_quoted(word));
+}
+
+Table figures_of(const Tuning& tuning) {
+  Table rows{{"", "time", "", "L1 hits", "L2 hits", "DRAM", "occupancy", "at most", "registers"}};
+  const auto add = [&](const char* name, const KernelFigures& figures) {
+    const std::optional<Counters>& counters = figures.counters;
+    rows.push_back({name, format_quantity(figures.time.median, "us"), format_noise(figures.time),
+                    counters ? percent(counters->l1_hit_rate) : "-",
+                    counters ? percent(counters->l2_hit_rate) : "-",
+                    counters ? format_quantity(counters->dram_bytes, "B") : "-",
+                    counters ? percent(counters->occupancy) : "-", percent(figures.occupancy_limit),
+                    std::to_string(figures.registers)});
+  };
+  add("as written", tuning.before);
+  if (tuning.after) add(tuning.has_winner ? "tuned" : "best tried", *tuning.after);
+  return rows;
+}
+
+std::string describe_edit(const SourceEdit& edit) {
+  const std::string place =
+      edit.site.access != 0 ? edit.site.name() : place_of(edit.site.file, edit.site.line);
+  return place + (place.empty() ? "" : ": ") + edit.advice;
+}
+
+std::string edits_text(const Tuning& tuning, const std::string& kernel) {
+  std::string text;
+  for (const SourceEdit& edit : tuning.edits) {
+    text += "  " + describe_edit(edit) + "\n";
+    const bool line_goes_on = &edit != &tuning.edits.back() && (&edit + 1)->source == edit.source;
+    if (!edit.source.empty() && !line_goes_on) text += "      " + printable(edit.source) + "\n";
+  }
+  if (tuning.carveout)
+    text += "  before the launch: " + ptx::carveout_call(kernel, *tuning.carveout) + "\n";
+  return text;
+}
+
 std::string to_text(const Tuning& tuning, const TunedKernel& kernel, bool all) {
   return printable(kernel.name) + " on " + describe_device(tuning.head) + "\n\n" +
-         variants_text(tuning, all) + "\n" + figures_text(tuning) +
+         variants_text(tuning, all) + "\n" + table(figures_of(tuning), {1, 3, 4, 5, 6, 7, 8}) +
          (tuning.throttled.empty() ? "" : "The GPU was throttled: " + tuning.throttled + ".\n") +
          "\n" + verdict_text(tuning, kernel);
 }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -25,6 +26,15 @@ inline std::vector<Elf64_Shdr> sections_of(const Blob& object) {
   std::vector<Elf64_Shdr> sections(table.size() / sizeof(Elf64_Shdr));
   table.copy(reinterpret_cast<char*>(sections.data()), sections.size() * sizeof(Elf64_Shdr));
   return sections;
+}
+
+// Returns the size of a 64-bit ELF image that ends with one of its two tables, as a cubin does. It
+// reads only the header.
+inline std::size_t elf_size(const char* image) {
+  Elf64_Ehdr head{};
+  std::memcpy(&head, image, sizeof head);
+  return std::max(head.e_shoff + std::size_t{head.e_shnum} * head.e_shentsize,
+                  head.e_phoff + std::size_t{head.e_phnum} * head.e_phentsize);
 }
 
 }  // namespace gcache

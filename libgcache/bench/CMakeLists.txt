@@ -12,11 +12,11 @@ gcache_layer(USES api)
 target_include_directories(gcache_bench PUBLIC ${PROJECT_SOURCE_DIR}/kernels
                            PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-find_path(GCACHE_CUPTI_INCLUDE cupti_range_profiler.h NO_DEFAULT_PATH
-          HINTS ${toolkit} PATH_SUFFIXES include extras/CUPTI/include ../../extras/CUPTI/include)
 if(GCACHE_CUPTI_INCLUDE)
   target_include_directories(gcache_bench SYSTEM PRIVATE ${GCACHE_CUPTI_INCLUDE})
   set_property(SOURCE counters.cpp PROPERTY COMPILE_DEFINITIONS GCACHE_HAS_CUPTI)
+  add_dependencies(gcache_bench gcache_recorder)
 else()
-  message(WARNING "Found no CUPTI of CUDA 12.6 or later, so `gcache gbench --counters` will not work.")
+  message(WARNING "Found no CUPTI of CUDA 12.6 or later, so gbench will neither read counters "
+                  "nor tune programs.")
 endif()

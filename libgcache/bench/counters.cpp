@@ -33,18 +33,8 @@ constexpr std::array metric_names{"l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lo
                                   "sm__warps_active.avg.pct_of_peak_sustained_active"};
 
 void* open_cupti(const Settings& settings) {
-  const std::string nvrtc = find_toolkit(settings.toolkit).libraries.front();
-  const std::string name = "libcupti" + nvrtc.substr(nvrtc.rfind(".so."));
-  const std::string directory(directory_of(nvrtc));
-  for (const char* place :
-       {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/", "../../cuda_cupti/lib/"}) {
-    const std::string path = join({directory, place, name}, "");
-    if (!stamp_of(path)) continue;
-    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
-    throw Error(dlerror());
-  }
-  throw Error("there is no " + name + " in " + directory +
-              "; install the toolkit's CUPTI (the package cuda-cupti)");
+  if (void* library = dlopen(find_cupti(settings).c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
+  throw Error(dlerror());
 }
 
 // The hits and the total come from different passes, so their ratio can be slightly over 1.
@@ -53,6 +43,19 @@ std::optional<double> share(double hits, double total) {
 }
 
 }  // namespace
+
+std::string find_cupti(const Settings& settings) {
+  const std::string nvrtc = find_toolkit(settings.toolkit).libraries.front();
+  const std::string name = "libcupti" + nvrtc.substr(nvrtc.rfind(".so."));
+  const std::string directory(directory_of(nvrtc));
+  for (const char* place :
+       {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/", "../../cuda_cupti/lib/"}) {
+    std::string path = join({directory, place, name}, "");
+    if (stamp_of(path)) return path;
+  }
+  throw Error("there is no " + name + " in " + directory +
+              "; install the toolkit's CUPTI (the package cuda-cupti)");
+}
 
 struct Profiler::Session : NonCopyable {
   explicit Session(const Harness& for_harness)
@@ -235,11 +238,13 @@ namespace gcache::bench {
 
 struct Profiler::Session {};
 
-Profiler::Profiler(const Harness& /*harness*/) {
+std::string find_cupti(const Settings& /*settings*/) {
   throw Error(
       "this gcache was built without CUPTI's headers; install those of CUDA 12.6 or later, and "
       "build it again");
 }
+
+Profiler::Profiler(const Harness& harness) { find_cupti(harness.options().cache); }
 
 Counters Profiler::measure(Trial& /*trial*/) { __builtin_unreachable(); }
 

@@ -7,6 +7,10 @@
 
 namespace gcache::bench {
 
+// Returns the path of the toolkit's CUPTI. Throws an Error that says how to get it, if there is
+// none or gcache was built without it.
+std::string find_cupti(const Settings& settings);
+
 // Reads the GPU's performance counters through CUPTI's range profiler. CUPTI is loaded from the
 // toolkit at run time. The harness must outlive the Profiler.
 class Profiler : NonCopyable {

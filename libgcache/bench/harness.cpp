@@ -13,6 +13,14 @@ constexpr std::size_t scratch_per_l2 = 4;
 
 Program support_program() { return {"support", all_modes().front()}; }
 
+std::map<std::string, std::string> compile_for(const Gpu& gpu, const Options& options,
+                                               std::vector<Program> programs) {
+  programs.push_back(support_program());
+  return compile_programs(options.cache, programs, gpu.arch(), Emit::cubin);
+}
+
+}  // namespace
+
 Gpu gpu_for_bench(int number) {
   if (const auto cause = why_no_gpu()) {
     throw Error("gbench needs a GPU, and there is none (" + *cause +
@@ -22,13 +30,20 @@ Gpu gpu_for_bench(int number) {
   return Gpu(number);
 }
 
-std::map<std::string, std::string> compile_for(const Gpu& gpu, const Options& options,
-                                               std::vector<Program> programs) {
-  programs.push_back(support_program());
-  return compile_programs(options.cache, programs, gpu.arch(), Emit::cubin);
+Report with_common_fields(Report report, const char* command, const Gpu& gpu,
+                          std::chrono::steady_clock::time_point started) {
+  int cuda = 0;
+  CUDA_CALL(cuDriverGetVersion, &cuda);
+  report.command = command;
+  report.version = version();
+  report.device = {
+      gpu.name(),         gpu.arch(),
+      gpu.sm_count(),     gpu.l2_bytes(),
+      gpu.memory_bytes(), std::to_string(cuda / 1000) + "." + std::to_string(cuda % 1000 / 10)};
+  report.seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  return report;
 }
-
-}  // namespace
 
 Harness::Harness(Options options, std::vector<Program> programs)
     : options_(std::move(options)),
@@ -96,17 +111,7 @@ double Harness::measure_sm_hertz() {
 }
 
 Report Harness::finish_report(const char* command, Report report) const {
-  int cuda = 0;
-  CUDA_CALL(cuDriverGetVersion, &cuda);
-  report.command = command;
-  report.version = version();
-  report.device = {
-      gpu_.name(),         gpu_.arch(),
-      gpu_.sm_count(),     gpu_.l2_bytes(),
-      gpu_.memory_bytes(), std::to_string(cuda / 1000) + "." + std::to_string(cuda % 1000 / 10)};
-  report.seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
-  return report;
+  return with_common_fields(std::move(report), command, gpu_, started_);
 }
 
 Sums::Sums(Harness& harness)

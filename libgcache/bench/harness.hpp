@@ -30,6 +30,15 @@ struct Options {
   std::function<void(const char* activity, std::uint64_t done, std::uint64_t total)> on_progress;
 };
 
+// Returns the GPU with this number. Throws an Error of kind no_gpu, which says what works without
+// one, if there is none.
+Gpu gpu_for_bench(int number);
+
+// Completes `report` with the fields that all reports have: the command, gcache's version, the
+// device, and the time since `started`.
+Report with_common_fields(Report report, const char* command, const Gpu& gpu,
+                          std::chrono::steady_clock::time_point started);
+
 // Owns a block of device memory, and frees it lazily on destruction, so work that is already queued
 // on `stream` may still use it. The MemoryManager must outlive the Buffer.
 class Buffer : NonCopyable {
@@ -123,8 +132,7 @@ class Harness {
   // Measures the actual SM clock with a short kernel, and waits for it.
   double measure_sm_hertz();
 
-  // Completes `report` with the fields that all reports have: the command, gcache's version, the
-  // device, and the time since the harness was created.
+  // Calls with_common_fields, with the time at which the harness was created.
   [[nodiscard]] Report finish_report(const char* command, Report report) const;
 
  private:

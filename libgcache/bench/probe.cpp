@@ -28,10 +28,6 @@ std::vector<double> cycles_of(const kernel::Turn& turn) {
   return {std::begin(turn.cycles), std::end(turn.cycles)};
 }
 
-double mean_of(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
 // The latencies of one launch of take_turns, grouped by who had read the lines before: no other
 // block, only blocks on other SMs, or a block on the same SM.
 struct Visits {

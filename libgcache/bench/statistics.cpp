@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
 
@@ -14,6 +15,10 @@ namespace {
 constexpr double deviation_scale = 1.4826;
 
 }  // namespace
+
+double mean_of(const std::vector<double>& samples) {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+}
 
 double median_of(std::vector<double> samples) {
   std::ranges::sort(samples);

@@ -13,7 +13,8 @@ struct Measurement {
   double noise = 0;
 };
 
-// Both functions need at least one sample.
+// These need at least one sample.
+double mean_of(const std::vector<double>& samples);
 double median_of(std::vector<double> samples);
 Measurement summarize(const std::vector<double>& samples);
 

@@ -9,6 +9,7 @@
 #include "compilers/naming.hpp"
 #include "compilers/registry.hpp"
 #include "ptx/apply.hpp"
+#include "ptx/names.hpp"
 
 namespace gcache {
 namespace {
@@ -167,9 +168,14 @@ Ending serve_with_plan(const Command& cicc, const StageCommand& stage, const ptx
   if (applied.text) to_write[output->path] = std::move(*applied.text);
   for (const auto& [path, text] : to_write)
     File::open(path, O_WRONLY | O_CREAT | O_TRUNC).write(text);
-  if (!applied.warning.empty()) {
+  const auto warn = [&](const std::string& warning) {
     Blob& messages = ending.streams.back().bytes;
-    messages = messages.text() + plan_warning_start + printable(applied.warning) + "\n";
+    messages = messages.text() + plan_warning_start + printable(warning) + "\n";
+  };
+  if (!applied.warning.empty()) warn(applied.warning);
+  for (const auto& [symbol, percent] : applied.carveouts) {
+    warn("the plan has a carve-out, which a build cannot set; call " +
+         ptx::carveout_call(ptx::plain_name(symbol), percent));
   }
   return ending;
 }

@@ -7,12 +7,14 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
-#include "preload/fat_binary.hpp"
+#include "compilers/fat_binary.hpp"
 #include "preload/guest_loader.hpp"
 #include "preload/loader.hpp"
 #include "preload/trampoline.hpp"
+#include "session/variables.hpp"
 
 namespace gcache {
 namespace {
@@ -40,6 +42,9 @@ bool loads_no_ptx(const HookedCall& call) {
   const bool is_module =
       call.is(fn::driver::ModuleLoadData) || call.is(fn::driver::ModuleLoadDataEx);
   if (!is_module && !call.is(fn::driver::LibraryLoadData)) return false;
+  // A plan may be meant for any image, and `gbench tune` wants to see them all.
+  if (std::getenv(program_modes_variable) != nullptr || std::getenv(ptx_log_variable) != nullptr)
+    return false;
   const auto [loaded, image] = call.arguments(fn::driver::ModuleLoadData);
   // The driver compiles the fat binary of a CUlibrary only when one of its kernels is used, which
   // may never happen, so we leave those alone.

@@ -63,14 +63,17 @@ Digest digest_of_code(const Function& kernel) {
 
 class PlanApplier {
  public:
-  PlanApplier(std::string_view text, const LineSource& with_lines)
-      : unit_(text), with_lines_(with_lines) {}
+  PlanApplier(const Unit& unit, LineSource with_lines)
+      : unit_(unit), with_lines_(std::move(with_lines)) {}
 
-  // Throws an Error that says why the rule has to be skipped.
-  void add(const PlanRule& rule) {
-    const std::string target = "sm_" + std::to_string(unit_.target) + ":";
-    if (contains(rule.code, ":") && !rule.code.starts_with(target)) return;
-    if (rule.kernel.empty()) return add_for_all_kernels(rule);
+  // Returns whether the rule is meant for this module. Throws an Error that says why it has to be
+  // skipped.
+  bool add(const PlanRule& rule, Carveouts& carveouts) {
+    if (contains(rule.code, ":") && !rule.code.starts_with(target())) return false;
+    if (rule.kernel.empty()) {
+      add_for_all_kernels(rule);
+      return true;
+    }
     const std::vector<const Function*> kernels = kernels_named(unit_, rule.kernel);
     if (kernels.size() > 1 && !rule.read_only.empty() && rule.code.empty())
       throw Error("its promise of read-only data fits several kernels");
@@ -83,16 +86,22 @@ class PlanApplier {
         if (chosen.empty() && (needs_lines(rule) || rule.argument || rule.access != 0))
           throw Error("no access fits it any more");
         if (!rule.code.empty()) {
-          const std::string code = target + identity_of(*kernel, chosen);
+          const std::string code = identity_of(*kernel, chosen);
           if (rule.code != code) throw Error("the kernel has changed, and its code is now " + code);
         }
         add_accesses(rule, *kernel, chosen);
+        if (rule.carveout) carveouts[std::string(kernel->name->text)] = *rule.carveout;
         has_fitted = true;
       } catch (const Error& error) {
         problem = error;
       }
     }
     if (problem && !has_fitted) throw Error(*problem);
+    return has_fitted;
+  }
+
+  std::string code_of(const ModeRule& rule, const Function& kernel) {
+    return identity_of(kernel, select(rule, kernel));
   }
 
   [[nodiscard]] std::optional<std::string> finish() const {
@@ -103,6 +112,8 @@ class PlanApplier {
   }
 
  private:
+  [[nodiscard]] std::string target() const { return "sm_" + std::to_string(unit_.target) + ":"; }
+
   void add_for_all_kernels(const PlanRule& rule) {
     if (rule.argument || rule.access != 0 || !rule.read_only.empty() || !rule.code.empty())
       throw Error("it has to name a kernel");
@@ -141,11 +152,12 @@ class PlanApplier {
     return positions;
   }
 
-  static std::string identity_of(const Function& kernel, const std::vector<std::size_t>& chosen) {
+  [[nodiscard]] std::string identity_of(const Function& kernel,
+                                        const std::vector<std::size_t>& chosen) const {
     Sha256 hash;
     hash.add(view(digest_of_code(kernel)));
     for (const std::size_t position : chosen) hash.add(std::to_string(position)).add(" ");
-    return to_hex(view(hash.finish()).substr(0, 8));
+    return target() + to_hex(view(hash.finish()).substr(0, 8));
   }
 
   // The module itself may have no lines, so each access gets a rule by its number.
@@ -161,8 +173,8 @@ class PlanApplier {
       rules_.emplace_back(bound).access = numbers.at(position);
   }
 
-  const Unit unit_;
-  const LineSource& with_lines_;
+  const Unit& unit_;
+  LineSource with_lines_;
   bool has_asked_for_lines_ = false;
   std::string lined_text_;
   std::optional<Unit> lined_;
@@ -174,17 +186,18 @@ class PlanApplier {
 Applied apply(const Plan& plan, std::string_view text, const LineSource& with_lines) try {
   const std::string_view code = text.substr(0, text.find_last_not_of('\0') + 1);
   if (contains(code, applied_mark)) return {};
+  std::optional<Unit> unit;
   std::optional<PlanApplier> applier;
   Applied applied;
   std::size_t skipped = 0;
   for (const PlanRule& rule : plan.rules) {
     if (!may_concern(rule, code)) continue;
-    if (!applier) applier.emplace(code, with_lines);
+    if (!applier) applier.emplace(unit.emplace(code), with_lines);
+    const std::string name = "the plan's rule (" + describe(rule) + ")";
     try {
-      applier->add(rule);
+      if (applier->add(rule, applied.carveouts)) applied.fitted.push_back(name);
     } catch (const Error& error) {
-      if (skipped++ == 0)
-        applied.warning = "the plan's rule (" + describe(rule) + ") is skipped: " + error.what();
+      if (skipped++ == 0) applied.warning = name + " is skipped: " + error.what();
     }
   }
   if (skipped > 1)
@@ -195,6 +208,15 @@ Applied apply(const Plan& plan, std::string_view text, const LineSource& with_li
   return applied;
 } catch (const Error& error) {
   return {std::nullopt, std::string("the plan is not applied to one module: ") + error.what()};
+}
+
+PlanRule tied_to_code(PlanRule rule, const Unit& unit, const Function& kernel) {
+  // The symbol of a kernel in an anonymous namespace holds a hash of its source's path.
+  rule.kernel = plain_name(kernel.name->text);
+  if (!is_any_of(&kernel, kernels_named(unit, rule.kernel)) || !may_concern(rule, unit.text))
+    rule.kernel = kernel.name->text;
+  rule.code = PlanApplier(unit, {}).code_of(rule, kernel);
+  return rule;
 }
 
 }  // namespace gcache::ptx

@@ -9,7 +9,9 @@
 
 #include <functional>
 
+#include "ptx/carveouts.hpp"
 #include "ptx/plan.hpp"
+#include "ptx/unit.hpp"
 
 namespace gcache::ptx {
 
@@ -18,6 +20,10 @@ struct Applied {
   std::optional<std::string> text;
   // One sentence on the rules that are meant for this module and were skipped, or empty.
   std::string warning;
+  // Those of the rules that fit. The text does not hold them.
+  Carveouts carveouts = {};
+  // The rules that fit, each as it would stand in a warning.
+  std::vector<std::string> fitted = {};
 };
 
 // Compiles the module again with line information, and returns its PTX if that is possible.
@@ -27,5 +33,9 @@ using LineSource = std::function<std::optional<std::string>()>;
 // to it again. `with_lines` is called at most once, and only for a rule that needs it. PTX that
 // cannot be parsed or rewritten gives a warning and no exception.
 Applied apply(const Plan& plan, std::string_view text, const LineSource& with_lines = {});
+
+// Returns the rule, which must select what it is meant to in this kernel, with the kernel's name
+// and the identity of its code.
+PlanRule tied_to_code(PlanRule rule, const Unit& unit, const Function& kernel);
 
 }  // namespace gcache::ptx

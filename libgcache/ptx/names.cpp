@@ -70,8 +70,13 @@ std::string plain_name(std::string_view symbol) {
   return without_last_group(signature_of(symbol), '(', ')');
 }
 
-std::string_view symbol_named(const std::vector<std::string_view>& symbols, const std::string& name,
-                              const std::string& noun) {
+std::string short_name(std::string_view symbol) {
+  const std::string name = without_last_group(plain_name(symbol), '<', '>');
+  return std::string(identifier_at_start_of(name.substr(name.rfind(':') + 1)));
+}
+
+std::vector<std::string_view> symbols_named(const std::vector<std::string_view>& symbols,
+                                            const std::string& name, const std::string& noun) {
   std::map<std::size_t, std::vector<std::string_view>> by_distance;
   for (const std::string_view symbol : symbols)
     by_distance[distance_to(symbol, name)].push_back(symbol);
@@ -82,7 +87,12 @@ std::string_view symbol_named(const std::vector<std::string_view>& symbols, cons
                 (symbols.empty() ? "none"
                                  : list_of(symbols, shows_parameters ? signature_of : plain_name)));
   }
-  const std::vector<std::string_view>& nearest = by_distance.begin()->second;
+  return by_distance.begin()->second;
+}
+
+std::string_view symbol_named(const std::vector<std::string_view>& symbols, const std::string& name,
+                              const std::string& noun) {
+  const std::vector<std::string_view> nearest = symbols_named(symbols, name, noun);
   if (nearest.size() == 1) return nearest.front();
   throw_usage("'" + printable(name) + "' fits more than one " + noun + "; name one of " +
               list_of(nearest, signature_of));

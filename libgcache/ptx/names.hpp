@@ -17,6 +17,14 @@ using LoweredNames = std::map<std::string, std::string>;
 // symbol that is not mangled is returned unchanged.
 std::string plain_name(std::string_view symbol);
 
+// Returns a symbol's name without namespaces and template arguments. It has only ASCII letters,
+// digits and underscores.
+std::string short_name(std::string_view symbol);
+
+// Like symbol_named, but returns all that match equally well.
+std::vector<std::string_view> symbols_named(const std::vector<std::string_view>& symbols,
+                                            const std::string& name, const std::string& noun);
+
 // Returns the element of `symbols` that `name` refers to. `name` may be mangled or written as in
 // the source, where the parameter list, the template arguments and the namespaces are optional.
 //

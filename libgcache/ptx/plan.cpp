@@ -8,9 +8,15 @@
 namespace gcache::ptx {
 namespace {
 
+std::optional<int> carveout_from(const Field& in) {
+  if (in.is_null()) return std::nullopt;
+  in.require(in.whole_number() <= 100, "a percentage");
+  return in.whole_number();
+}
+
 PlanRule rule_from(const Field& in) {
-  in.allow_only(
-      {"kernel", "file", "line", "argument", "access", "ld_mode", "st_mode", "read_only", "code"});
+  in.allow_only({"kernel", "file", "line", "argument", "access", "ld_mode", "st_mode", "read_only",
+                 "code", "carveout"});
   const auto number = [](const Field& field) { return field.whole_number(); };
   const auto position = [](const Field& field) {
     field.require(field.is_null() || field.whole_number() > 0, "a number from 1 on");
@@ -19,9 +25,10 @@ PlanRule rule_from(const Field& in) {
   PlanRule rule;
   if (!in["ld_mode"].is_null()) rule.load = load_mode_named(in["ld_mode"].text());
   if (!in["st_mode"].is_null()) rule.store = store_mode_named(in["st_mode"].text());
-  in.require(!in["ld_mode"].is_null() || !in["st_mode"].is_null(),
-             "a rule with ld_mode or st_mode");
-  rule.kernel = in["kernel"].text_or_empty();
+  rule.carveout = carveout_from(in["carveout"]);
+  in.require(!in["ld_mode"].is_null() || !in["st_mode"].is_null() || rule.carveout,
+             "a rule with ld_mode or st_mode, or with a carveout");
+  rule.kernel = rule.carveout ? in["kernel"].text() : in["kernel"].text_or_empty();
   rule.file = base_name(in["file"].text_or_empty());
   rule.line = position(in["line"]);
   rule.access = position(in["access"]);
@@ -32,6 +39,16 @@ PlanRule rule_from(const Field& in) {
 }
 
 }  // namespace
+
+std::string describe(const PlanRule& rule) {
+  return describe(static_cast<const ModeRule&>(rule)) +
+         (rule.carveout ? ", carve-out " + std::to_string(*rule.carveout) : "");
+}
+
+std::string carveout_call(const std::string& kernel, int percent) {
+  return "cudaFuncSetAttribute(" + printable(kernel) +
+         ", cudaFuncAttributePreferredSharedMemoryCarveout, " + std::to_string(percent) + ")";
+}
 
 std::string Plan::digest() const {
   Sha256 hash;
@@ -48,9 +65,7 @@ Plan read_plan(const std::string& file) {
                               "1, the only version that this gcache reads");
     in.allow_only({"gcache_plan", "rules", "carveout"});
     plan.rules = in["rules"].list(rule_from);
-    if (in["carveout"].is_null()) return;
-    in["carveout"].require(in["carveout"].whole_number() <= 100, "a percentage");
-    plan.carveout = in["carveout"].whole_number();
+    plan.carveout = carveout_from(in["carveout"]);
   });
   return plan;
 }

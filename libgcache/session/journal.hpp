@@ -56,8 +56,11 @@ class Journal {
 // and processes may call it at once. Throws Error if the write fails.
 void add_to_journal(const Event& event);
 
-// Has `gcache run` print a warning when it ends. That is for a compiler's process, whose messages
-// its caller may drop. Returns false if there is no journal.
+// Has `gcache run` print a warning when it ends; Triton and JAX drop what a compiler's
+// process prints. Of warnings that differ only after their last colon, one is kept. Returns false
+// if there is no journal.
 bool warn_through_journal(const std::string& message);
+// Has it drop all warnings that begin with `start`, earlier and later ones alike.
+void withdraw_through_journal(const std::string& start);
 
 }  // namespace gcache

@@ -161,6 +161,8 @@ std::optional<int> serve(const std::string& program, const Args& args,
   command->output_alias = output_alias;
   add_plan(*command);
   const bool has_plan = !command->plan_digest.empty();
+  const auto assembly =
+      command->kind == Command::Kind::filter && is_being_tuned() ? command : std::nullopt;
   ObservedCommand compilation(std::move(*command), foreground_launcher());
   const auto outputs = outputs_through_cache(compilation);
   if (!compilation.status() && !outputs) return std::nullopt;
@@ -168,6 +170,10 @@ std::optional<int> serve(const std::string& program, const Args& args,
       compilation.status() ? compilation.streams() : compilation.write_files(*outputs);
   if (!output_alias.empty() && compilation.status().value_or(0) == 0)
     drop_drivers_warnings(streams);
+  if (assembly && compilation.status().value_or(0) == 0) {
+    show_to_tuner("ptxas", Blob::of_file(assembly->source).text(), assembly->args,
+                  Blob::of_file(assembly->outputs.front().path).text());
+  }
   if (has_plan) drop_repeated_warnings(streams.back());
   // If this throws, the compiler runs again and reports the trouble itself.
   print_streams(streams);

@@ -8,6 +8,7 @@
 #include "base/atomic_file.hpp"
 #include "base/environment.hpp"
 #include "base/temporary_directory.hpp"
+#include "capture/ptx_log.hpp"
 #include "compilers/command/observed_command.hpp"
 #include "compilers/format.hpp"
 #include "compilers/machine_code.hpp"
@@ -93,15 +94,19 @@ std::optional<std::string> ptx_with_lines(NvrtcTask task) try {
   return std::nullopt;
 }
 
-// Runs ptxas through the cache, with the options that NVRTC would give it.
-std::string assemble(const std::string& ptxas, const NvrtcTask& task, const std::string& ptx) {
+std::vector<std::string> ptxas_options_of(const NvrtcTask& task) {
   CompileJob job;
   job.arch = label_of(task).archs;
   job.options = task.options;
+  return ptxas_options_for(job);
+}
+
+// Runs ptxas through the cache, with the options that NVRTC would give it.
+std::string assemble(const std::string& ptxas, const NvrtcTask& task, const std::string& ptx) {
   const TemporaryDirectory scratch;
   const std::string input = scratch.path() + "/gcache-input.ptx";
   File::open(input, O_WRONLY | O_CREAT).write(ptx.c_str());
-  std::vector<std::string> args = ptxas_options_for(job);
+  std::vector<std::string> args = ptxas_options_of(task);
   args.insert(args.end(), {input, "-o", scratch.path() + "/gcache-output.cubin"});
   ObservedCommand command(*compiler_named("ptxas")->read_command({ptxas, args}));
   auto outputs = outputs_in_memory(command);
@@ -122,12 +127,30 @@ std::string assemble_like_nvrtc(const NvrtcTask& task, const std::string& old_pt
   return assemble(ptxas, task, new_ptx);
 }
 
+// An autotuner compiles many kernels of one name, of which a rule is tied to just one. So warnings
+// go to `gcache run`, which drops those about a rule that has fitted elsewhere.
+std::optional<std::string> text_of(ptx::Applied applied, std::string_view original) {
+  for (const std::string& rule : applied.fitted) withdraw_through_journal(rule);
+  if (!applied.warning.empty() && !warn_through_journal(applied.warning))
+    warn_program(applied.warning);
+  if (applied.carveouts.empty()) return std::move(applied.text);
+  return ptx::with_carveouts(applied.text ? *applied.text : original, applied.carveouts);
+}
+
 }  // namespace
 
 ptx::Plan read_shared_plan(const std::string& file) {
   if (file == "-" || descriptor_named(file) || (stamp_of(file) && !is_regular_file(file)))
     throw_usage("'" + file + "' cannot be the plan, which is read again and again; name a file");
-  return ptx::read_plan(file);
+  ptx::Plan plan = ptx::read_plan(file);
+  if (!plan.carveout) return plan;
+  std::set<std::string> kernels;
+  for (const ptx::PlanRule& rule : plan.rules) kernels.insert(rule.kernel);
+  kernels.erase("");
+  for (const std::string& kernel : kernels)
+    plan.rules.insert(plan.rules.begin(), {{.kernel = kernel}, "", plan.carveout});
+  if (!kernels.empty()) plan.carveout.reset();
+  return plan;
 }
 
 const ptx::Plan* plan_of_build() {
@@ -158,26 +181,37 @@ void drop_repeated_warnings(Output& messages) {
 std::optional<std::string> with_plan(std::string_view ptx, const ptx::LineSource& with_lines) {
   const ptx::Plan* plan = plan_of_program();
   if (plan == nullptr) return std::nullopt;
-  ptx::Applied applied = ptx::apply(*plan, ptx, with_lines);
-  if (!applied.warning.empty()) warn_program(applied.warning);
-  return std::move(applied.text);
+  return text_of(ptx::apply(*plan, ptx, with_lines), ptx);
 }
 
 std::optional<std::string> input_with_plan(const std::string& file) {
   const ptx::Plan* plan = plan_of_program();
   if (plan == nullptr || !is_cache_on()) return std::nullopt;
-  ptx::Applied applied = ptx::apply(*plan, Blob::of_file(file).text());
-  if (!applied.warning.empty() && !warn_through_journal(applied.warning))
-    warn_program(applied.warning);
-  return std::move(applied.text);
+  const std::string ptx = Blob::of_file(file).take();
+  return text_of(ptx::apply(*plan, ptx), ptx);
+}
+
+bool is_being_tuned() { return get_env(ptx_log_variable).has_value(); }
+
+void show_to_tuner(const char* origin, std::string_view ptx,
+                   const std::vector<std::string>& ptxas_options, std::string_view cubin) try {
+  if (const auto directory = get_env(ptx_log_variable))
+    capture::log_ptx(*directory, origin, ptx, ptxas_options, cubin);
+} catch (const Error& error) {
+  warn_program(error);
 }
 
 void apply_plan(const NvrtcTask& task, std::vector<Output>& outputs) try {
   Output* ptx = output_with(outputs, format::role::ptx);
-  auto changed = ptx != nullptr ? with_plan(ptx->bytes.text(), [&] { return ptx_with_lines(task); })
-                                : std::nullopt;
+  if (ptx == nullptr) return;
+  Output* cubin = output_with(outputs, format::role::cubin);
+  if (is_being_tuned()) {
+    show_to_tuner("NVRTC", ptx->bytes.text(), ptxas_options_of(task),
+                  cubin != nullptr ? cubin->bytes.text() : std::string_view());
+  }
+  auto changed = with_plan(ptx->bytes.text(), [&] { return ptx_with_lines(task); });
   if (!changed) return;
-  if (Output* cubin = output_with(outputs, format::role::cubin))
+  if (cubin != nullptr)
     cubin->bytes = assemble_like_nvrtc(task, ptx->bytes.text(), cubin->bytes.text(), *changed);
   ptx->bytes = std::move(*changed);
 } catch (const Error& error) {

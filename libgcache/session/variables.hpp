@@ -18,5 +18,7 @@ constexpr const char* modes_variable = "GCACHE_MODES";
 // This holds that path where gcache has set the frameworks' own caches aside. Only then may their
 // compiles be changed, as those caches would go on serving the changed code without the plan.
 constexpr const char* program_modes_variable = "GCACHE_PROGRAM_MODES";
+// `gbench tune` sets this to a directory, into which the hooks copy the PTX that they see.
+constexpr const char* ptx_log_variable = "GCACHE_PTX_LOG";
 
 }  // namespace gcache

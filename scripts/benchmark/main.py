@@ -32,6 +32,7 @@ from measure import (
     row,
 )
 from tuning import tune
+from whole_programs import programs
 
 import craft
 
@@ -177,8 +178,8 @@ def main() -> None:
         os.environ.pop(name, None)
     if sys.argv[1:2] == ["project"]:
         return project.main(sys.argv[2:])
-    every = (files, hit, scale, memory, large, launcher, remote, retarget, gbench, tune, libraries)
-    parts = {part.__name__: part for part in every}
+    without_gpu = (files, hit, scale, memory, large, launcher, remote, retarget)
+    parts = {part.__name__: part for part in (*without_gpu, gbench, tune, programs, libraries)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"bench: {', '.join(unknown)} is none of {', '.join(parts)}")
     print("| what | gcache | baseline | ratio | target |\n|---|---|---|---|---|", flush=True)

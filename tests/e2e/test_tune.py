@@ -62,10 +62,10 @@ def test_list_shows_arguments_and_accesses(here, host_code):
 
 
 @pytest.mark.parametrize(
-    "source", sorted((REPOSITORY / "kernels/tune").glob("*.cu")), ids=lambda path: path.stem
+    "launch", sorted((REPOSITORY / "kernels/tune").glob("*.json")), ids=lambda path: path.stem
 )
-def test_the_published_launches_fit_their_kernels(here, source):
-    launch = source.with_suffix(".json")
+def test_the_published_launches_fit_their_kernels(here, launch):
+    source = launch.with_suffix(".cu")
     assert "needs a GPU" in here.error("gbench", "tune", source, "--launch", launch, status=NO_GPU)
 
 

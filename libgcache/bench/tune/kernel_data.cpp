@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "ptx/names.hpp"
 
 namespace gcache::bench {
@@ -32,6 +33,10 @@ KernelData::KernelData(Harness& harness, const LaunchSetup& setup, const ptx::Un
     : harness_(harness),
       comparer_(harness.load(program())),
       largest_(harness.allocate(sizeof(double), "results")) {
+  if (setup.captured) {
+    add_captured(setup, unit, original);
+    return;
+  }
   for (unsigned number = 0; number < setup.arguments.size(); ++number) add_argument(number, setup);
   std::map<std::string_view, const Value*> given;
   for (const auto& [name, value] : setup.variables)
@@ -80,16 +85,61 @@ void KernelData::add_variable(std::string_view symbol, const Value* given, const
   fill(region, *given);
 }
 
+void KernelData::add_captured(const LaunchSetup& setup, const ptx::Unit& unit,
+                              const Module& original) {
+  const capture::Capture& capture = setup.captured->index;
+  for (const std::string& argument : capture.arguments)
+    pointers_.push_back(arguments_.emplace_back(argument).data());
+  // The types of the data are not known, so they are compared as bits unless there is a tolerance.
+  const ElementType element =
+      setup.tolerance == 0
+          ? type_named("u32")
+          : type_of_atomic_sums(*unit.function_named(capture.symbol)).value_or(type_named("f32"));
+  std::uint64_t end = capture::capture_magic.size();
+  for (const auto& [variable, address, bytes] : capture.blocks) {
+    const std::uint64_t offset = std::exchange(end, end + bytes);
+    const auto symbol = std::ranges::find(unit.variables, variable);
+    if (!variable.empty() &&
+        (symbol == unit.variables.end() || original.variable(variable).bytes != bytes))
+      continue;
+    const DevicePointer place = variable.empty() ? address : original.variable(variable).start;
+    Region& region = regions_.emplace_back(
+        harness_,
+        variable.empty() ? "an allocation of " + format_size(bytes)
+                         : "the variable " + ptx::plain_name(variable),
+        (place | bytes) % element.bytes == 0 ? element : type_named("u8"), bytes);
+    if (variable.empty()) {
+      region.address = address;
+    } else {
+      region.symbol = *symbol;
+    }
+    upload(region, setup.captured->file, offset);
+  }
+}
+
+void KernelData::upload(const Region& region, const File& file, std::uint64_t offset) const {
+  constexpr std::uint64_t piece_bytes = 8 * mebibyte;
+  parallel_for((region.bytes + piece_bytes - 1) / piece_bytes, core_count(),
+               [&](std::size_t piece) {
+                 const std::uint64_t first = piece * piece_bytes;
+                 send(region.start.pointer() + first,
+                      file.read_at(offset + first, std::min(piece_bytes, region.bytes - first)));
+               });
+}
+
+void KernelData::send(DevicePointer to, const std::string& bytes) const {
+  const CurrentContext current(harness_.context());
+  CUDA_CALL(cuMemcpyHtoDAsync, to, bytes.data(), bytes.size(), harness_.stream());
+  CUDA_CALL(cuStreamSynchronize, harness_.stream());
+}
+
 void KernelData::fill(const Region& region, const Value& value) const {
   const std::uint64_t pieces = (value.count + elements_per_upload - 1) / elements_per_upload;
   parallel_for(pieces, core_count(), [&](std::size_t piece) {
     const std::uint64_t first = piece * elements_per_upload;
-    const std::string bytes =
-        value.contents(regions_.size(), first, std::min(elements_per_upload, value.count - first));
-    const CurrentContext current(harness_.context());
-    CUDA_CALL(cuMemcpyHtoDAsync, region.start.pointer() + first * value.type.bytes, bytes.data(),
-              bytes.size(), harness_.stream());
-    CUDA_CALL(cuStreamSynchronize, harness_.stream());
+    send(
+        region.start.pointer() + first * value.type.bytes,
+        value.contents(regions_.size(), first, std::min(elements_per_upload, value.count - first)));
   });
 }
 
@@ -98,6 +148,7 @@ void KernelData::copy(DevicePointer to, DevicePointer from, std::size_t bytes) c
 }
 
 DevicePointer KernelData::place_of(const Region& region, const Module& module) {
+  if (region.address != 0) return region.address;
   return region.live ? region.live->pointer() : module.variable(region.symbol).start;
 }
 

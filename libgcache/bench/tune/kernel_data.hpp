@@ -23,7 +23,8 @@ class KernelData {
 
   // Creates the arguments that `setup` describes. A variable that `setup` does not fill takes its
   // initial value from `original`, which must not have been launched yet. The harness and the
-  // unit's text must outlive this object.
+  // unit's text must outlive this object. The allocations of a capture must have been mapped at
+  // their addresses; see FixedMemory.
   KernelData(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit,
              const Module& original);
 
@@ -61,9 +62,11 @@ class KernelData {
     std::size_t bytes;
     // A copy of the initial contents.
     Buffer start;
-    // Where the kernel finds the data: a variable has a `symbol`, and a buffer has `live`.
+    // Where the kernel finds the data: a variable has a `symbol`, a buffer has `live`, and a
+    // captured allocation has its `address`.
     std::string_view symbol;
     std::optional<Buffer> live;
+    DevicePointer address = 0;
     // This is set only if the original kernel changes the region.
     std::optional<Buffer> expected;
     bool is_read_only = false;
@@ -72,7 +75,10 @@ class KernelData {
 
   void add_argument(unsigned number, const LaunchSetup& setup);
   void add_variable(std::string_view symbol, const Value* given, const Module& original);
+  void add_captured(const LaunchSetup& setup, const ptx::Unit& unit, const Module& original);
+  void upload(const Region& region, const File& file, std::uint64_t offset) const;
   void fill(const Region& region, const Value& value) const;
+  void send(DevicePointer to, const std::string& bytes) const;
   void copy(DevicePointer to, DevicePointer from, std::size_t bytes) const;
   [[nodiscard]] double compare(DevicePointer a, DevicePointer b, std::size_t bytes,
                                const ElementType& type) const;

@@ -1,6 +1,7 @@
 #include "bench/tune/runner.hpp"
 
 #include <array>
+#include <cmath>
 #include <cstdio>
 
 #include "base/units.hpp"
@@ -33,7 +34,7 @@ Runner::Loaded::Loaded(Runner& runner, const std::string& cubin, std::string nam
 void Runner::Loaded::prepare() {
   runner_.data_.restore_outputs(module_);
   runner_.harness_.flush_caches();
-  if (!runner_.setup_.warm) return;
+  if (!runner_.is_warm_) return;
   run();
   runner_.data_.restore_outputs(module_);
 }
@@ -66,7 +67,8 @@ Runner::Runner(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit
       symbol_(std::move(symbol)),
       on_hang_(std::move(on_hang)),
       original_(*this, cubin, "the kernel"),
-      data_(harness, setup, unit, original_.module()) {
+      data_(harness, setup, unit, original_.module()),
+      is_warm_(setup.warm) {
   run_once(original_);
   if (!data_.keep_as_expected(original_.module())) {
     harness.options().on_warning(
@@ -74,11 +76,19 @@ Runner::Runner(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit
         "inputs all zero?");
   }
   if (const std::string flaw = check(original_); !flaw.empty()) {
-    throw Error("the kernel does not repeat its own output: " + flaw +
-                "; give a larger --tolerance, or name the argument with --unchecked");
+    throw Error(
+        "the kernel does not repeat its own output: " + flaw + "; give a larger --tolerance" +
+        (setup.captured ? " if that is rounding" : ", or name the argument with --unchecked"));
   }
   guarded(original_.name(), 2 * setup.timeout_seconds,
           [&] { seconds_ = harness.time({&original_}, 1).seconds[0][0]; });
+  if (!setup.captured || is_warm_) return;
+  const double cold = median_of(time({&original_}, 3).seconds.front());
+  is_warm_ = true;
+  const double warm = median_of(time({&original_}, 3).seconds.front());
+  const double in_program = 1e-9 * static_cast<double>(setup.captured->index.nanoseconds);
+  is_warm_ = std::abs(warm - in_program) < std::abs(cold - in_program) &&
+             cold > warm * (1 + default_tolerance);
 }
 
 void Runner::guarded(const std::string& name, double seconds,
@@ -96,8 +106,10 @@ void Runner::guarded(const std::string& name, double seconds,
     if (fault == CUDA_SUCCESS) throw;
     const char* cause = "an unknown fault";
     CUDA_TRY(cuGetErrorString, fault, &cause);
-    throw Error(name + " faulted (" + cause +
-                "); check the buffers' counts, the ranges of indices, the grid and --shared");
+    throw Error(name + " faulted (" + cause + "); " +
+                (setup_.captured
+                     ? "it needs something that a capture does not hold"
+                     : "check the buffers' counts, the ranges of indices, the grid and --shared"));
   }
 }
 

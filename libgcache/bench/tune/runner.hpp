@@ -49,6 +49,10 @@ class Runner {
   // Returns the rough duration of one launch of the original kernel.
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  // Returns whether a timed launch follows another one. For a capture, that is so if its time then
+  // comes closer to the one in the program.
+  [[nodiscard]] bool is_warm() const { return is_warm_; }
+
   // Runs the variant once on fresh inputs. Returns what is wrong with its output, or an empty
   // string if it is within the tolerance. A variant must be checked before it is timed, as this
   // also initialises its module's variables.
@@ -69,6 +73,7 @@ class Runner {
   Loaded original_;
   KernelData data_;
   double seconds_ = 0;
+  bool is_warm_;
 };
 
 }  // namespace gcache::bench

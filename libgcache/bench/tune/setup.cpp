@@ -82,9 +82,31 @@ std::vector<std::string> describe_parameters(const ptx::Unit& unit, const ptx::F
   return texts;
 }
 
+bool takes_arguments(const ptx::Function& kernel, const capture::Capture& capture) {
+  return std::ranges::equal(kernel.parameters, capture.arguments, {}, &ptx::Parameter::bytes,
+                            [](const std::string& bytes) { return bytes.size(); });
+}
+
+std::optional<ElementType> type_of_atomic_sums(const ptx::Function& kernel) {
+  for (const ptx::Function* function : ptx::Unit::reach({&kernel})) {
+    for (const ptx::Instruction& instruction : function->instructions) {
+      if (!is_any_of(instruction.opcode->text, {"atom", "red"})) continue;
+      const ptx::Token* type =
+          instruction.modifier({".f64", ".f32", ".f16", ".f16x2", ".bf16", ".bf16x2"});
+      if (type != nullptr) return type_named(type->text.substr(1, type->text.find('x') - 1));
+    }
+  }
+  return std::nullopt;
+}
+
 void check_signature(const LaunchSetup& setup, const ptx::Unit& unit, const ptx::Function& kernel) {
   const std::vector<std::string> wanted = describe_parameters(unit, kernel);
   const std::string name = ptx::plain_name(kernel.name->text);
+  if (setup.captured) {
+    if (!takes_arguments(kernel, setup.captured->index))
+      throw Error("the captured arguments do not fit " + name);
+    return;
+  }
   if (setup.arguments.size() != wanted.size()) {
     throw_usage(name + " takes " + counted(wanted.size(), "argument", "arguments") + " (" +
                 join(wanted, ", ") + "), not " + std::to_string(setup.arguments.size()) +

@@ -9,6 +9,7 @@
 #include "bench/tune/runner.hpp"
 #include "bench/tune/search.hpp"
 #include "compilers/machine_code.hpp"
+#include "device/fixed_memory.hpp"
 #include "ptx/modes.hpp"
 #include "ptx/rewrite.hpp"
 
@@ -20,6 +21,8 @@ constexpr std::size_t max_sites = 64;
 constexpr std::size_t batch_size = 24;
 // Each variant is timed for about this long at most, so a slow kernel gets fewer samples.
 constexpr double screening_seconds = 0.1;
+// A program has several kernels to tune, and is itself the last judge of each winner.
+constexpr double captured_screening_seconds = 0.01;
 constexpr unsigned least_samples = 3;
 // The confirming run takes this many times as many samples as the search does.
 constexpr unsigned confirming_samples = 3;
@@ -56,6 +59,7 @@ class Tuner {
     }
     confirm(search(sites_,
                    [this](const std::vector<Candidate>& candidates) { return judge(candidates); }));
+    result_.is_warm = runner_.is_warm();
     result_.head = harness_.finish_report("tune", {});
     return std::move(result_);
   }
@@ -92,8 +96,9 @@ class Tuner {
   }
 
   [[nodiscard]] unsigned samples() const {
-    const double affordable =
-        std::max<double>(least_samples, screening_seconds / runner_.seconds());
+    const double affordable = std::max<double>(
+        least_samples,
+        (setup_.captured ? captured_screening_seconds : screening_seconds) / runner_.seconds());
     return static_cast<unsigned>(std::min<double>(harness_.options().samples, affordable));
   }
 
@@ -236,6 +241,14 @@ Tuning tune(const Options& options, const VariantSource& source, const LaunchSet
   // read-only.
   ptx::rewrite(source.unit(),
                {{.kernel = std::string(kernel.name->text), .read_only = setup.read_only}});
+  std::optional<FixedMemory> memory;
+  if (setup.captured) {
+    std::vector<DeviceRange> ranges;
+    for (const capture::Block& block : setup.captured->index.blocks) {
+      if (block.variable.empty()) ranges.push_back({block.address, block.bytes});
+    }
+    memory.emplace(gpu_for_bench(options.device), ranges);
+  }
   return Tuner(options, source, setup, on_hang).run();
 }
 

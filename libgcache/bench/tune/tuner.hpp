@@ -45,6 +45,8 @@ struct Tuning {
   // The number of variants that were not timed, because another had the same machine code.
   std::size_t duplicates = 0;
   std::string throttled;
+  // See Runner::is_warm.
+  bool is_warm = false;
 
   // These come from the confirming run, in which the original and the search's best candidate took
   // turns. If the search found no candidate, `after` is std::nullopt and `best` is empty.

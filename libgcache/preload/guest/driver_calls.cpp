@@ -2,10 +2,12 @@
 // driver still does the loading and the linking itself, and also every compile that fails.
 #include <cstring>
 
-#include "preload/fat_binary.hpp"
+#include "base/elf.hpp"
+#include "compilers/fat_binary.hpp"
 #include "preload/guest/driver_ptx.hpp"
 #include "preload/guest/handlers.hpp"
 #include "preload/guest/handles.hpp"
+#include "session/plans.hpp"
 #include "session/process_cache.hpp"
 
 namespace gcache {
@@ -18,16 +20,45 @@ std::optional<std::string> ptx_in_file(const char* path) {
   return text->substr(0, text->find('\0'));
 }
 
-// Returns the PTX that `source` contains or names, or std::nullopt if the call has to be left to
-// the driver.
-std::optional<std::string> ptx_to_load(const HookedCall& call, const char* source,
-                                       bool is_path) try {
-  if (is_path) return ptx_in_file(source);
-  return starts_like_ptx(source) ? source : ptx_in_fat_binary(source);
+// Returns the PTX that the driver would compile of an image, or std::nullopt if the call has to be
+// left to the driver.
+std::optional<std::string> ptx_to_load(const HookedCall& call, const char* image, bool is_file,
+                                       PtxUse use) try {
+  if (starts_like_ptx(image)) return image;
+  // The driver compiles the fat binary of a library only when one of its kernels is used.
+  if (is_file || use == PtxUse::library || !is_fat_binary_of_ptx(image)) return std::nullopt;
+  return ptx_in_fat_binary(image);
 } catch (const Uncacheable& cause) {
   const std::string library = file_name_at(call.caller);
   record_uncached({info_of(Library::driver).compiler, library, ""}, library, cause);
   return std::nullopt;
+}
+
+// Returns the image's PTX with the program's plan applied, or std::nullopt if that changes nothing.
+std::optional<EmbeddedPtx> planned_ptx(const HostLibrary& driver, const char* image) try {
+  if (!is_being_tuned() && (plan_of_program() == nullptr || !is_cache_on())) return std::nullopt;
+  const bool is_text = starts_like_ptx(image);
+  auto ptx = is_text ? EmbeddedPtx{image, {}} : ptx_for_gpu(image, architecture_in_use(driver));
+  if (!ptx) return std::nullopt;
+  show_to_tuner(is_text ? "the driver" : "a fat binary", ptx->text, ptx->options);
+  auto changed = with_plan(ptx->text);
+  if (!changed) return std::nullopt;
+  return EmbeddedPtx{std::move(*changed), std::move(ptx->options)};
+} catch (const Uncacheable&) {
+  return std::nullopt;
+}
+
+// Returns the image in a file, unless it is cut short or no image at all.
+std::optional<std::string> image_in_file(const char* path) {
+  auto image = read_regular_file(path);
+  if (!image || starts_like_ptx(image->c_str())) return image;
+  if (image->size() < sizeof(Elf64_Ehdr)) return std::nullopt;
+  const auto head = copy_from<FatBinaryHead>(image->data());
+  const bool is_whole =
+      is_fat_binary(image->data())
+          ? head.size <= image->size() && head.head_size <= image->size() - head.size
+          : image->starts_with(ELFMAG) && elf_size(image->data()) <= image->size();
+  return is_whole ? image : std::nullopt;
 }
 
 // Loads a module or a library from a cached cubin. `loader` is the driver function that takes the
@@ -40,23 +71,43 @@ int load(const HookedCall& call, const Loader& loader, const DriverOptions& opti
   const HostLibrary driver(call.real);
   auto arguments = call.arguments(loader);
   const char*& source = std::get<const char*>(arguments);
-  const auto ptx = ptx_to_load(call, source, !call.is(loader));
+  const bool is_file = !call.is(loader);
+  const auto file = is_file && source != nullptr ? image_in_file(source) : std::nullopt;
+  const char* image = !is_file ? source : file ? file->c_str() : nullptr;
+  void* address = is_file ? driver.find("cu" + std::string(loader.name)) : call.real;
+  if (image == nullptr || address == nullptr) return call.forward();
+
   const PtxUse use = loader == fn::driver::LibraryLoadData ? PtxUse::library : PtxUse::module;
-  auto code = ptx ? compile_as_driver(driver, *ptx, use, options) : std::nullopt;
-  void* address = call.is(loader) ? call.real : driver.find("cu" + std::string(loader.name));
-  if (!code || address == nullptr) return call.forward();
-  std::string log;
-  append_to_log(log, code->log);
-  source = must_stay ? (new std::string(std::move(code->cubin)))->data() : code->cubin.data();
-  // If the driver rejects the cubin, for example because its target is not this GPU, let the driver
-  // decide on the original PTX.
-  if (std::apply(Loader::call, std::tuple_cat(std::tuple(address), arguments)) != CUDA_SUCCESS) {
-    options.restore_sizes();
-    return call.forward();
+  const auto finish = [&](std::string_view code) {
+    if (plan_of_program() != nullptr) set_carveouts(driver, *call.handle_pointer(), use, code);
+    return CUDA_SUCCESS;
+  };
+  const auto load_from = [&](std::string_view ptx, const std::vector<std::string>& flags) {
+    auto code = compile_as_driver(driver, ptx, use, options, {}, flags);
+    if (!code) return false;
+    std::string log;
+    append_to_log(log, code->log);
+    source = must_stay ? (new std::string(std::move(code->cubin)))->data() : code->cubin.data();
+    // The driver may reject the cubin, for example because its target is not this GPU.
+    if (std::apply(Loader::call, std::tuple_cat(std::tuple(address), arguments)) != CUDA_SUCCESS) {
+      options.restore_sizes();
+      return false;
+    }
+    options.write_log(log);
+    options.write_wall_time(static_cast<float>(milliseconds_since(start)));
+    return true;
+  };
+  // We never hand changed PTX to the driver, which might fail on it only at the first launch.
+  if (const auto planned = planned_ptx(driver, image)) {
+    if (load_from(planned->text, planned->options)) return finish(planned->text);
+    warn_program("the plan is not applied to one module of " + file_name_at(call.caller) +
+                 ", as its PTX cannot be compiled here; see `gcache why`");
   }
-  options.write_log(log);
-  options.write_wall_time(static_cast<float>(milliseconds_since(start)));
-  return CUDA_SUCCESS;
+  if (const auto ptx = ptx_to_load(call, image, is_file, use); ptx && load_from(*ptx, {}))
+    return finish(*ptx);
+  const int result = call.forward();
+  const bool is_cubin = std::strncmp(image, ELFMAG, SELFMAG) == 0;
+  return result == CUDA_SUCCESS && is_cubin ? finish({image, elf_size(image)}) : result;
 }
 
 int load(const HookedCall& call) {
@@ -108,7 +159,10 @@ class DriverLink {
   // driver has to compile the PTX itself.
   void add_ptx(const HookedCall& call, std::string_view ptx, const char* name,
                const DriverOptions& own) {
-    const auto code = compile_as_driver(driver_, ptx, PtxUse::link, options_, own);
+    show_to_tuner("the driver", ptx);
+    const auto changed = is_cache_on() ? with_plan(ptx) : std::nullopt;
+    const auto code =
+        compile_as_driver(driver_, changed ? *changed : ptx, PtxUse::link, options_, own);
     if (!code) return;
     append_to_log(log_, code->log);
     call.result = fn::driver::LinkAddData.call(driver_.find("cuLinkAddData_v2"), call.handle(),

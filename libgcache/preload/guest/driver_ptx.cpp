@@ -18,6 +18,7 @@
 #include "compilers/jit.hpp"
 #include "compilers/naming.hpp"
 #include "device/driver.hpp"
+#include "ptx/carveouts.hpp"
 #include "session/process_cache.hpp"
 
 // Calls a function of the driver that the program has loaded, which need not be the first one on
@@ -151,7 +152,8 @@ std::vector<std::string> ask_for_flags(const HostLibrary& driver, std::string_vi
 
 std::optional<DriverCode> compile_as_driver(const HostLibrary& driver, std::string_view ptx,
                                             PtxUse use, const DriverOptions& options,
-                                            const DriverOptions& later) try {
+                                            const DriverOptions& later,
+                                            const std::vector<std::string>& own_flags) try {
   for (const DriverOptions* some : {&options, &later}) {
     if (!some->problem().empty()) leave_to_driver(some->problem());
   }
@@ -160,6 +162,7 @@ std::optional<DriverCode> compile_as_driver(const HostLibrary& driver, std::stri
   std::vector<std::string> flags =
       ask_for_flags(driver, ptx, {options.settings(), later.settings()});
   if (use != PtxUse::link) std::erase(flags, "-c");
+  flags.insert(flags.end(), own_flags.begin(), own_flags.end());
   if (options.is_verbose() || later.is_verbose()) flags.emplace_back("-v");
 
   JitTask task{Library::ptx_compiler, compiler_of(driver), "", {}};
@@ -175,6 +178,36 @@ std::optional<DriverCode> compile_as_driver(const HostLibrary& driver, std::stri
   const std::string name = first_kernel_in(ptx);
   record_uncached({info_of(Library::driver).compiler, name, ""}, name, cause);
   return std::nullopt;
+}
+
+unsigned architecture_in_use(const HostLibrary& driver) {
+  CUdevice device = 0;
+  HOST_TRY(cuCtxGetDevice, &device);
+  int major = 0;
+  int minor = 0;
+  HOST_TRY(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  HOST_TRY(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  return static_cast<unsigned>(10 * major + minor);
+}
+
+// A carve-out is only a preference, so a failure is of no consequence.
+void set_carveouts(const HostLibrary& driver, void* loaded, PtxUse use, std::string_view code) {
+  constexpr auto carveout = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+  for (const auto& [symbol, percent] : ptx::carveouts_in(code)) {
+    CUfunction function = nullptr;
+    CUkernel kernel = nullptr;
+    int devices = 0;
+    if (use == PtxUse::module) {
+      if (HOST_TRY(cuModuleGetFunction, &function, static_cast<CUmodule>(loaded), symbol.c_str()) ==
+          0)
+        HOST_TRY(cuFuncSetAttribute, function, carveout, percent);
+    } else if (HOST_TRY(cuLibraryGetKernel, &kernel, static_cast<CUlibrary>(loaded),
+                        symbol.c_str()) == 0) {
+      HOST_TRY(cuDeviceGetCount, &devices);
+      for (CUdevice device = 0; device < devices; ++device)
+        HOST_TRY(cuKernelSetAttribute, carveout, percent, kernel, device);
+    }
+  }
 }
 
 }  // namespace gcache

@@ -106,6 +106,7 @@ class JitProgram : NonCopyable {
   }
 
   int add_ptx(JitCall call, const HookedCall& hooked) {
+    show_to_tuner("nvJitLink", call.bytes);
     if (auto changed = with_plan(call.bytes)) call.bytes = std::move(*changed);
     const bool is_whole = deferred_inputs_ < most_trial_links;
     JitTask trial{task_.compiler, task_.library, task_.suffix,
@@ -142,6 +143,7 @@ class JitProgram : NonCopyable {
     for (Output& output : *outputs_) {
       if (output.role != format::role::nvvm_result || !starts_like_ptx(output.bytes.text().c_str()))
         continue;
+      show_to_tuner("NVVM", output.bytes.text());
       if (auto changed = with_plan(output.bytes.text())) output.bytes = std::move(*changed);
     }
   }

@@ -1,4 +1,5 @@
-// Reads fat binaries that contain only PTX, such as those that cuFFT loads for each new plan.
+// Reads the PTX in fat binaries: those that nvcc puts into a program, and those that cuFFT loads
+// for each new plan.
 //
 // NVIDIA does not document the format. The part described here is the same in the output of nvcc 12
 // and 13 and in cuFFT. An image that uses anything else is left to the driver.
@@ -6,7 +7,9 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace gcache {
 
@@ -18,6 +21,10 @@ struct FatBinaryHead {
 };
 
 struct FatBinaryMember {
+  // The values of `kind`.
+  static constexpr std::uint16_t ptx = 1;
+  static constexpr std::uint16_t cubin = 2;
+
   std::uint16_t kind;
   std::uint16_t version;
   std::uint32_t head_size;
@@ -42,16 +49,20 @@ T copy_from(const char* bytes) {
   return value;
 }
 
+inline bool is_fat_binary(const char* image) {
+  return image != nullptr && std::strncmp(image, "\x50\xed\x55\xba\x01", 5) == 0;
+}
+
 // Returns whether `image` is a fat binary whose members are all PTX. It uses only libc, because the
 // preloaded library calls it for every module that a program loads.
 inline bool is_fat_binary_of_ptx(const char* image) {
-  constexpr std::uint16_t ptx_kind = 1;
-  if (image == nullptr || std::strncmp(image, "\x50\xed\x55\xba\x01", 5) != 0) return false;
+  if (!is_fat_binary(image)) return false;
   const auto head = copy_from<FatBinaryHead>(image);
   for (std::uint64_t offset = 0; offset < head.size;) {
     if (head.size - offset < sizeof(FatBinaryMember)) return false;
     const auto member = copy_from<FatBinaryMember>(image + head.head_size + offset);
-    if (member.kind != ptx_kind || member.head_size < sizeof member || member.size > head.size)
+    if (member.kind != FatBinaryMember::ptx || member.head_size < sizeof member ||
+        member.size > head.size)
       return false;
     offset += member.head_size + member.size;
     if (offset == head.size) return true;
@@ -60,8 +71,23 @@ inline bool is_fat_binary_of_ptx(const char* image) {
 }
 
 // Returns the decompressed PTX of an image that is_fat_binary_of_ptx has accepted. Throws
-// Uncacheable unless the driver would compile exactly this text, with no options from the image. It
-// is defined only in the guest library.
+// Uncacheable unless the driver would compile exactly this text, with no options from the image.
 std::string ptx_in_fat_binary(const char* image);
+
+struct EmbeddedPtx {
+  std::string text;
+  // The options that nvcc has left for ptxas, such as -maxrregcount=40.
+  std::vector<std::string> options;
+};
+
+// Returns the PTX of the code that the driver would choose from a fat binary for a GPU of this
+// architecture, such as 90. That is PTX that it would compile, or else PTX for the very
+// architecture of the cubin that it would take. Any other PTX may be the result of other `#if`
+// branches.
+//
+// `image` may also be the wrapper in which the CUDA runtime passes a fat binary. Returns
+// std::nullopt for any other image, and for relocatable code. Throws Uncacheable if the PTX cannot
+// be read.
+std::optional<EmbeddedPtx> ptx_for_gpu(const char* image, unsigned architecture);
 
 }  // namespace gcache
