@@ -3,6 +3,9 @@ find_package(Threads REQUIRED)
 find_program(GCACHE_PYTEST NAMES pytest-3 pytest)
 find_file(GCACHE_NVRTC NAMES libnvrtc.so.13 libnvrtc.so.12 NO_DEFAULT_PATH REQUIRED
           HINTS ${GCACHE_TOOLKIT} PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
+# conda keeps the programs apart from the headers.
+find_program(GCACHE_TEST_NVCC nvcc NO_DEFAULT_PATH REQUIRED
+             HINTS ${GCACHE_TOOLKIT}/../../bin ${GCACHE_TOOLKIT}/bin)
 
 # NVRTC with no gcache around it: the tests' oracle and the benchmark's baseline.
 add_executable(plain_nvrtc support/plain_nvrtc.cpp)
@@ -46,7 +49,7 @@ target_include_directories(unit_tests SYSTEM PRIVATE ${GCACHE_TOOLKIT}/nvvm/incl
                            ${GCACHE_TOOLKIT}/../../nvvm/include)
 target_link_libraries(unit_tests PRIVATE gcache_bench doctest::doctest)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-                           HOOK_CALLER="$<TARGET_FILE:hook_caller>")
+                           HOOK_CALLER="$<TARGET_FILE:hook_caller>" GCACHE_TEST_NVCC="${GCACHE_TEST_NVCC}")
 add_test(NAME unit COMMAND unit_tests --test-suite-exclude=memory,gpu_*)
 
 # One suite over every allocator.

@@ -1,6 +1,6 @@
 #include "gbench/formats.hpp"
-#include "gbench/tune.hpp"
 #include "gbench/tune_program.hpp"
+#include "gbench/tune_report.hpp"
 #include "json_values.hpp"
 
 namespace gcache::cli {

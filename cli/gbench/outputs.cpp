@@ -10,6 +10,19 @@
 
 namespace gcache::cli {
 
+void check_output_name(const char* option, const std::string& name,
+                       const std::vector<std::string>& inputs, bool json) {
+  if (name.empty()) throw_usage(std::string("the name after ") + option + " is empty");
+  if (json && descriptor_named(name) == STDOUT_FILENO)
+    throw_usage(std::string("--json and ") + option + " both want standard output");
+  refuse_to_overwrite_source(name);
+  if (!stamp_of(std::string(directory_of(name)) + ".")) throw_errno("write", name);
+  for (const std::string& input : inputs) {
+    if (is_regular_file(name) && is_same_file(name, input))
+      throw_usage(name + " is an input and would be overwritten; choose another name");
+  }
+}
+
 Outputs::Outputs(CommandLine& line) : line_(line) {
   line.file_or_output("--csv", csv_, "Report as CSV, into FILE or on standard output");
   line.file_or_output("--html", html_, "Report as one web page, likewise");

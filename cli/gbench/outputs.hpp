@@ -2,11 +2,17 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "bench/report.hpp"
 #include "command_line.hpp"
 
 namespace gcache::cli {
+
+// Throws an Error unless a plan or a report can be written under `name`, the value of `option`,
+// without overwriting a source or one of `inputs`.
+void check_output_name(const char* option, const std::string& name,
+                       const std::vector<std::string>& inputs, bool json);
 
 // Decides where a gbench report goes, and in which formats.
 class Outputs {

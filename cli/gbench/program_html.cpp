@@ -1,7 +1,7 @@
 #include "base/units.hpp"
 #include "gbench/markup.hpp"
-#include "gbench/tune.hpp"
 #include "gbench/tune_program.hpp"
+#include "gbench/tune_report.hpp"
 #include "ptx/names.hpp"
 
 namespace gcache::cli {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "gbench/tune.hpp"
 #include "gbench/tune_program.hpp"
+#include "gbench/tune_report.hpp"
 #include "gbench/wording.hpp"
 #include "ptx/names.hpp"
 #include "terminal.hpp"

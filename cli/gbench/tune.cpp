@@ -8,10 +8,11 @@
 #include "compilers/nvrtc_job.hpp"
 #include "gbench/launch_options.hpp"
 #include "gbench/measuring.hpp"
+#include "gbench/outputs.hpp"
 #include "gbench/tune_program.hpp"
+#include "gbench/tune_report.hpp"
 #include "mode_plan.hpp"
 #include "ptx/apply.hpp"
-#include "source_guard.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
@@ -105,19 +106,6 @@ ptx::Plan plan_of(const bench::Tuning& tuning, const TunedKernel& tuned, const p
 }
 
 }  // namespace
-
-void check_output_name(const char* option, const std::string& name,
-                       const std::vector<std::string>& inputs, bool json) {
-  if (name.empty()) throw_usage(std::string("the name after ") + option + " is empty");
-  if (json && descriptor_named(name) == STDOUT_FILENO)
-    throw_usage(std::string("--json and ") + option + " both want standard output");
-  refuse_to_overwrite_source(name);
-  if (!stamp_of(std::string(directory_of(name)) + ".")) throw_errno("write", name);
-  for (const std::string& input : inputs) {
-    if (is_regular_file(name) && is_same_file(name, input))
-      throw_usage(name + " is an input and would be overwritten; choose another name");
-  }
-}
 
 int run_tune(CommandLine& line) {
   CompileJob job;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "gbench/tune.hpp"
+#include "gbench/tune_report.hpp"
 #include "gbench/wording.hpp"
 #include "mode_options.hpp"
 #include "ptx/plan.hpp"

@@ -44,9 +44,11 @@ T* filled(unsigned count, unsigned spread, unsigned step = 0) {
 }
 
 void lookups(float* totals, int rounds, bool then_walk) {
-  const auto* samples = filled<float>(128 * mega, 4);
+  const auto* all = filled<float>((then_walk ? 192 : 128) * mega, 4);
   const auto* gains = filled<float>(6 * mega, 4);
   for (int round = 0; round < rounds; ++round) {
+    // The walk reads the end of this round's samples, which no recent walk has brought into L2.
+    const float* samples = all + (then_walk ? round % 32 * 2 * mega : 0);
     lookup<<<1056, 256>>>(samples, gains, totals, 128 * mega, 6 * mega);
     if (then_walk) walk<<<1, 1>>>(samples + 126 * mega, totals, 2 * mega / 32, 5000);
   }

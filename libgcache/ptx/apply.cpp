@@ -203,6 +203,7 @@ Applied apply(const Plan& plan, std::string_view text, const LineSource& with_li
   if (skipped > 1)
     applied.warning += "; " + counted(skipped - 1, "more rule is", "more rules are") + " skipped";
   if (applier) applied.text = applier->finish();
+  if (!applied.text && !applied.carveouts.empty()) applied.text = code;
   if (applied.text)
     applied.text->append("\n").append(applied_mark).append(text.substr(code.size()));
   return applied;

@@ -16,7 +16,7 @@
 namespace gcache::ptx {
 
 struct Applied {
-  // The new PTX, or std::nullopt if nothing was changed.
+  // The new PTX, or std::nullopt if nothing was changed and there is no carve-out.
   std::optional<std::string> text;
   // One sentence on the rules that are meant for this module and were skipped, or empty.
   std::string warning;

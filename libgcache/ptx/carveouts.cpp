@@ -15,9 +15,8 @@ std::string with_carveouts(std::string_view ptx, const Carveouts& carveouts) {
   std::string text(ptx.substr(0, end));
   for (const auto& [symbol, percent] : carveouts) {
     // It is weak because the same instance of a template may be in several inputs of a link.
-    const std::string line = "\n.weak .global .b8 " + std::string(carveout_prefix) +
-                             std::to_string(percent) + "_" + symbol + ";\n";
-    if (!contains(text, line)) text += line;
+    text.append("\n.weak .global .b8 ").append(carveout_prefix);
+    text.append(std::to_string(percent)).append("_").append(symbol).append(";\n");
   }
   return text.append(ptx.substr(end));
 }

@@ -129,12 +129,12 @@ std::string assemble_like_nvrtc(const NvrtcTask& task, const std::string& old_pt
 
 // An autotuner compiles many kernels of one name, of which a rule is tied to just one. So warnings
 // go to `gcache run`, which drops those about a rule that has fitted elsewhere.
-std::optional<std::string> text_of(ptx::Applied applied, std::string_view original) {
+std::optional<std::string> text_of(const ptx::Applied& applied) {
   for (const std::string& rule : applied.fitted) withdraw_through_journal(rule);
   if (!applied.warning.empty() && !warn_through_journal(applied.warning))
     warn_program(applied.warning);
-  if (applied.carveouts.empty()) return std::move(applied.text);
-  return ptx::with_carveouts(applied.text ? *applied.text : original, applied.carveouts);
+  if (!applied.text) return std::nullopt;
+  return ptx::with_carveouts(*applied.text, applied.carveouts);
 }
 
 }  // namespace
@@ -181,14 +181,13 @@ void drop_repeated_warnings(Output& messages) {
 std::optional<std::string> with_plan(std::string_view ptx, const ptx::LineSource& with_lines) {
   const ptx::Plan* plan = plan_of_program();
   if (plan == nullptr) return std::nullopt;
-  return text_of(ptx::apply(*plan, ptx, with_lines), ptx);
+  return text_of(ptx::apply(*plan, ptx, with_lines));
 }
 
 std::optional<std::string> input_with_plan(const std::string& file) {
   const ptx::Plan* plan = plan_of_program();
   if (plan == nullptr || !is_cache_on()) return std::nullopt;
-  const std::string ptx = Blob::of_file(file).take();
-  return text_of(ptx::apply(*plan, ptx), ptx);
+  return text_of(ptx::apply(*plan, Blob::of_file(file).text()));
 }
 
 bool is_being_tuned() { return get_env(ptx_log_variable).has_value(); }

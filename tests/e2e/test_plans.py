@@ -228,6 +228,37 @@ def test_without_a_fitting_ptxas_nvrtcs_own_cubin_stays(here):
 
 
 @needs_preload
+@pytest.mark.parametrize("compiler", ["NVRTC", "ptxas"])
+def test_a_carveout_is_left_in_the_code_for_its_loader(here, compiler):
+    old = plain_code(here, PROGRAMS[compiler], SOURCE)
+    assert run(here, PROGRAMS[compiler], "--modes", plan(here, {"kernel": "other", "carveout": 25}))[1] == []
+    assert b"gcache_carveout_25_other\0" in here.read("k.out")
+    assert instructions(here.read("k.out")) == old
+    rules = [{"kernel": "other", "st_mode": "cs"}]
+    here.write("one.json", json.dumps({"gcache_plan": 1, "rules": rules, "carveout": 0}))
+    assert run(here, PROGRAMS[compiler], "--modes=one.json")[1] == []
+    assert b"gcache_carveout_0_other\0" in here.read("k.out")
+
+
+def test_a_build_names_the_call_for_a_carveout(here):
+    here.env["GCACHE_MODES"] = plan(here, {"kernel": "scale", "carveout": 25})
+    _, code, (warning,) = build(here)
+    assert "cudaFuncSetAttribute(scale<float>, " in warning
+    assert code == plain_code(here, CUBIN, SOURCE)
+
+
+@needs_preload
+def test_kernels_of_one_name_cost_one_warning_and_none_if_one_fits(here):
+    modes = ["--modes", plan(here, tied(here, BY_ARGUMENT))]
+    for divisor in (2, 3, 4):
+        here.write("k.cu", SOURCE.replace("/ 2", f"/ {divisor}"))
+        here.write(f"{divisor}.ptx", here.plain("k.cu", emit="ptx")[0].rstrip(b"\0"))
+    for divisors, warnings in [("3 4", 1), ("3 2 4", 0)]:
+        script = f"for n in {divisors}; do ptxas -arch=sm_90 $n.ptx; done"
+        assert len(run(here, ["sh", "-c", script], *modes)[1]) == warnings
+
+
+@needs_preload
 def test_env_applies_it_in_a_shell(here):
     new = plain_code(here, PROGRAMS["ptxas"], BY_HAND)
     plan(here, BY_ARGUMENT)

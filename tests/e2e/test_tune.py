@@ -75,7 +75,7 @@ def test_the_example_program_says_that_it_needs_a_gpu(here):
 
 def test_every_option_has_a_place_in_the_manual(here):
     options = here.run("gbench", "tune", "--help").stdout.decode().split("Examples:")[0]
-    manual = (REPOSITORY / "man/gcache-tune.1.md").read_text()
+    manual = "".join(page.read_text() for page in REPOSITORY.glob("man/gcache-tune*.md"))
     missing = {word for word in re.findall(r"--[a-z-]+", options) if word not in manual}
     assert missing == {"--help", "--include-path", "--define-macro"}
 

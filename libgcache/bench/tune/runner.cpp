@@ -70,7 +70,9 @@ Runner::Runner(Harness& harness, const LaunchSetup& setup, const ptx::Unit& unit
       data_(harness, setup, unit, original_.module()),
       is_warm_(setup.warm) {
   run_once(original_);
-  if (!data_.keep_as_expected(original_.module())) {
+  // A captured launch often finds its output in place, from the launch before. A variant that wrote
+  // anything else would still be noticed.
+  if (!data_.keep_as_expected(original_.module()) && !setup.captured) {
     harness.options().on_warning(
         "the kernel changes none of its buffers, so no variant's output can be checked; are its "
         "inputs all zero?");

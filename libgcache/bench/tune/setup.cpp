@@ -103,7 +103,8 @@ void check_signature(const LaunchSetup& setup, const ptx::Unit& unit, const ptx:
   const std::vector<std::string> wanted = describe_parameters(unit, kernel);
   const std::string name = ptx::plain_name(kernel.name->text);
   if (setup.captured) {
-    if (!takes_arguments(kernel, setup.captured->index))
+    const capture::Capture& capture = setup.captured->index;
+    if (capture.symbol != kernel.name->text || !takes_arguments(kernel, capture))
       throw Error("the captured arguments do not fit " + name);
     return;
   }
