@@ -15,6 +15,11 @@ using namespace bench;
 constexpr std::size_t kernels_shown = 10;
 constexpr std::size_t widest_name = 60;
 
+std::string gpu_time(double seconds) {
+  return seconds < 1e-3 ? format_quantity(1e6 * seconds, "us")
+                        : format_quantity(1e3 * seconds, "ms");
+}
+
 // A template's arguments can run to thousands of characters.
 std::string brief_name(const ProgramKernel& kernel) {
   const std::string name = printable(ptx::plain_name(kernel.profile.symbol));
@@ -64,7 +69,7 @@ std::vector<std::string> profile_headings() { return {"share", "time", "launches
 
 std::vector<std::string> profile_cells(const ProgramKernel& kernel) {
   const KernelProfile& profile = kernel.profile;
-  return {format_fixed(100 * profile.share, 1) + "%", format_figure(1e3 * profile.seconds) + " ms",
+  return {format_fixed(100 * profile.share, 1) + "%", gpu_time(profile.seconds),
           std::to_string(profile.launches), kernel.origin.empty() ? "-" : kernel.origin};
 }
 
@@ -80,7 +85,7 @@ std::string gains_of(const ProgramKernel& kernel) {
 std::string conclusion_of(const ProgramTuning& tuning) {
   const auto time = [](const Measurement& value) {
     const std::string noise = format_noise(value);
-    return format_figure(1e3 * value.median) + " ms" + (noise.empty() ? "" : " (" + noise + ")");
+    return gpu_time(value.median) + (noise.empty() ? "" : " (" + noise + ")");
   };
   if (tuning.after) {
     return "The program's GPU time falls from " + time(tuning.before) + " to " +

@@ -9,6 +9,7 @@
 #include "base/process.hpp"
 #include "base/temporary_directory.hpp"
 #include "base/text.hpp"
+#include "capture/ptx_log.hpp"
 #include "compilers/command/observed_command.hpp"
 #include "compilers/registry.hpp"
 #include "observe/cache_links.hpp"
@@ -171,7 +172,7 @@ std::optional<int> serve(const std::string& program, const Args& args,
   if (!output_alias.empty() && compilation.status().value_or(0) == 0)
     drop_drivers_warnings(streams);
   if (assembly && compilation.status().value_or(0) == 0) {
-    show_to_tuner("ptxas", Blob::of_file(assembly->source).text(), assembly->args,
+    show_to_tuner(capture::from_ptxas, Blob::of_file(assembly->source).text(), assembly->args,
                   Blob::of_file(assembly->outputs.front().path).text());
   }
   if (has_plan) drop_repeated_warnings(streams.back());

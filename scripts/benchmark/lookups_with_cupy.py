@@ -11,7 +11,5 @@ lookup = cupy.RawKernel(source.replace("__global__", 'extern "C" __global__'), "
 samples, gains = (cupy.arange(size << 20, dtype=cupy.float32) % 4 for size in (128, 6))
 totals = cupy.zeros(1056 * 256, cupy.float32)
 for _ in range(200):
-    lookup(
-        (1056,), (256,), (samples, gains, totals, *map(cupy.uint32, (samples.size, gains.size)))
-    )
+    lookup((1056,), (256,), (samples, gains, totals, *map(cupy.uint32, (samples.size, gains.size))))
 print("checksum", totals.get().sum(dtype="float64"))

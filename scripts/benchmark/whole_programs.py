@@ -26,7 +26,8 @@ def report_on(program: Sequence[Word], *options: Word, store: str = "store") -> 
 
 
 def gpu_seconds(program: Sequence[Word]) -> float:
-    return statistics.median(report_on(program, "--list")["before"]["seconds"] for _ in range(3))
+    reports = [report_on(program, "--list") for _ in range(3)]
+    return statistics.median(float(report["before"]["seconds"]) for report in reports)
 
 
 def gain(what: str, plain: Sequence[Word], tuned: Sequence[Word]) -> None:
@@ -69,7 +70,9 @@ def duration() -> None:
     report = report_on(["./programs", "mixture"], store="empty")
     tuned = sum(kernel["before"] is not None for kernel in report["kernels"])
     kept = sum(kernel["kept"] for kernel in report["kernels"])
-    what = f"tuning {tuned} kernels of a {plain:.1f} s program; {kept} kept, {report['change']:+.1%}"
+    what = (
+        f"tuning {tuned} kernels of a {plain:.1f} s program; {kept} kept, {report['change']:+.1%}"
+    )
     row(what, f"{report['seconds']:.0f} s", "90 s", report["seconds"] / 90, at_most=1)
 
 

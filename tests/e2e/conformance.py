@@ -83,9 +83,7 @@ WITH_GPU = [
     Program("torch_dataloader", 12, "nvrtc", 3),
     # Inductor writes its sources anew, and ptxas puts their paths and dates into each cubin.
     # On its first warm start it may compile a reduction in one more configuration.
-    Program(
-        "torch_compile", 30, "ptxas", (20, 30), 1, "--version", (20, 30), (0, 2), needs="triton"
-    ),
+    Program("torch_compile", 30, "ptxas", (20, 30), 0, "", (20, 30), (0, 2), needs="triton"),
     Program("torch_extension", 10, "nvcc", 1),
     # The slower rank can already hit the kernel that both compile.
     Program("torch_ranks", 20, "nvrtc", (3, 4), launcher=TORCHRUN),

@@ -27,7 +27,9 @@ template <class T> __global__ void chase(Job job, const T* pooled, const T* mana
   job.out[threadIdx.x] += 1;
 }
 }
-__global__ void sum(const float* in, float* total) { atomicAdd(total, in[threadIdx.x] + blockIdx.x * 0.1f); }
+__global__ void sum(const float* in, float* total) {
+  atomicAdd(total, in[threadIdx.x] + blockIdx.x * 0.1f);
+}
 __global__ void only_in_graph(int* p) { p[threadIdx.x] += 1; }
 __global__ void textured(cudaTextureObject_t t, int* p) { *p = tex1Dfetch<int>(t, 0); }
 __global__ void on_host(const int* host, int* p) { *p = *host; }
@@ -101,7 +103,7 @@ int main() {
 BY_CUPY = """
 import sys, cupy
 name = sys.argv[1]
-module = cupy.RawModule(code=open(name).read()) if name.endswith(".cu") else cupy.RawModule(path=name)
+module = cupy.RawModule(**{"code": open(name).read()} if name.endswith(".cu") else {"path": name})
 data, kernel = cupy.zeros(256, cupy.int32), module.get_function("k")
 kernel((64,), (1,), (data, data[128:], cupy.int32(0)))
 print(data.get()[128], kernel.preferred_shared_memory_carveout)
@@ -118,6 +120,22 @@ y = torch.empty_like(x)
 for _ in range(20):
     double[lambda meta: (x.numel() // meta["SIZE"],)](x, y)
 print(y.sum().item())
+"""
+
+
+WITH_INDUCTOR = """
+import torch
+x = torch.ones(4096, 1000, device="cuda")
+step = torch.compile(lambda x: (x * 2).sin(), options={"max_autotune_pointwise": True})
+print(sum(step(x) for _ in range(20))[0, 0].item())
+"""
+WITH_JAX = """
+import jax, jax.numpy as jnp
+x = jnp.ones((1024, 1024))
+step = jax.jit(lambda x: jnp.tanh(x @ x).T.cumsum(0) % 3)
+for _ in range(20):
+    x = step(x)
+print(x.shape, jnp.isfinite(x).all())
 """
 
 
@@ -241,3 +259,19 @@ def test_triton_on_the_memory_of_pytorch(here, segments):
     # The autotuner's own launches are not the program's.
     assert (kernels["double"]["launches"], kernels["double"]["ptx"]) == (20, "ptxas")
     assert kernels["double"]["before"], kernels["double"]["note"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(WITH_INDUCTOR, marks=needs("triton"), id="inductor"),
+        pytest.param(WITH_JAX, marks=needs("jax"), id="jax"),
+    ],
+)
+def test_generated_kernels_are_tuned_as_their_autotuner_chose_them(here, script):
+    here.env["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix or here.root / "bytecode"
+    _, kernels = tune(here, "--top=1", "--", sys.executable, here.write("app.py", script))
+    (chosen,) = (kernel for kernel in kernels.values() if kernel["chosen"])
+    assert (chosen["launches"] % 20, chosen["ptx"]) == (0, "ptxas")
+    assert chosen["before"], chosen["note"]
+    assert not any("Redzone" in name for name in kernels)

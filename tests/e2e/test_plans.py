@@ -231,7 +231,10 @@ def test_without_a_fitting_ptxas_nvrtcs_own_cubin_stays(here):
 @pytest.mark.parametrize("compiler", ["NVRTC", "ptxas"])
 def test_a_carveout_is_left_in_the_code_for_its_loader(here, compiler):
     old = plain_code(here, PROGRAMS[compiler], SOURCE)
-    assert run(here, PROGRAMS[compiler], "--modes", plan(here, {"kernel": "other", "carveout": 25}))[1] == []
+    assert (
+        run(here, PROGRAMS[compiler], "--modes", plan(here, {"kernel": "other", "carveout": 25}))[1]
+        == []
+    )
     assert b"gcache_carveout_25_other\0" in here.read("k.out")
     assert instructions(here.read("k.out")) == old
     rules = [{"kernel": "other", "st_mode": "cs"}]

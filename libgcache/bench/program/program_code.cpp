@@ -80,7 +80,7 @@ std::vector<std::string> ProgramCode::variables_for(const std::string& symbol) c
 // rules are tied to its code, and the whole program has to gain by them.
 void ProgramCode::complete(capture::Capture& capture) const {
   std::vector<const capture::LoggedPtx*> modules = modules_with(capture.symbol);
-  std::ranges::stable_partition(modules, [&](const capture::LoggedPtx* module) {
+  std::stable_partition(modules.begin(), modules.end(), [&](const capture::LoggedPtx* module) {
     return !module->cubin.empty() && module->cubin == capture.cubin;
   });
   for (const capture::LoggedPtx* module : modules) {

@@ -19,6 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* xla_autotuning = "xla_gpu_per_fusion_autotune_cache_dir";
 // Only the end of a longer output is kept, which is where a result or an error usually stands.
 constexpr std::uint64_t max_output_bytes = 1 << 20;
 
@@ -43,12 +44,13 @@ std::string failure_of(const std::string& program, const ChildRun& run) {
 
 // These are the results of Inductor's autotuner, of Triton's and of XLA's.
 bool is_autotuning_result(const fs::path& path) {
-  return ends_with_any(path.native(), {".best_config", ".autotune.json", ".textproto"});
+  return ends_with_any(path.native(), {".best_config", ".autotune.json"}) ||
+         path.parent_path().filename() == xla_autotuning;
 }
 
 void copy_autotuning_results(const fs::path& from, const fs::path& to) try {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
-    if (!is_autotuning_result(entry)) continue;
+    if (!entry.is_regular_file() || !is_autotuning_result(entry)) continue;
     const fs::path copy = to / entry.path().lexically_relative(from);
     fs::create_directories(copy.parent_path());
     fs::copy_file(entry, copy, fs::copy_options::overwrite_existing);
@@ -88,7 +90,7 @@ ProgramRunner::ProgramRunner(std::vector<std::string> args, const Settings& sett
       {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}};
   for (const frameworks::Framework& framework : frameworks::all_frameworks())
     switches.insert(framework.switches.begin(), framework.switches.end());
-  switches["JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES"] = "xla_gpu_per_fusion_autotune_cache_dir";
+  switches["JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES"] = xla_autotuning;
   std::erase_if(switches, [](const auto& one) { return get_env(one.first.c_str()).has_value(); });
   variables_.merge(switches);
   make_directories(scratch() + "/ptx");
@@ -107,7 +109,7 @@ ProgramRunner::Run ProgramRunner::run(const std::string& plan, capture::Recordin
   variables["JAX_COMPILATION_CACHE_DIR"] = caches_for(plan) + "/jax";
   variables[capture::recording_variable] = recording.path();
   variables[modes_variable] = variables[program_modes_variable] = plan;
-  variables[ptx_log_variable] = std::exchange(has_run_, true) ? "" : scratch() + "/ptx";
+  variables[ptx_log_variable] = is_profiled_ ? "" : scratch() + "/ptx";
   if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
 
   ChildRun child = run_and_collect(args_, variables);
@@ -118,13 +120,18 @@ ProgramRunner::Run ProgramRunner::run(const std::string& plan, capture::Recordin
           profile_of(capture::read_traces(recording.path()))};
 }
 
+ProgramRunner::Survey ProgramRunner::survey() {
+  Survey found{run("", {}).profile, capture::read_ptx_log(scratch() + "/ptx")};
+  // Triton and XLA are the ones that run ptxas.
+  autotunes_ = std::ranges::any_of(found.ptx, [](const capture::LoggedPtx& module) {
+    return module.origin == capture::from_ptxas;
+  });
+  if (autotunes_) found = {run("", {}).profile, capture::read_ptx_log(scratch() + "/ptx")};
+  is_profiled_ = true;
+  return found;
+}
+
 ProgramRunner::Run ProgramRunner::time(const std::string& plan) {
-  if (!has_run_) {
-    Run first = run("", {});
-    autotunes_ = std::ranges::any_of(fs::recursive_directory_iterator(caches_for("")),
-                                     [](const auto& entry) { return is_autotuning_result(entry); });
-    if (!autotunes_ && plan.empty()) return first;
-  }
   if (autotunes_ && !stamp_of(caches_for(plan))) {
     copy_autotuning_results(caches_for(""), caches_for(plan));
     run(plan, {});
@@ -134,10 +141,6 @@ ProgramRunner::Run ProgramRunner::time(const std::string& plan) {
 
 void ProgramRunner::capture(const std::vector<capture::Wanted>& wanted, std::uint64_t limit) {
   run("", {"", limit, wanted});
-}
-
-std::vector<capture::LoggedPtx> ProgramRunner::ptx() const {
-  return capture::read_ptx_log(scratch() + "/ptx");
 }
 
 }  // namespace gcache::bench

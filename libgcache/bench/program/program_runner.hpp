@@ -41,15 +41,21 @@ class ProgramRunner {
   // A directory that lasts as long as this object.
   [[nodiscard]] const std::string& scratch() const { return scratch_.path(); }
 
+  struct Survey {
+    Profile profile;
+    // All that the program has compiled or loaded.
+    std::vector<capture::LoggedPtx> ptx;
+  };
+  // Profiles the program, without the trials of its autotuners. Call it first. Throws an Error if
+  // the program fails.
+  Survey survey();
+
   // Times the program's kernels. `plan` is the path of a plan, or empty. Without one, it throws an
   // Error if the program fails.
-  Run time(const std::string& plan = "");
+  Run time(const std::string& plan);
 
   // Runs the program to take the captures. Throws an Error if it fails.
   void capture(const std::vector<capture::Wanted>& wanted, std::uint64_t limit);
-
-  // Returns the PTX that the program has compiled or loaded in its first run.
-  [[nodiscard]] std::vector<capture::LoggedPtx> ptx() const;
 
  private:
   Run run(const std::string& plan, capture::RecordingRequest request);
@@ -61,8 +67,8 @@ class ProgramRunner {
   TemporaryDirectory scratch_;
   // The position of standard input, or -1 if it cannot be read again.
   off_t input_start_;
-  bool has_run_ = false;
-  // Whether a run with empty caches spends GPU time on autotuning.
+  bool is_profiled_ = false;
+  // Whether a run with empty caches may spend GPU time on autotuning.
   bool autotunes_ = false;
 };
 

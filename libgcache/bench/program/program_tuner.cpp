@@ -17,8 +17,8 @@ constexpr std::size_t max_name_in_file = 60;
 
 std::string without_ptx(const std::string& arch) {
   const std::string target = "compute" + arch.substr(arch.find('_'));
-  return "no PTX for this GPU; build it with -gencode arch=" + target + ",code=[" + arch + "," +
-         target + "], and without -rdc or -dlto";
+  return "no PTX for this GPU; if it is yours, build it with -gencode arch=" + target + ",code=[" +
+         arch + "," + target + "], and without -rdc or -dlto";
 }
 
 class ProgramTuner {
@@ -27,8 +27,10 @@ class ProgramTuner {
       : options_(options), setup_(setup), steps_(steps), runner_(setup.args, options.cache) {}
 
   ProgramTuning run(const std::string& arch) {
-    profile();
-    const ProgramCode code(runner_.ptx());
+    options_.on_progress("profiling the program", 0, 1);
+    auto [profile, ptx] = runner_.survey();
+    take(std::move(profile));
+    const ProgramCode code(std::move(ptx));
     choose(code, arch);
     if (!setup_.list) {
       tune_chosen(code);
@@ -38,9 +40,7 @@ class ProgramTuner {
   }
 
  private:
-  void profile() {
-    options_.on_progress("profiling the program", 0, 1);
-    Profile profile = runner_.time().profile;
+  void take(Profile profile) {
     if (profile.kernels.empty()) {
       throw Error(
           setup_.args.front() + " launched no kernel" +

@@ -187,6 +187,11 @@ void before_launch(const CUpti_CallbackData& data) {
   }
 }
 
+// The driver has accepted the image, so it is whole.
+void note_module(CUmodule module, const char* image) {
+  recorder->state.cubins[module] = std::strncmp(image, ELFMAG, SELFMAG) == 0 ? cubin_id(image) : "";
+}
+
 // The functions of each family start with the same parameters.
 void after_call(std::string_view function, const void* params) {
   if (function == "cuMemMap") {
@@ -194,10 +199,13 @@ void after_call(std::string_view function, const void* params) {
   } else if (function.starts_with("cuMemAlloc")) {
     recorder->state.allocations.insert(*static_cast<const cuMemAlloc_v2_params*>(params)->dptr);
   } else if (function.starts_with("cuModuleLoadData")) {
-    const auto& [module, bytes] = *static_cast<const cuModuleLoadData_params*>(params);
-    const auto* image = static_cast<const char*>(bytes);
-    recorder->state.cubins[*module] =
-        std::strncmp(image, ELFMAG, SELFMAG) == 0 ? cubin_id(image) : "";
+    const auto& [module, image] = *static_cast<const cuModuleLoadData_params*>(params);
+    note_module(*module, static_cast<const char*>(image));
+  } else if (function == "cuModuleLoad") {
+    // Inductor loads Triton's kernels this way.
+    const auto& [module, path] = *static_cast<const cuModuleLoad_params*>(params);
+    const File file = File::try_open(path, O_RDONLY);
+    note_module(*module, file ? file.contents().c_str() : "");
   }
 }
 
@@ -228,7 +236,8 @@ void start_capturing() {
         CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz,
         CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync,
         CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz, CUPTI_DRIVER_TRACE_CBID_cuMemMap,
-        CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx})
+        CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx,
+        CUPTI_DRIVER_TRACE_CBID_cuModuleLoad})
     require(CUPTI_CALL(cuptiEnableCallback, 1U, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
 }
 
