@@ -36,7 +36,8 @@ std::string closing_json(const RunResult& result) {
                {"seconds_saved", static_cast<double>(totals.milliseconds_saved) / 1000},
                {"added", added},
                {"framework_hits", items.restored},
-               {"framework_misses", items.compiled}},
+               {"framework_misses", items.compiled},
+               {"rules_applied", totals.fitted_rules}},
               -1);
 }
 

@@ -65,9 +65,10 @@ const Subcommand& command_named(const std::string& arg) {
       });
   const std::size_t distance = edit_distance(arg, nearest->name);
   if (distance == 0) return *nearest;
+  // Its manual page is called gcache-tune.
+  const std::string meant = arg == "tune" ? "gbench tune" : nearest->name;
   throw_usage("'" + arg + "' is not a command; " +
-              (distance <= 2 ? "did you mean `gcache " + std::string(nearest->name) + "`?"
-                             : "see `gcache --help`"));
+              (distance <= 2 ? "did you mean `gcache " + meant + "`?" : "see `gcache --help`"));
 }
 
 int run(std::vector<std::string> args) {

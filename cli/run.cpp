@@ -52,6 +52,9 @@ std::string closing_line(const RunResult& result, const RunOptions& options) {
     parts.push_back("frameworks: " + counted(items.restored, "item", "items") + " restored, " +
                     std::to_string(items.compiled) + " compiled");
   }
+  // Code that a framework has restored has its modes already.
+  if (!options.modes.empty() && (totals.fitted_rules > 0 || items.restored == 0))
+    parts.push_back(counted(totals.fitted_rules, "rule", "rules") + " of the plan applied");
   if (parts.empty()) {
     return std::string("gcache: saw no compile") +
            (options.carry.cold ? "" : "; if a framework's own cache is warm, try --cold");

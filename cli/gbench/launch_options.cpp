@@ -58,7 +58,8 @@ LaunchOptions::LaunchOptions(CommandLine& line) {
   line.repeated("--read-only", "N", words_.read_only,
                 "Allow nc: nothing writes the data of this argument (from 0)");
   line.option("--tolerance", "SHARE", words_.tolerance,
-              "How far outputs may differ, such as 1e-5 (default: 0)");
+              "How far outputs may differ, such as 1e-5 (default: 0, except in a capture with "
+              "float atomics)");
   line.repeated("--unchecked", "N", words_.unchecked, "Do not compare this argument's output");
   line.option("--timeout", "SECONDS", words_.timeout,
               "Give up on a launch after this (default: 10)");
@@ -137,7 +138,7 @@ bench::LaunchSetup LaunchOptions::setup(bool needs_shape) const {
   if (needs_shape && (!(filed.grid || words_.grid) || !(filed.block || words_.block))) {
     throw_usage(
         "tune needs --grid and --block, or --launch with a file that has them; --list shows the "
-        "kernel's arguments");
+        "kernel's arguments, and a whole program goes after --");
   }
   return setup;
 }

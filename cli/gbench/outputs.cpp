@@ -17,6 +17,8 @@ void check_output_name(const char* option, const std::string& name,
     throw_usage(std::string("--json and ") + option + " both want standard output");
   refuse_to_overwrite_source(name);
   if (!stamp_of(std::string(directory_of(name)) + ".")) throw_errno("write", name);
+  if (stamp_of(name).value_or(Stamp()).is_directory())
+    throw_usage(name + " is a directory; name a file after " + option);
   for (const std::string& input : inputs) {
     if (is_regular_file(name) && is_same_file(name, input))
       throw_usage(name + " is an input and would be overwritten; choose another name");

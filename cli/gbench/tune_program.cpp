@@ -81,8 +81,10 @@ int ProgramOptions::run(const CommandLine& line, TunedProgram program,
     throw_usage("name a FILE, or a program after --, as in `gcache gbench tune -- ./app`");
   line.refuse({"--read-only"}, "is a promise about one kernel; give it when you tune a capture");
   if (!kernels.empty()) line.refuse({"--top"}, "and --kernel both choose the kernels; give one");
-  if (program.list) line.refuse({"--captures"}, "needs a run without --list");
+  if (program.list) line.refuse({"--captures", "--plan"}, "needs a run without --list");
   if (captures_ && captures_->empty()) throw_usage("the name after --captures is empty");
+  if (captures_ && is_regular_file(*captures_))
+    throw_usage("--captures: " + *captures_ + " is not a directory");
   if (line.has("--plan")) check_output_name("--plan", program.plan, program.args, line.json());
   if (report_) check_output_name("--report", *report_, program.args, line.json());
   if (report_ == program.plan) throw_usage("--plan and --report both name " + program.plan);
@@ -108,7 +110,6 @@ int ProgramOptions::run(const CommandLine& line, TunedProgram program,
        }});
 
   if (program.plan.empty() && tuning.after) program.plan = default_plan_for(program.args);
-  if (program.list) program.plan.clear();
   for (const std::string& file : {program.plan, report_.value_or("")})
     reserve_output_for(file, false);
   // Print the results first, so that they are not lost if a file cannot be written.

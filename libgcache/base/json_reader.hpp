@@ -28,6 +28,9 @@ class Field {
 
   [[nodiscard]] bool is_list() const { return value_.is_array(); }
   [[nodiscard]] bool is_text() const { return value_.is_string(); }
+  [[nodiscard]] bool is_whole_number() const {
+    return value_.is_number_unsigned() && value_.get<std::uint64_t>() <= UINT_MAX;
+  }
   [[nodiscard]] bool is_null() const { return value_.is_null(); }
 
   // Returns a string, passed through printable() so that it is safe to show on a terminal.
@@ -67,8 +70,7 @@ class Field {
   }
 
   [[nodiscard]] unsigned whole_number() const {
-    require(value_.is_number_unsigned() && value_.get<std::uint64_t>() <= UINT_MAX,
-            "a whole number from 0 to 2^32 - 1");
+    require(is_whole_number(), "a whole number from 0 to 2^32 - 1");
     return value_.get<unsigned>();
   }
 

@@ -84,10 +84,13 @@ class PlanApplier {
       try {
         const std::vector<std::size_t> chosen = select(rule, *kernel);
         if (chosen.empty() && (needs_lines(rule) || rule.argument || rule.access != 0))
-          throw Error("no access fits it any more");
+          throw Error(rule.code.empty() ? "no access fits it" : "no access fits it any more");
         if (!rule.code.empty()) {
           const std::string code = identity_of(*kernel, chosen);
-          if (rule.code != code) throw Error("the kernel has changed, and its code is now " + code);
+          if (rule.code != code) {
+            throw Error((contains(rule.code, ":") ? "the kernel has changed, and " : "") +
+                        ("its code is now " + code));
+          }
         }
         add_accesses(rule, *kernel, chosen);
         if (rule.carveout) carveouts[std::string(kernel->name->text)] = *rule.carveout;
@@ -104,11 +107,21 @@ class PlanApplier {
     return identity_of(kernel, select(rule, kernel));
   }
 
-  [[nodiscard]] std::optional<std::string> finish() const {
-    if (rules_.empty()) return std::nullopt;
+  void finish(Applied& applied) const {
+    if (rules_.empty()) return;
     Rewritten rewritten = rewrite(unit_, rules_);
-    if (count_changed(rewritten.accesses) == 0) return std::nullopt;
-    return std::move(rewritten.text);
+    if (count_changed(rewritten.accesses) > 0) {
+      applied.text = std::move(rewritten.text);
+      return;
+    }
+    // A rule for all kernels is not expected to change each module.
+    const bool names_kernels =
+        std::ranges::none_of(rules_, [](const ModeRule& rule) { return rule.kernel.empty(); });
+    if (!names_kernels || rewritten.accesses.empty() || !applied.warning.empty()) return;
+    const MemoryAccess& first = rewritten.accesses.front();
+    applied.warning = "the plan changes no access of " + plain_name(first.function) + " (" +
+                      first.left_alone + ")";
+    if (applied.carveouts.empty()) applied.fitted.clear();
   }
 
  private:
@@ -202,7 +215,7 @@ Applied apply(const Plan& plan, std::string_view text, const LineSource& with_li
   }
   if (skipped > 1)
     applied.warning += "; " + counted(skipped - 1, "more rule is", "more rules are") + " skipped";
-  if (applier) applied.text = applier->finish();
+  if (applier) applier->finish(applied);
   if (!applied.text && !applied.carveouts.empty()) applied.text = code;
   if (applied.text)
     applied.text->append("\n").append(applied_mark).append(text.substr(code.size()));

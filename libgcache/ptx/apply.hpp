@@ -18,7 +18,8 @@ namespace gcache::ptx {
 struct Applied {
   // The new PTX, or std::nullopt if nothing was changed and there is no carve-out.
   std::optional<std::string> text;
-  // One sentence on the rules that are meant for this module and were skipped, or empty.
+  // One sentence on the rules that are meant for this module and were skipped or changed nothing,
+  // or empty.
   std::string warning;
   // Those of the rules that fit. The text does not hold them.
   Carveouts carveouts = {};

@@ -48,10 +48,12 @@ std::size_t distance_to(std::string_view symbol, const std::string& name) {
   const std::array forms{without_spaces(signature_of(symbol)), plain,
                          without_last_group(plain, '<', '>')};
   if (is_any_of(wanted, forms)) return 1;
-  return std::ranges::any_of(forms,
-                             [&](const std::string& form) { return form.ends_with("::" + wanted); })
-             ? 2
-             : SIZE_MAX;
+  const auto ends_with_name = [&](const std::string& form) {
+    // C++ has no name for an anonymous namespace.
+    return form.ends_with("::" + wanted) ||
+           ("::" + replaced(form, "(anonymousnamespace)::", "")).ends_with("::" + wanted);
+  };
+  return std::ranges::any_of(forms, ends_with_name) ? 2 : SIZE_MAX;
 }
 
 std::string list_of(const std::vector<std::string_view>& symbols,

@@ -10,7 +10,7 @@ namespace {
 
 std::optional<int> carveout_from(const Field& in) {
   if (in.is_null()) return std::nullopt;
-  in.require(in.whole_number() <= 100, "a percentage");
+  in.require(in.is_whole_number() && in.whole_number() <= 100, "a percentage");
   return in.whole_number();
 }
 
@@ -35,6 +35,11 @@ PlanRule rule_from(const Field& in) {
   if (!in["argument"].is_null()) rule.argument = number(in["argument"]);
   if (!in["read_only"].is_null()) rule.read_only = in["read_only"].list(number);
   rule.code = in["code"].text_or_empty();
+  // A mistyped target would pass for another architecture, and switch the rule off in silence.
+  const std::string target = rule.code.substr(0, rule.code.find(':'));
+  in["code"].require(in["code"].is_null() || (!rule.code.empty() && target == rule.code) ||
+                         (target.starts_with("sm_") && parse_number(target.substr(3))),
+                     "like sm_90:1f2e3d4c5b6a7988");
   return rule;
 }
 
@@ -46,7 +51,7 @@ std::string describe(const PlanRule& rule) {
 }
 
 std::string carveout_call(const std::string& kernel, int percent) {
-  return "cudaFuncSetAttribute(" + printable(kernel) +
+  return "cudaFuncSetAttribute(" + printable(replaced(kernel, "(anonymous namespace)::", "")) +
          ", cudaFuncAttributePreferredSharedMemoryCarveout, " + std::to_string(percent) + ")";
 }
 

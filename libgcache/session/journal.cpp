@@ -19,8 +19,8 @@ constexpr std::string_view stage_mark = "stage";
 
 // This starts a line whose only other field is a warning.
 constexpr std::string_view warning_mark = "warning";
-// This starts a line whose only other field is the start of the warnings that no longer hold.
-constexpr std::string_view withdrawn_mark = "withdrawn";
+// This starts a line whose only other field is a rule of a plan.
+constexpr std::string_view fitted_mark = "fitted";
 // This line says that the next one is of a host compiler.
 constexpr std::string_view host_mark = "host";
 
@@ -75,7 +75,7 @@ RunTotals Journal::totals() const {
   const std::string text = file_.contents();
   std::string_view previous;
   std::map<std::string_view, std::string_view> warnings;
-  std::vector<std::string_view> withdrawn;
+  std::set<std::string_view> fitted;
   for (const std::string_view line : split(text, '\n')) {
     const bool is_host = std::exchange(previous, line) == host_mark;
     const std::vector<std::string_view> fields = split(line, '\t');
@@ -85,7 +85,7 @@ RunTotals Journal::totals() const {
     }
     if (fields.size() == 2 && fields[0] == warning_mark)
       warnings.try_emplace(fields[1].substr(0, fields[1].rfind(": ")), fields[1]);
-    if (fields.size() == 2 && fields[0] == withdrawn_mark) withdrawn.push_back(fields[1]);
+    if (fields.size() == 2 && fields[0] == fitted_mark) fitted.insert(fields[1]);
     if (fields.size() != 4) continue;
     ++(fields[0] == name_of(Outcome::hit)    ? totals.hits
        : fields[0] == name_of(Outcome::miss) ? totals.misses
@@ -99,7 +99,8 @@ RunTotals Journal::totals() const {
       totals.used_ids.emplace(fields[2]);
     }
   }
-  for (const std::string_view start : withdrawn)
+  totals.fitted_rules = fitted.size();
+  for (const std::string_view start : fitted)
     std::erase_if(warnings, [&](const auto& warning) { return warning.second.starts_with(start); });
   for (const auto& [subject, warning] : warnings) totals.warnings.emplace(warning);
   return totals;
@@ -122,8 +123,8 @@ bool warn_through_journal(const std::string& message) {
   return append_to_journal(std::string(warning_mark) + "\t" + printable(message) + "\n");
 }
 
-void withdraw_through_journal(const std::string& start) {
-  append_to_journal(std::string(withdrawn_mark) + "\t" + printable(start) + "\n");
+void note_fitted_rule(const std::string& rule) {
+  append_to_journal(std::string(fitted_mark) + "\t" + printable(rule) + "\n");
 }
 
 }  // namespace gcache

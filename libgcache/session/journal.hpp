@@ -32,6 +32,8 @@ struct RunTotals {
   // need not exist anywhere.
   std::set<EntryId> used_stages;
   std::set<std::string> warnings;
+  // The number of a plan's rules that have fitted some code.
+  std::uint64_t fitted_rules = 0;
 };
 
 // A file with one line for each compile. It is held in memory and other processes open it through
@@ -60,7 +62,8 @@ void add_to_journal(const Event& event);
 // process prints. Of warnings that differ only after their last colon, one is kept. Returns false
 // if there is no journal.
 bool warn_through_journal(const std::string& message);
-// Has it drop all warnings that begin with `start`, earlier and later ones alike.
-void withdraw_through_journal(const std::string& start);
+// Notes that a rule of a plan has fitted. That drops all warnings that begin with `rule`, earlier
+// and later ones alike.
+void note_fitted_rule(const std::string& rule);
 
 }  // namespace gcache

@@ -130,7 +130,7 @@ std::string assemble_like_nvrtc(const NvrtcTask& task, const std::string& old_pt
 // An autotuner compiles many kernels of one name, of which a rule is tied to just one. So warnings
 // go to `gcache run`, which drops those about a rule that has fitted elsewhere.
 std::optional<std::string> text_of(const ptx::Applied& applied) {
-  for (const std::string& rule : applied.fitted) withdraw_through_journal(rule);
+  for (const std::string& rule : applied.fitted) note_fitted_rule(rule);
   if (!applied.warning.empty() && !warn_through_journal(applied.warning))
     warn_program(applied.warning);
   if (!applied.text) return std::nullopt;

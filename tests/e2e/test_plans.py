@@ -158,6 +158,10 @@ def test_a_rule_tied_to_one_architecture_leaves_the_others_in_silence(here):
         (BY_ARGUMENT | {"argument": 7}, "has no pointer as its argument 7"),
         ({"argument": 0, "ld_mode": "cs"}, "it has to name a kernel"),
         ({"kernel": "scale", "ld_mode": "nc", "read_only": [2]}, "writes through argument 2"),
+        ({"kernel": "scale", "ld_mode": "nc"}, "changes no access of scale<float> (not known to"),
+        (BY_ARGUMENT | {"code": "sm90:1f2e3d4c5b6a7988"}, "is not like sm_90:"),
+        (BY_ARGUMENT | {"code": ""}, "is not like sm_90:"),
+        ({"kernel": "scale", "carveout": -1}, "is not a percentage"),
         ({"kernel": "scale", "ld_mode": "fast"}, "GCACHE_MODES is ignored"),
     ],
 )
@@ -243,11 +247,19 @@ def test_a_carveout_is_left_in_the_code_for_its_loader(here, compiler):
     assert b"gcache_carveout_0_other\0" in here.read("k.out")
 
 
-def test_a_build_names_the_call_for_a_carveout(here):
-    here.env["GCACHE_MODES"] = plan(here, {"kernel": "scale", "carveout": 25})
-    _, code, (warning,) = build(here)
-    assert "cudaFuncSetAttribute(scale<float>, " in warning
-    assert code == plain_code(here, CUBIN, SOURCE)
+def test_a_build_names_the_call_for_a_carveout_as_the_source_would(here):
+    here.write("k.cu", "namespace a { namespace { __global__ void k() {} } void* p = (void*)k; }")
+    here.env["GCACHE_MODES"] = plan(here, {"kernel": "a::k", "carveout": 25})
+    (warning,) = build(here)[2]
+    assert "cudaFuncSetAttribute(a::k, " in warning
+
+
+@needs_preload
+def test_the_closing_line_counts_the_rules_that_were_applied(here):
+    plain_code(here, PROGRAMS["ptxas"], SOURCE)
+    for rules, count in [([ELSEWHERE], "0 rules"), ([ELSEWHERE, BY_ARGUMENT], "1 rule")]:
+        done = here.run("run", "--modes", plan(here, *rules), "--", *PROGRAMS["ptxas"])
+        assert done.stderr.endswith(f"; {count} of the plan applied\n")
 
 
 @needs_preload
@@ -299,7 +311,7 @@ def test_tritons_own_cache_neither_hides_the_plan_nor_keeps_it(here):
     assert here.run("run", "--cache=app.jkt", "--", *command).stdout == old
     plan(here, {"kernel": "double", "line": 99, "st_mode": "cs"})
     (warning,) = run(here, command, *modes)[1]
-    assert "no access fits it any more" in warning
+    assert "no access fits it" in warning
 
 
 @needs_preload

@@ -70,6 +70,10 @@ def test_a_bad_capture_is_refused(here, ptx):
         (["--top=2", "--kernel=k", "--", "./app"], "give one"),
         (["--plan=a", "--report=a", "--", "./app"], "both name a"),
         (["--report=app", "--", "./app"], "would be overwritten"),
+        (["--plan=.", "--", "./app"], "is a directory"),
+        (["--captures=app", "--", "./app"], "is not a directory"),
+        (["--list", "--plan=a", "--", "./app"], "without --list"),
+        (["./app"], "a whole program goes after --"),
         (["--capture-limit=lots", "--", "./app"], "--capture-limit"),
         (["k.cu", "--list", "--report=r.html"], "--report is for a program"),
         (["k.cu", "--list", "--kernel=a", "--kernel=b"], "only once"),
@@ -85,3 +89,7 @@ def test_without_a_gpu_the_program_is_not_run(here):
     here.env["CUDA_VISIBLE_DEVICES"] = ""
     assert "no GPU" in here.error("gbench", "tune", "--", "touch", "ran", status=NO_GPU)
     assert not (here.work / "ran").exists()
+
+
+def test_the_name_of_the_manual_page_leads_to_the_command(here):
+    assert "`gcache gbench tune`" in here.error("tune", "--", "true", status=2)
