@@ -73,6 +73,7 @@ void CommandLine::count(const char* names, unsigned& value, const char* help, un
 
 std::vector<std::string> CommandLine::take_rest(const char* what) {
   hint_for_extras_ = std::string("; ") + what + " go after a --";
+  parser_->footer(std::string("After a --, give ") + what + ".\n\n" + parser_->get_footer());
   const auto mark = std::ranges::find(args_, "--");
   if (mark == args_.end()) return {};
   std::vector<std::string> rest(mark + 1, args_.end());

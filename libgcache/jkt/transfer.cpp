@@ -301,7 +301,7 @@ Loaded load(Archive& file, Store& store, const Progress& progress) try {
   return {held.entries, added, evicted, held.stages};
 } catch (const OverLimit& error) {
   throw Error("cannot load " + file.name() + ": " + error.what() +
-              ", or trim the file with `gcache prune`");
+              ", or trim the file with `gcache prune` or `gcache merge --no-stages`");
 }
 
 Verified verify(Storage& storage, const Progress& progress) {

@@ -95,7 +95,8 @@ Response stage_through_cache(Compilation& stage) {
 
 bool is_cache_on() try {
   return process_cache().engine() != nullptr;
-} catch (const std::exception&) {
+} catch (const std::exception& error) {
+  warn_program(error);
   return false;
 }
 

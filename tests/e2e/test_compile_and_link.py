@@ -78,3 +78,11 @@ def test_an_unknown_option_that_stops_before_the_link_is_left_to_nvcc(here):
     later = script(here, "later/nvcc", f'{words}\nexec {NVCC} "$@"')
     assert launched(here, "-new", "k.cu", "-arch=sm_90", nvcc=later) == "uncached"
     assert b".entry" in here.read("k.ptx")
+
+
+def test_an_invalid_setting_costs_one_warning(here):
+    here.env["GCACHE_MAX_SIZE"] = "banana"
+    here.write("alone.cpp", "int main() {}")
+    (warning,) = here.run("nvcc", "alone.cpp", "-o", "app", "-arch=sm_90").stderr.splitlines()
+    assert "GCACHE_MAX_SIZE" in warning
+    here.finish(here.spawn(["./app"]))
