@@ -22,7 +22,9 @@ std::string gpu_time(double seconds) {
 
 // A template's arguments can run to thousands of characters.
 std::string brief_name(const ProgramKernel& kernel) {
-  const std::string name = printable(ptx::plain_name(kernel.profile.symbol));
+  std::string name = printable(ptx::plain_name(kernel.profile.symbol));
+  if (name.size() > widest_name)
+    name = ptx::short_name(kernel.profile.symbol) + (name.ends_with('>') ? "<...>" : "");
   return name.size() <= widest_name ? name : name.substr(0, widest_name - 3) + "...";
 }
 

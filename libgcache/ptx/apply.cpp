@@ -225,8 +225,11 @@ Applied apply(const Plan& plan, std::string_view text, const LineSource& with_li
 }
 
 PlanRule tied_to_code(PlanRule rule, const Unit& unit, const Function& kernel) {
-  // The symbol of a kernel in an anonymous namespace holds a hash of its source's path.
+  // The symbol of a kernel in an anonymous namespace holds a hash of its source's path. The name of
+  // one of Thrust's can be longer than a plan allows, and the code tells the instances apart too.
+  constexpr std::size_t longest_name = 1000;
   rule.kernel = plain_name(kernel.name->text);
+  if (rule.kernel.size() > longest_name) rule.kernel = short_name(kernel.name->text);
   if (!is_any_of(&kernel, kernels_named(unit, rule.kernel)) || !may_concern(rule, unit.text))
     rule.kernel = kernel.name->text;
   rule.code = PlanApplier(unit, {}).code_of(rule, kernel);

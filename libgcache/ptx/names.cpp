@@ -73,7 +73,9 @@ std::string plain_name(std::string_view symbol) {
 }
 
 std::string short_name(std::string_view symbol) {
-  const std::string name = without_last_group(plain_name(symbol), '<', '>');
+  std::string name = without_last_group(plain_name(symbol), '<', '>');
+  // Numba's symbols end in tags.
+  while (name.ends_with(']')) name = without_last_group(name, '[', ']');
   return std::string(identifier_at_start_of(name.substr(name.rfind(':') + 1)));
 }
 

@@ -13,7 +13,13 @@ from typing import Any
 from gpu import NO_GPU
 from measure import REPOSITORY, Word, gcache, ms, row
 
-NVCC: list[Word] = ["nvcc", "-arch=native", "-lineinfo", REPOSITORY / "kernels/tune/programs.cu"]
+
+def nvcc(output: str) -> list[Word]:
+    """With -arch=native, nvcc would leave out the PTX."""
+    query = ["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    arch = subprocess.check_output(query, text=True).strip().replace(".", "")
+    source = REPOSITORY / "kernels/tune/programs.cu"
+    return ["nvcc", f"-arch=sm_{arch}", "-lineinfo", source, "-o", output]
 
 
 def output_of(command: Sequence[Word], **variables: str) -> bytes:
@@ -44,7 +50,7 @@ def gains() -> None:
         report_on(program, "--plan=plan.json")
         applied = gcache("run", "--quiet", "--modes=plan.json", "--", *program)
         gain(f"{name}, by `run --modes`", program, applied)
-    output_of(gcache(*NVCC, "-o", "rebuilt"), GCACHE_MODES=os.path.abspath("plan.json"))
+    output_of(gcache(*nvcc("rebuilt")), GCACHE_MODES=os.path.abspath("plan.json"))
     gain("nvcc, by GCACHE_MODES", ["./programs", "lookups"], ["./rebuilt", "lookups"])
 
 
@@ -80,7 +86,7 @@ def programs() -> None:
     if subprocess.run(gcache("gbench", "--device=999"), capture_output=True).returncode == NO_GPU:
         print("bench: programs is skipped", file=sys.stderr)
         return
-    output_of([*NVCC, "-o", "programs"])
+    output_of(nvcc("programs"))
     gains()
     refusals()
     duration()

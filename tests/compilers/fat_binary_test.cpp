@@ -63,5 +63,15 @@ TEST_CASE("a rule that is tied to a program's fat binary fits the PTX in its bui
         applied.carveouts);
 }
 
+TEST_CASE("a kernel with a very long name gets a rule that a plan can hold") {
+  const std::string text = ".version 8.0\n.target sm_90\n.entry _ZN2ns1kI600" +
+                           std::string(600, 'T') + "S1_EEvv() { st.global.u32 [%a], 1; }";
+  const ptx::Unit unit(text);
+  const ptx::PlanRule rule =
+      ptx::tied_to_code({{.store = StoreMode::cs}}, unit, unit.functions.front());
+  CHECK(rule.kernel == "k");
+  CHECK(ptx::apply({{rule}, {}}, text).text);
+}
+
 }  // namespace
 }  // namespace gcache::test

@@ -34,6 +34,7 @@ __global__ void only_in_graph(int* p) { p[threadIdx.x] += 1; }
 __global__ void textured(cudaTextureObject_t t, int* p) { *p = tex1Dfetch<int>(t, 0); }
 __global__ void on_host(const int* host, int* p) { *p = *host; }
 __global__ void large(int* p) { p[threadIdx.x] += 1; }
+__global__ void strays(const volatile int* p, int* out) { *out = p[-1] * 0; }
 __global__ void clocked(long long* p) { *p = clock64(); }
 template <class T> T* holding(T value, int count = 1) {
   T* data;
@@ -72,6 +73,10 @@ int main() {
   textured<<<1, 1>>>(texture, job.out);
   on_host<<<1, 1>>>(host, job.out);
   large<<<1, 32>>>(big);
+  int *upper, *lower;
+  cudaMalloc(&upper, 32 << 20);
+  cudaMalloc(&lower, 32 << 20);
+  strays<<<1, 1>>>(lower + (8 << 20) == upper ? upper : upper + 1, job.out);
   clocked<<<1, 1>>>(holding(0LL));
   return cudaDeviceSynchronize();
 }
@@ -162,11 +167,11 @@ def test_what_a_launch_reaches_is_captured_and_the_rest_is_explained(gpu, here):
         "large": "raise --capture-limit",
         "clocked": "does not repeat its own output",
     }
-    chosen = [f"--kernel={name}" for name in ("chase", "sum", *notes)]
+    chosen = [f"--kernel={name}" for name in ("chase", "sum", "strays", *notes)]
     _, kernels = tune(here, *chosen, "--capture-limit=64M", "--captures=kept é", "--", "./app")
     chase = kernels["(anonymous namespace)::chase<int>"]
     assert (chase["launches"], chase["ptx"]) == (5, "a fat binary")
-    for kernel in (chase, kernels["sum"]):
+    for kernel in (chase, kernels["sum"], kernels["strays"]):
         assert kernel["before"], kernel["note"]
     for name, note in notes.items():
         assert note in kernels[name]["note"]
