@@ -14,10 +14,11 @@
 #include "base/text.hpp"
 #include "compilers/toolkit.hpp"
 
-// Every CUPTI function takes one struct, which begins with its own size.
-#define CUPTI_PARAMS(name, variable) \
-  name##_Params variable{};          \
-  (variable).structSize = name##_Params_STRUCT_SIZE
+// Every CUPTI function takes one struct, which begins with its own size. A library refuses the size
+// from newer headers, so we give the size up to the field that was the last in CUDA 12.
+#define CUPTI_PARAMS(name, variable, last) \
+  name##_Params variable{};                \
+  (variable).structSize = CUPTI_PROFILER_STRUCT_SIZE(name##_Params, last)
 
 namespace gcache::bench {
 namespace {
@@ -62,10 +63,10 @@ struct Profiler::Session : NonCopyable {
       : harness(for_harness), library(open_cupti(harness.options().cache)) {}
 
   ~Session() {
-    CUPTI_PARAMS(CUpti_RangeProfiler_Disable, disable);
+    CUPTI_PARAMS(CUpti_RangeProfiler_Disable, disable, pRangeProfilerObject);
     disable.pRangeProfilerObject = profiler;
     if (profiler != nullptr) try_call("cuptiRangeProfilerDisable", disable);
-    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize, end);
+    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize, end, pHostObject);
     end.pHostObject = host;
     if (host != nullptr) try_call("cuptiProfilerHostDeinitialize", end);
   }
@@ -92,20 +93,20 @@ struct Profiler::Session : NonCopyable {
   }
 
   void start_host() {
-    CUPTI_PARAMS(CUpti_Profiler_Initialize, initialize);
+    CUPTI_PARAMS(CUpti_Profiler_Initialize, initialize, pPriv);
     call("cuptiProfilerInitialize", initialize);
-    CUPTI_PARAMS(CUpti_Device_GetChipName, chip);
+    CUPTI_PARAMS(CUpti_Device_GetChipName, chip, pChipName);
     chip.deviceIndex = static_cast<std::size_t>(harness.options().device);
     call("cuptiDeviceGetChipName", chip);
 
-    CUPTI_PARAMS(CUpti_Profiler_GetCounterAvailability, availability);
+    CUPTI_PARAMS(CUpti_Profiler_GetCounterAvailability, availability, pCounterAvailabilityImage);
     availability.ctx = harness.context();
     call("cuptiProfilerGetCounterAvailability", availability);
     available.resize(availability.counterAvailabilityImageSize);
     availability.pCounterAvailabilityImage = available.data();
     call("cuptiProfilerGetCounterAvailability", availability);
 
-    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize, start);
+    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize, start, pHostObject);
     start.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
     start.pChipName = chip.pChipName;
     start.pCounterAvailabilityImage = available.data();
@@ -114,16 +115,16 @@ struct Profiler::Session : NonCopyable {
   }
 
   void make_config() {
-    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics, add);
+    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics, add, numMetrics);
     add.pHostObject = host;
     add.ppMetricNames = metrics.data();
     add.numMetrics = metrics.size();
     call("cuptiProfilerHostConfigAddMetrics", add);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize, size);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize, size, configImageSize);
     size.pHostObject = host;
     call("cuptiProfilerHostGetConfigImageSize", size);
     config.resize(size.configImageSize);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage, image);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage, image, pConfigImage);
     image.pHostObject = host;
     image.configImageSize = config.size();
     image.pConfigImage = config.data();
@@ -131,11 +132,11 @@ struct Profiler::Session : NonCopyable {
   }
 
   void enable() {
-    CUPTI_PARAMS(CUpti_RangeProfiler_Enable, enabled);
+    CUPTI_PARAMS(CUpti_RangeProfiler_Enable, enabled, pRangeProfilerObject);
     enabled.ctx = harness.context();
     call("cuptiRangeProfilerEnable", enabled);
     profiler = enabled.pRangeProfilerObject;
-    CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize, size);
+    CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize, size, counterDataSize);
     size.pMetricNames = metrics.data();
     size.numMetrics = metrics.size();
     size.maxNumOfRanges = size.maxNumRangeTreeNodes = 1;
@@ -151,11 +152,11 @@ struct Profiler::Session : NonCopyable {
 
   // We replay the work ourselves, so that each pass finds the caches as a timed launch does.
   void begin() {
-    CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize, empty);
+    CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize, empty, pCounterData);
     empty.counterDataSize = data.size();
     empty.pCounterData = data.data();
     command("cuptiRangeProfilerCounterDataImageInitialize", empty);
-    CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig, set);
+    CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig, set, targetNestingLevel);
     set.configSize = config.size();
     set.pConfig = config.data();
     set.counterDataImageSize = data.size();
@@ -169,27 +170,27 @@ struct Profiler::Session : NonCopyable {
 
   // Runs one profiling pass, and returns whether it was the last that the counters need.
   bool run_pass(Trial& trial) const {
-    CUPTI_PARAMS(CUpti_RangeProfiler_Start, start);
+    CUPTI_PARAMS(CUpti_RangeProfiler_Start, start, pRangeProfilerObject);
     command("cuptiRangeProfilerStart", start);
     trial.prepare();
     CUDA_CALL(cuStreamSynchronize, harness.stream());
-    CUPTI_PARAMS(CUpti_RangeProfiler_PushRange, push);
+    CUPTI_PARAMS(CUpti_RangeProfiler_PushRange, push, pRangeName);
     push.pRangeName = "trial";
     command("cuptiRangeProfilerPushRange", push);
     trial.run();
-    CUPTI_PARAMS(CUpti_RangeProfiler_PopRange, pop);
+    CUPTI_PARAMS(CUpti_RangeProfiler_PopRange, pop, pRangeProfilerObject);
     command("cuptiRangeProfilerPopRange", pop);
-    CUPTI_PARAMS(CUpti_RangeProfiler_Stop, stop);
+    CUPTI_PARAMS(CUpti_RangeProfiler_Stop, stop, isAllPassSubmitted);
     command("cuptiRangeProfilerStop", stop);
     trial.finish();
     return stop.isAllPassSubmitted != 0;
   }
 
   std::array<double, metric_names.size()> evaluate() {
-    CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData, decode);
+    CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData, decode, numOfRangeDropped);
     command("cuptiRangeProfilerDecodeData", decode);
     std::array<double, metric_names.size()> values{};
-    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues, read);
+    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues, read, pMetricValues);
     read.pHostObject = host;
     read.pCounterDataImage = data.data();
     read.counterDataImageSize = data.size();

@@ -14,6 +14,9 @@ constexpr const char* addresses_are_taken = "the capture's addresses are taken i
 
 // Owns device memory at addresses of the caller's choice, so that the pointers in a copy of another
 // process's memory stay valid. Create it before anything else on the GPU takes addresses.
+//
+// Some kernels read a little outside their buffers, and get away with it because other memory lies
+// there. So a page on each side of a range is mapped too, where its address is free.
 class FixedMemory : NonCopyable {
  public:
   // The ranges may share pages. Throws Error.
@@ -21,7 +24,8 @@ class FixedMemory : NonCopyable {
   ~FixedMemory() { release(); }
 
  private:
-  void map(const Gpu& gpu, const std::vector<DeviceRange>& ranges);
+  bool reserve(const DeviceRange& range);
+  void map(const Gpu& gpu, const DeviceRange& range);
   void release();
 
   std::optional<Context> context_;

@@ -73,6 +73,7 @@ int main() {
   textured<<<1, 1>>>(texture, job.out);
   on_host<<<1, 1>>>(host, job.out);
   large<<<1, 32>>>(big);
+  // It reads the end of another buffer, if the driver has put that just below.
   int *upper, *lower;
   cudaMalloc(&upper, 32 << 20);
   cudaMalloc(&lower, 32 << 20);

@@ -93,6 +93,10 @@ ProgramRunner::ProgramRunner(std::vector<std::string> args, const Settings& sett
   switches["JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES"] = xla_autotuning;
   std::erase_if(switches, [](const auto& one) { return get_env(one.first.c_str()).has_value(); });
   variables_.merge(switches);
+  // XLA would launch its kernels in graphs. The user's own flags win, and may also name a file.
+  if (const std::string flags = get_env("XLA_FLAGS").value_or("");
+      flags.empty() || contains(flags, "--"))
+    variables_["XLA_FLAGS"] = "--xla_gpu_enable_command_buffer= " + flags;
   make_directories(scratch() + "/ptx");
 }
 

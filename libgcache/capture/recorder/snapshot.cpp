@@ -13,7 +13,6 @@ namespace gcache::capture {
 namespace {
 
 constexpr std::size_t piece_bytes = 16 * mebibyte;
-constexpr std::size_t page_bytes = 2 * mebibyte;
 
 struct Allocation {
   CUdeviceptr start = 0;
@@ -127,14 +126,7 @@ class MemoryWalk {
       add({"", next.start, next.bytes});
       for (const CUdeviceptr beside : {next.start - 1, next.start + next.bytes}) {
         const auto found = allocation_at(beside);
-        if (!found || found->is_on_host) continue;
-        if (found->reservation == next.reservation) {
-          pending.push_back(*found);
-        } else if (std::max(beside, next.start) % page_bytes == 0) {
-          // Some kernels read a little outside their buffers, and get away with it because another
-          // lies there. One byte of that is enough for the replay to map its page.
-          add({"", beside, 1});
-        }
+        if (found && found->reservation == next.reservation) pending.push_back(*found);
       }
     }
   }
