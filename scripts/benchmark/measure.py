@@ -51,11 +51,11 @@ def expect_hits(store: Word, hits: int) -> None:
 
 
 def gives(output: Word, reference: Word) -> Callable[[], None]:
-    """A check that two files are equal, but for the process number in nvcc's temporary names."""
+    """A check that two files are equal, but for the numbers in nvcc's temporary names."""
 
     def check() -> None:
         ours, theirs = (
-            re.sub(rb"tmpxft_[0-9a-f]{8}", b"", Path(name).read_bytes())
+            re.sub(rb"tmpxft_[0-9a-f]{8}(_[0-9a-f]{8})?", b"", Path(name).read_bytes())
             for name in (output, reference)
         )
         if not ours or ours != theirs:

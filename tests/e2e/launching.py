@@ -32,7 +32,8 @@ def script(machine, name, text):
 
 def steady(data):
     """Without what differs between two runs of nvcc: temporary names, and timings."""
-    data = re.sub(rb"(tmpxft_)[0-9a-f]{8}", rb"\1", data)
+    # The second number is not 0 if a killed nvcc with the same process id has left its files.
+    data = re.sub(rb"(tmpxft_)[0-9a-f]{8}(_[0-9a-f]{8})?", rb"\1", data)
     return re.sub(rb"time = [\d.]+", b"", data)
 
 
