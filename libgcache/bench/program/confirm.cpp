@@ -1,7 +1,6 @@
 #include "bench/program/confirm.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/text.hpp"
@@ -39,10 +38,14 @@ enum class Gain { clear, none, uncertain };
 
 Gain gain_between(const std::vector<double>& before, const std::vector<double>& after) {
   const double gain = mean_of(before) - mean_of(after);
-  const double error = std::sqrt(variance_of_mean(before) + variance_of_mean(after));
-  if (gain > least_significance * error && change_between(before, after) >= least_gain)
+  const double variance = variance_of_mean(before) + variance_of_mean(after);
+  // This compares squares, because a square root would make every start of gcache load libm.
+  const auto exceeds = [&](double difference, double standard_errors) {
+    return difference > 0 && difference * difference > standard_errors * standard_errors * variance;
+  };
+  if (exceeds(gain, least_significance) && change_between(before, after) >= least_gain)
     return Gain::clear;
-  return gain + 2 * error < least_gain * mean_of(after) ? Gain::none : Gain::uncertain;
+  return exceeds(least_gain * mean_of(after) - gain, 2) ? Gain::none : Gain::uncertain;
 }
 
 // A line that differs among the plain runs holds a time or the like, and proves nothing.
