@@ -13,14 +13,14 @@ Measurement measurement_in(const Field& in) {
   return {in["median"].number(min_positive), in["noise"].number()};
 }
 
-// The counters of a user's kernel have no requested bytes.
+// This leaves out the requested bytes, which only the counters of a pattern have.
 std::optional<Counters> counters_in(const Field& in) {
   if (in.is_null()) return std::nullopt;
   return Counters{in["l1_hit_rate"].number_or_none(),
                   in["texture_hit_rate"].number_or_none(),
                   in["l2_hit_rate"].number_or_none(),
                   in["dram_bytes"].number(),
-                  in["requested_bytes"].number_or_none().value_or(0),
+                  0,
                   in["occupancy"].number()};
 }
 
@@ -45,6 +45,7 @@ SourceEdit edit_in(const Field& in) {
 Cell read_cell(const Field& in) {
   Cell cell{in["mode"].text(), {}, in["note"].text_or_empty(), counters_in(in["counters"])};
   if (!in["median"].is_null()) cell.value = measurement_in(in);
+  if (cell.counters) cell.counters->requested_bytes = in["counters"]["requested_bytes"].number();
   return cell;
 }
 

@@ -298,6 +298,7 @@ def test_a_report_as_an_editor_saves_it(here):
             lambda: json.dumps(scaled(report(), 0, 2)),
             ".rows[2].cells[0].median is not a number above 0",
         ),
+        (lambda: json.dumps(report()).replace("requested_bytes", "x"), ".requested_bytes"),
         (lambda: json.dumps(report() | {"summary": ["a"] * 1001}), "at most 1000 items"),
     ],
 )
