@@ -57,6 +57,7 @@ void compile_one(Cache& cache, FileCompile& compile, bool needs_rule) try {
   if (needs_rule) check_rule_is_possible(compile);
   if (!result.stream_code) return replace_file(compile.output, std::exchange(result.code, {}));
   AtomicFile output(compile.output);
+  output.claim();
   std::exchange(result.stream_code, {})(output.file().writer());
   output.commit();
 } catch (const Error& error) {

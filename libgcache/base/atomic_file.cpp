@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace gcache {
 namespace {
@@ -53,7 +54,8 @@ AtomicFile::AtomicFile(const std::string& path, Timeout timeout) {
 }
 
 AtomicFile::AtomicFile(const std::string& path, WithoutLock) {
-  if (find_target(path)) create_temp_file(temp_path_for(target_), path);
+  if (find_target(path) && !create_unnamed_file(path))
+    create_temp_file(temp_path_for(target_), path);
 }
 
 bool AtomicFile::find_target(const std::string& path) {
@@ -72,6 +74,43 @@ void AtomicFile::create_temp_file(const std::string& temp_path, const std::strin
   if (!file_) throw_errno("write", shown);
   file_.set_name(shown);
   temp_path_ = temp_path;
+  inherit_permissions();
+}
+
+bool AtomicFile::create_unnamed_file(const std::string& shown) {
+  File file = File::try_open(std::string(directory_of(target_)) + ".", O_RDWR | O_TMPFILE);
+  // Before Linux 6.0, a file system without ACLs ignores the umask for such a file.
+  if (!file || (file.stamp().mode & S_IWOTH) != 0) return false;
+  file_ = std::move(file);
+  file_.set_name(shown);
+  inherit_permissions();
+  return is_unnamed_ = true;
+}
+
+bool AtomicFile::link_unnamed_file() {
+  const auto link_as = [own = "/proc/self/fd/" +
+                              std::to_string(file_.descriptor())](const std::string& path) {
+    return linkat(AT_FDCWD, own.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (link_as(target_)) return true;
+  // A link cannot replace a file.
+  if (const std::string path = temp_path_for(target_); link_as(path)) {
+    temp_path_ = path;
+  } else {
+    // There may be no /proc, or a security policy against links.
+    const File unnamed = std::exchange(file_, File());
+    create_temp_file(path, unnamed.name());
+    lseek(unnamed.descriptor(), 0, SEEK_SET);
+    unnamed.drain(file_.writer());
+  }
+  return false;
+}
+
+void AtomicFile::claim() {
+  if (!temp_path_.empty()) claim_.emplace(Claim::Kind::file, absolute_path(temp_path_));
+}
+
+void AtomicFile::inherit_permissions() const {
   struct stat old = {};
   if (stat(target_.c_str(), &old) != 0) return;
   // Keep the old file's group, or the users who shared that file would be shut out.
@@ -88,10 +127,11 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::sync() const {
-  if (!temp_path_.empty()) file_.sync();
+  if (!temp_path_.empty() || is_unnamed_) file_.sync();
 }
 
 void AtomicFile::commit() {
+  if (std::exchange(is_unnamed_, false) && link_unnamed_file()) return file_.close();
   if (temp_path_.empty()) return;
   // NFS may report a write error only on close, so close before the rename.
   file_.close();
@@ -103,6 +143,7 @@ void AtomicFile::commit() {
 void replace_file(const std::string& path, const Blob& bytes) {
   if (!descriptor_named(path) && refresh_if_equal(path, bytes)) return;
   AtomicFile output(path, AtomicFile::WithoutLock());
+  if (bytes.size() >= mebibyte) output.claim();
   bytes.send(output.file().writer());
   output.commit();
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/blob.hpp"
+#include "base/claim.hpp"
 #include "base/file.hpp"
 #include "base/non_copyable.hpp"
 #include "base/writers_lock.hpp"
@@ -27,13 +28,17 @@ class AtomicFile : NonCopyable {
   // removed by the next one. Throws Error if another writer makes no progress for `timeout`.
   explicit AtomicFile(const std::string& path, Timeout timeout = {});
   // Selects the constructor that takes no lock. Use it for a brief write that does not depend on
-  // the old contents.
+  // the old contents. Where the file system allows it, the temporary file has no name before
+  // commit(), so a killed writer leaves nothing.
   struct WithoutLock {};
   AtomicFile(const std::string& path, WithoutLock);
   ~AtomicFile();
 
   // The file to write the new contents to.
   [[nodiscard]] const File& file() const { return file_; }
+  // Has a later gcache remove the temporary file if this one is killed. That takes some tens of
+  // microseconds, so call it only before a long write.
+  void claim();
   // Keeps waiting writers from timing out during work that does not make the temporary file grow.
   void show_progress() const;
   // Flushes the new bytes to the disk, so that they survive a power cut. Call it before commit().
@@ -46,10 +51,16 @@ class AtomicFile : NonCopyable {
   // writing and returns false.
   bool find_target(const std::string& path);
   void create_temp_file(const std::string& temp_path, const std::string& shown);
+  bool create_unnamed_file(const std::string& shown);
+  void inherit_permissions() const;
+  // Gives the unnamed file the target's name and returns true, or else a temporary one.
+  bool link_unnamed_file();
 
   std::optional<WritersLock> lock_;
   std::string target_;
-  std::string temp_path_;  // empty when writing directly, and after commit
+  std::string temp_path_;  // empty when writing directly or to an unnamed file, and after commit
+  bool is_unnamed_ = false;
+  std::optional<Claim> claim_;
   File file_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace gcache {
@@ -44,6 +45,29 @@ bool is_in_some_environment(const std::string& text) {
     is_found = is_found || contains(read_file(process + "/environ", UINT32_MAX), text);
   });
   return is_found;
+}
+
+bool some_process_refers_to(const std::string& name) {
+  bool is_found = false;
+  const auto look_at = [&](const std::string& process) {
+    const auto follow = [&](const std::string& link) {
+      is_found = is_found || contains(link_target(link).value_or(""), name);
+    };
+    for (const char* file : {"/environ", "/cmdline"})
+      is_found = is_found || contains(read_file(process + file, UINT32_MAX), name);
+    follow(process + "/cwd");
+    for_each_name(process + "/fd",
+                  [&](std::string_view number) { follow(path_in(process + "/fd", number)); });
+  };
+  if (stamp_of("/proc/self")) look_at("/proc/self");
+  for_each_other_process(look_at);
+  return is_found;
+}
+
+std::string process_table_id() {
+  const auto boot = boot_id();
+  const auto space = link_target("/proc/self/ns/pid");
+  return boot && space ? *boot + " " + *space : "";
 }
 
 }  // namespace gcache

@@ -13,4 +13,12 @@ std::set<std::string> files_being_written();
 // Returns whether another process was started with `text` in its environment.
 bool is_in_some_environment(const std::string& text);
 
+// Returns whether some process, this one included, has `name` in its environment or its arguments,
+// or in the path of its working directory or of a file that it has open.
+bool some_process_refers_to(const std::string& name);
+
+// Returns a text that is the same for processes that see the same others: those of one PID
+// namespace in one boot. It is empty if /proc does not tell.
+std::string process_table_id();
+
 }  // namespace gcache

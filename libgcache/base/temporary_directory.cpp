@@ -1,31 +1,35 @@
 #include "base/temporary_directory.hpp"
 
-#include <ftw.h>
-
-#include <cstdio>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/file.hpp"
+#include "base/file_tree.hpp"
 #include "base/text.hpp"
 
 namespace gcache {
 
-TemporaryDirectory::TemporaryDirectory(const std::string& prefix)
-    : path_(absolute_path(system_temporary_directory()) + "/" + prefix + "XXXXXX") {
-  const std::string parent(directory_of(path_));
-  if (mkdtemp(path_.data()) == nullptr) throw_errno("make a temporary directory in", parent);
+TemporaryDirectory::TemporaryDirectory(const std::string& prefix, const std::string& label)
+    : path_(absolute_path(system_temporary_directory()) + "/" + prefix + random_name()) {
+  // The claim comes first, so that the directory is at no moment without one.
+  claim_.emplace(Claim::Kind::directory, std::string(base_name(path_)), label);
+  if (mkdir(path_.c_str(), S_IRWXU) != 0)
+    throw_errno("make a temporary directory in", std::string(directory_of(path_)));
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
   if (!path_.empty()) remove_tree(path_);
 }
 
-void remove_tree(const std::string& directory) {
-  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
-    return std::remove(path), 0;
-  };
-  nftw(directory.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+std::string TemporaryDirectory::keep() {
+  claim_.reset();
+  return std::exchange(path_, {});
+}
+
+void TemporaryDirectory::abandon() {
+  if (claim_) claim_->abandon();
+  path_.clear();
 }
 
 }  // namespace gcache

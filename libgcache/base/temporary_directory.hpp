@@ -1,30 +1,32 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <utility>
+
+#include "base/claim.hpp"
 #include "base/non_copyable.hpp"
 
 namespace gcache {
 
-// A new private directory in TMPDIR, which the destructor removes with all its contents. The
-// constructor throws Error if it cannot be created.
+// A new private directory in TMPDIR, which the destructor removes with all its contents. If the
+// process is killed, a later one does; see claim.hpp. The constructor throws Error if it cannot be
+// created.
 class TemporaryDirectory : NonCopyable {
  public:
-  // Its name is `prefix` and six random characters.
-  explicit TemporaryDirectory(const std::string& prefix = "gcache-");
+  // Its name is `prefix` and some random characters. `label` is that of its Claim.
+  explicit TemporaryDirectory(const std::string& prefix = "gcache-", const std::string& label = {});
   ~TemporaryDirectory();
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  // Gives up ownership, so that the directory stays on disk, and returns its path.
-  std::string keep() { return std::exchange(path_, {}); }
+  // Gives up ownership, so that the directory stays on disk for good, and returns its path.
+  std::string keep();
+  // Gives up ownership, so that a later process removes the directory once nothing uses it.
+  void abandon();
 
  private:
   std::string path_;
+  std::optional<Claim> claim_;
 };
-
-// Removes a directory and its contents as far as possible. It follows no symbolic link, and leaves
-// other file systems alone.
-void remove_tree(const std::string& directory);
 
 }  // namespace gcache

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/claim.hpp"
 #include "base/lease.hpp"
 #include "base/text.hpp"
 #include "cache/batch.hpp"

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/temporary_directory.hpp"
+#include "base/file_tree.hpp"
 #include "base/text.hpp"
 #include "cache/limits.hpp"
 #include "frameworks/file_checks.hpp"

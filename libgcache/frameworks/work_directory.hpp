@@ -4,16 +4,14 @@
 // has compiled, and nothing lingers from another version, another key or a killed process.
 #pragma once
 
-#include "base/file.hpp"
 #include "base/temporary_directory.hpp"
 
 namespace gcache::frameworks {
 
 class WorkDirectory {
  public:
-  // Creates it in TMPDIR, and removes those that earlier runs of this user have abandoned there.
-  // Throws Error if it cannot be created.
-  WorkDirectory();
+  // Creates it in TMPDIR. Throws Error if it cannot be created.
+  WorkDirectory() : directory_("gcache-frameworks-") {}
   // Removes it, unless a process such as a daemon may still use it. A later run then does.
   ~WorkDirectory();
 
@@ -21,8 +19,6 @@ class WorkDirectory {
 
  private:
   TemporaryDirectory directory_;
-  // Its lock shows that the run is alive, even to another PID namespace.
-  File lock_;
 };
 
 }  // namespace gcache::frameworks

@@ -103,7 +103,8 @@ void exec_program(const std::vector<std::string>& args, const Variables& variabl
 }
 
 int run_child(const std::vector<std::string>& args, const Variables& variables,
-              Printer report_error, const File* out, const File* errors) {
+              Printer report_error, const File* out, const File* errors,
+              const std::function<void(pid_t)>& on_start) {
   // Another thread may hold a lock of the allocator at the fork, and not every allocator frees its
   // locks in the child. So the child must not allocate, and leaves even its error message to us.
   const ExecArrays arrays(args, variables);
@@ -122,6 +123,7 @@ int run_child(const std::vector<std::string>& args, const Variables& variables,
     *cause = try_exec(arrays);
     _exit(status_for(*cause));
   }
+  if (on_start) on_start(child);
   const int status = wait_for(child, signals);
   stop_when_asked(seconds_to_finish);
   if (*cause != 0) report_error(exec_error(args[0], *cause));

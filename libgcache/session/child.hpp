@@ -3,6 +3,7 @@
 // the main thread of the gcache command may call them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,14 @@ using Printer = void (*)(const std::string& message);
 // Runs a program with `variables` added to its environment, forwards signals to it, and returns its
 // status as waitpid gives it. `out` and `errors`, unless null, become its standard output and
 // standard error. If the program cannot be executed, this calls `report_error`, and the status is
-// 126 or 127, as in a shell. Throws ResourceError if no process can be started.
+// 126 or 127, as in a shell. Throws ResourceError if no process can be started. `on_start`
+// gets the program's process id, and must not throw.
 //
 // After it returns, SIGTERM, SIGINT, SIGHUP and SIGQUIT give this process two seconds to finish,
 // and the other forwarded signals stay blocked.
 int run_child(const std::vector<std::string>& args, const Variables& variables,
-              Printer report_error, const File* out = nullptr, const File* errors = nullptr);
+              Printer report_error, const File* out = nullptr, const File* errors = nullptr,
+              const std::function<void(pid_t)>& on_start = {});
 
 // Restores the signal mask and the SIGCHLD handler that run_child changed. Call it before an exec.
 void restore_signals();

@@ -2,6 +2,12 @@
 
 #include <sys/wait.h>
 
+#include <array>
+#include <cstdio>
+#include <list>
+#include <memory>
+
+#include "base/claim.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "session/child.hpp"
@@ -22,14 +28,31 @@ std::string others_preloaded() {
   return join(libraries, ":");
 }
 
+// Returns whether the command is a compile with stages, and so nvcc, that writes to the user's own
+// temporary directory.
+bool has_files_in_temporary_directory(const Variables& variables) {
+  const auto stages = variables.find(stage_variable);
+  return stages != variables.end() && !stages->second.empty() && !variables.contains("TMPDIR");
+}
+
+std::string temporary_prefix_of(pid_t nvcc) {
+  std::array<char, 32> prefix{};
+  std::snprintf(prefix.data(), prefix.size(), "tmpxft_%08x_", static_cast<unsigned>(nvcc));
+  return prefix.data();
+}
+
 Launcher::Exit run_in_foreground(const Invocation& command, const Variables& variables,
-                                 const File& out, const File& errors) {
+                                 const File& out, const File& errors, std::list<Claim>& claims) {
   std::vector<std::string> args = command.args;
   args.insert(args.begin(), command.program);
+  const auto claim_files = [&](pid_t child) {
+    if (has_files_in_temporary_directory(variables))
+      claims.emplace_back(Claim::Kind::prefix, temporary_prefix_of(child));
+  };
   // Errors are not reported here. If the compiler cannot be executed, launch() tries again and
   // reports that.
   const int status = run_child(
-      args, variables, [](const std::string&) {}, &out, &errors);
+      args, variables, [](const std::string&) {}, &out, &errors, claim_files);
   const bool was_ended =
       WIFSIGNALED(status) && (asks_to_stop(WTERMSIG(status)) || WTERMSIG(status) == SIGKILL);
   return {status, was_ended || stop_signal() != 0};
@@ -38,7 +61,13 @@ Launcher::Exit run_in_foreground(const Invocation& command, const Variables& var
 }  // namespace
 
 Launcher foreground_launcher() {
-  return {run_in_foreground, others_preloaded(), stage_through_cache};
+  // The claims last as long as the launcher, because some of nvcc's files are kept after it ends.
+  const auto run = [claims = std::make_shared<std::list<Claim>>()](
+                       const Invocation& command, const Variables& variables, const File& out,
+                       const File& errors) {
+    return run_in_foreground(command, variables, out, errors, *claims);
+  };
+  return {run, others_preloaded(), stage_through_cache};
 }
 
 }  // namespace gcache

@@ -138,6 +138,7 @@ Written JktFiles::replace(const std::string& file, Existing existing, const JktF
   // This takes the writers' lock before the file is read, so that we cannot overwrite entries that
   // another writer adds in between.
   AtomicFile output(file, timeout);
+  output.claim();
   const bool reads = existing == Existing::required ||
                      (existing == Existing::read_if_present && may_hold_entries(file));
   const Written written =

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <csignal>
 #include "base/atomic_file.hpp"
+#include "base/claim.hpp"
 #include "base/environment.hpp"
 #include "base/temporary_directory.hpp"
 #include "base/text.hpp"
@@ -124,6 +125,27 @@ RunResult run_and_count(const RunOptions& options, const std::optional<std::stri
   return result;
 }
 
+// A URL may hold a password, so the label is a digest.
+std::string label_of_shell(const std::string& file) {
+  return std::string(view(sha256(remote::is_url(file) ? file : absolute_path(file))));
+}
+
+// Does what a killed shell did not get to do. Returns whether it succeeded.
+bool save_store_of_killed_shell(const std::string& store, const std::string& file,
+                                Settings settings, Reporter report) try {
+  settings.folder = store;
+  Session session(settings);
+  const Written written =
+      save_store(session, file, {.merge = true, .timeout = final_save_timeout(settings)});
+  report.warning("an earlier shell was killed; its store has added " +
+                 counted(written.added, "entry", "entries") + " to " +
+                 remote::without_secrets(file));
+  return true;
+} catch (const Error& error) {
+  report.warning(error.what() + ("; the store of a shell that was killed is kept in " + store));
+  return false;
+}
+
 }  // namespace
 
 void check_cache_file(const std::string& file) {
@@ -184,7 +206,11 @@ RunResult run_cached(RunOptions options, Settings settings, Reporter report) {
 
 ShellResult run_private_shell(const std::string& file, const frameworks::CarryOptions& carry,
                               Settings settings, Reporter report) {
-  TemporaryDirectory store;
+  const std::string label = label_of_shell(file);
+  recover_abandoned(label, [&](const std::string& store) {
+    return save_store_of_killed_shell(store, file, settings, report);
+  });
+  TemporaryDirectory store("gcache-shell-", label);
   settings.folder = store.path();
   Session session(settings);
   std::unique_ptr<jkt::Archive> archive;

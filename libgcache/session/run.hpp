@@ -55,7 +55,8 @@ struct ShellResult {
 };
 
 // Runs $SHELL with a temporary store, which is loaded from `file` and merged into it afterwards.
-// Throws Error if either fails. After a failed merge, the message says where the store is kept.
+// Throws Error if either fails. After a failed merge, the message says where the store is kept. If
+// a shell with the same file was killed, its store is merged into the file first.
 ShellResult run_private_shell(const std::string& file, const frameworks::CarryOptions& carry,
                               Settings settings, Reporter report);
 

@@ -21,4 +21,18 @@ TEST_CASE("two writers of the same large file both succeed") {
   CHECK(read_file(path, bytes.size()) == bytes);
 }
 
+TEST_CASE("a brief write has no draft for a killed process to leave") {
+  const Directory directory;
+  if (!File::try_open(directory.path(), O_RDWR | O_TMPFILE)) return;
+  std::vector<std::string> names;
+  for (const char* text : {"new", "replaced"}) {
+    AtomicFile output(directory / "out", AtomicFile::WithoutLock());
+    output.file().write(text);
+    for_each_name(directory.path(), [&](std::string_view name) { names.emplace_back(name); });
+    output.commit();
+    CHECK(read_text(directory / "out") == text);
+  }
+  CHECK((names == std::vector<std::string>{"out"}));
+}
+
 }  // namespace gcache::test

@@ -162,10 +162,10 @@ def test_a_killed_server_keeps_its_finished_items_and_no_others(first, second, f
     first.finish(server, -signal.SIGKILL)
     assert carried(second, options, ["ls", "cache"]) == ("whole\n", 1, 0)
 
-    abandoned = next(first.temporary.iterdir())
-    os.utime(abandoned, (0, 0))
+    (claim,) = first.temporary.glob(".gcache-claims-*/*")
+    os.utime(claim, (0, 0))
     carried(first, options, ["true"])
-    assert not abandoned.exists()
+    assert not any(first.temporary.iterdir())
 
 
 def test_what_a_killed_program_wrote_last_is_not_trusted(first, file):
