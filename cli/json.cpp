@@ -78,10 +78,14 @@ std::string to_json(const Tally& flushed) {
 
 void print_json(const std::vector<FileLoad>& loads) {
   print_array(loads, [](const FileLoad& load) {
-    return Json{{"file", load.file},           {"entries", load.loaded.entries},
-                {"added", load.loaded.added},  {"evicted", load.loaded.evicted.entries},
-                {"skipped", load.skipped},     {"error", or_null(load.error)},
-                {"stages", load.loaded.stages}};
+    return Json{{"file", load.file},
+                {"entries", load.loaded.entries},
+                {"added", load.loaded.added},
+                {"evicted", load.loaded.evicted.entries},
+                {"skipped", load.skipped},
+                {"error", or_null(load.error)},
+                {"stages", load.loaded.stages},
+                {"evicted_stages", load.loaded.evicted.stages}};
   });
 }
 

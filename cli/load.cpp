@@ -1,4 +1,5 @@
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "file_options.hpp"
 #include "json.hpp"
@@ -13,9 +14,11 @@ std::string describe(const FileLoad& load) {
   const std::string file = load.file == "-" ? "standard input" : load.file;
   if (load.skipped) return "skipped " + file + ", which does not exist\n";
   const std::uint64_t evicted = load.loaded.evicted.entries;
+  const std::uint64_t stages = load.loaded.evicted.stages;
   return "loaded " + entries_text(load.loaded.entries, load.loaded.stages) + " from " + file +
          " (" + std::to_string(load.loaded.added) + " new" +
-         (evicted == 0 ? "" : "; " + std::to_string(evicted) + " older evicted") + ")\n";
+         (evicted == 0 ? "" : "; " + std::to_string(evicted) + " older evicted") +
+         (stages == 0 ? "" : "; no room for " + counted(stages, "stage", "stages")) + ")\n";
 }
 
 int run_load(CommandLine& line) {

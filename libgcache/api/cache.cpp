@@ -52,6 +52,8 @@ WhySummary Cache::why_summary(std::optional<std::size_t> count) {
 Tally Cache::flush() {
   Store& store = state_->store();
   const Tally removed = store.remove(store.scan());
+  store.remove_notes();
+  admit_stages(store);
   clear_abandoned_batches(store);
   store.trim_to(store.quota());
   return removed;

@@ -2,7 +2,9 @@
 #include <set>
 
 #include "api/state.hpp"
+#include "base/claim.hpp"
 #include "base/text.hpp"
+#include "cache/batch.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "frameworks/framework.hpp"
 #include "jkt/transfer.hpp"
@@ -29,7 +31,8 @@ Pruned prune_store(Store& store, const PruneRules& rules) {
   const std::int64_t oldest =
       rules.older_than ? now_nanoseconds() - std::chrono::nanoseconds(*rules.older_than).count()
                        : INT64_MIN;
-  const std::vector<StoredEntry> entries = store.scan();
+  std::vector<StoredEntry> entries = store.scan();
+  sort_for_eviction(entries);
   std::vector<StoredEntry> victims;
   Tally kept;
   const FileQuota quota(rules.max_files);
@@ -48,6 +51,8 @@ Pruned prune_store(Store& store, const PruneRules& rules) {
   }
   const Tally removed = store.remove(victims);
   store.trim_to(quota);
+  if (!victims.empty()) admit_stages(store);
+  sweep_abandoned();
   return {removed, kept};
 }
 

@@ -14,9 +14,14 @@ namespace {
 
 constexpr std::string_view batch_prefix = "batch-";
 constexpr std::string_view staged_suffix = ".staged";
-// Eviction removes up to one entry in this many beyond what it has to, so that a full store is
-// seldom scanned.
-constexpr std::size_t eviction_slack = 16;
+// When a scan has found the store full of compiles in use, this counter has the time in seconds
+// until which new stages are dropped without another scan. Some compiles may be out of use by then.
+constexpr const char* stages_refused_until = "no room for stages until";
+constexpr std::uint64_t seconds_of_refusal = 3600;
+
+std::uint64_t now_seconds() {
+  return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
+}
 
 // For each limit of the store, two counters let most commits skip a scan. `bound` is an upper bound
 // on what the entries take, and is absent while no bound is known. Removals are not subtracted from
@@ -30,6 +35,11 @@ struct Gauge {
   bool add(CounterValues& counters, std::uint64_t amount, std::uint64_t limit) const {
     counters[added] += amount;
     return counters.contains(bound) && (counters[bound] += amount) <= limit;
+  }
+  // Returns the same without adding anything.
+  [[nodiscard]] bool allows(const CounterValues& counters, std::uint64_t amount,
+                            std::uint64_t limit) const {
+    return counters.contains(bound) && counters.at(bound) + amount <= limit;
   }
   // `before` are the counters as they were before the scan that found `total`.
   void set(CounterValues& counters, const CounterValues& before, std::uint64_t total) const {
@@ -90,6 +100,11 @@ void clear_abandoned_batches(Store& store) {
   });
 }
 
+void admit_stages(Store& store) {
+  if (store.counters().read().contains(stages_refused_until))
+    store.counters().update([](CounterValues& counters) { counters.erase(stages_refused_until); });
+}
+
 Batch::Batch(Store& store) : store_(store) {
   store.create();
   clear_abandoned_batches(store);
@@ -107,12 +122,16 @@ std::string Batch::staged_path(const EntryId& id) const {
   return directory_ + "/" + to_hex(view(id)) + std::string(staged_suffix);
 }
 
-void Batch::count(std::uint64_t bytes) {
-  total_bytes_ += bytes;
-  if (total_bytes_ > store_.max_bytes()) {
+// Returns false for a stage that does not fit.
+bool Batch::count(const StoredEntry& entry) {
+  if (entry.is_stage) {
+    if (compile_bytes_ + stage_bytes_ + entry.bytes > store_.max_bytes()) return false;
+    stage_bytes_ += entry.bytes;
+  } else if ((compile_bytes_ += entry.bytes) > store_.max_bytes()) {
     throw OverLimit("it is larger than the store's limit of " + format_size(store_.max_bytes()) +
                     "; raise GCACHE_MAX_SIZE");
   }
+  return true;
 }
 
 void Batch::count_file(const EntryId& id) {
@@ -123,42 +142,68 @@ void Batch::count_file(const EntryId& id) {
   throw_too_many(store_.quota());
 }
 
-void Batch::check_fits(const std::vector<EntryId>& ids) const {
-  InodeCount files;
-  for (const EntryId& id : ids) files.add(id);
-  if (files.total() > store_.quota().for_entries()) throw_too_many(store_.quota());
-}
-
 void Batch::reserve(std::uint64_t count, const std::vector<EntryId>& spared) {
   if (!store_.quota().has_limit() || count == 0) return;
   // Each entry may need a shard of its own.
   const std::uint64_t files = count + std::min<std::uint64_t>(count, InodeCount::shards);
   const CounterValues counters = store_.counters().read();
-  const auto bound = counters.find(file_gauge.bound);
-  if (bound == counters.end() || bound->second + files > store_.quota().for_entries())
-    make_room(counters, spared, files);
+  Space room = limit();
+  if (file_gauge.allows(counters, files, room.files)) return;
+  room.files -= std::min(room.files, files);
+  evict(plan_eviction(store_.scan(), room, spared), counters);
+}
+
+void Batch::reserve_for(const std::vector<Summary>& entries) {
+  if (!store_.quota().has_limit()) return;
+  InodeCount compiles;
+  InodeCount coming;
+  std::vector<EntryId> ids;
+  std::vector<StoredEntry> lacking;
+  for (const Summary& entry : entries) {
+    if (!entry.label.is_stage()) compiles.add(entry.id);
+    if (store_.stored(ids.emplace_back(entry.id))) continue;
+    lacking.push_back({entry.id, 0, now_nanoseconds(), entry.label.is_stage()});
+    coming.add(entry.id);
+  }
+  if (compiles.total() > limit().files) throw_too_many(store_.quota());
+  const CounterValues counters = store_.counters().read();
+  if (lacking.empty() || file_gauge.allows(counters, coming.total(), limit().files)) return;
+
+  // Plan as if the entries were there already. That tells which stages not to write at all.
+  std::vector<StoredEntry> all = store_.scan();
+  all.insert(all.end(), lacking.begin(), lacking.end());
+  const Eviction eviction = plan_eviction(std::move(all), limit(), ids);
+  evict(eviction, counters);
+  for (const StoredEntry& victim : eviction.victims) left_out_.insert(victim.id);
+  for (const StoredEntry& entry : lacking) {
+    if (left_out_.contains(entry.id)) add_to(evicted_, entry);
+  }
 }
 
 void Batch::add(EntryReader& entry, Packing packing) {
-  const EntryId id = entry.summary().id;
-  count_file(id);
-  File file = File::open(staged_path(id), O_WRONLY | O_CREAT | O_EXCL);
+  StoredEntry staged{.id = entry.summary().id, .is_stage = entry.summary().label.is_stage()};
+  if (left_out_.contains(staged.id)) return;
+  if (!staged.is_stage) count_file(staged.id);
+  File file = File::open(staged_path(staged.id), O_WRONLY | O_CREAT | O_EXCL);
   sharing_->apply(file);
   file.set_name("to " + store_.name());
-  const std::uint64_t bytes = write_entry_file(file.writer(), entry, packing);
+  staged.bytes = write_entry_file(file.writer(), entry, packing);
   file.close();
   const std::lock_guard guard(mutex_);
-  staged_.push_back({.id = id, .is_stage = entry.summary().label.is_stage()});
-  staged_bytes_ += bytes;
-  count(bytes);
+  if (count(staged)) {
+    staged_.push_back(staged);
+    staged_bytes_ += staged.bytes;
+  } else {
+    remove_file(staged_path(staged.id));
+    add_to(evicted_, staged);
+  }
 }
 
 void Batch::keep(const EntryId& id) {
-  const auto stored = store_.stored(id);
-  count_file(id);
+  const StoredEntry stored = store_.stored(id).value_or(StoredEntry());
+  if (!stored.is_stage) count_file(id);
   const std::lock_guard guard(mutex_);
-  kept_.push_back(id);
-  if (stored) count(stored->bytes);
+  if (count(stored)) kept_.push_back(id);
 }
 
 // Returns the number of inodes that the store has gained.
@@ -179,9 +224,26 @@ std::uint64_t Batch::publish() {
   return created.size() + new_shards;
 }
 
+// Returns whether the batch has only stages, and the store is known to have no room for them.
+bool Batch::is_refused(const CounterValues& counters) const {
+  const auto until = counters.find(stages_refused_until);
+  if (until == counters.end() || until->second <= now_seconds() || !kept_.empty() ||
+      !std::ranges::all_of(staged_, &StoredEntry::is_stage))
+    return false;
+  // The limits may have been raised since.
+  const Space room = limit_with_stages(limit());
+  return !size_gauge.allows(counters, staged_bytes_, room.bytes) ||
+         (store_.quota().has_limit() && !file_gauge.allows(counters, staged_.size(), room.files));
+}
+
 Tally Batch::commit() {
   // If the counters cannot be written, fail now, while there is still nothing to undo.
-  store_.counters().update([](CounterValues&) {});
+  bool refused = false;
+  store_.counters().update([&](CounterValues& counters) { refused = is_refused(counters); });
+  if (refused) {
+    for (const StoredEntry& stage : staged_) add_to(evicted_, stage);
+    return evicted_;
+  }
   const std::uint64_t new_files = publish();
   for (const EntryId& id : kept_) store_.touch(id);
   const FileQuota& quota = store_.quota();
@@ -196,47 +258,24 @@ Tally Batch::commit() {
   if (fits) return evicted_;
   std::vector<EntryId> ours = kept_;
   for (const StoredEntry& entry : staged_) ours.push_back(entry.id);
-  make_room(before, std::move(ours), 0);
+  evict(plan_eviction(store_.scan(), limit(), std::move(ours)), before);
   return evicted_;
 }
 
-void Batch::make_room(const CounterValues& before, std::vector<EntryId> spared,
-                      std::uint64_t extra_files) {
-  const std::vector<StoredEntry> entries = store_.scan();
-  std::uint64_t bytes = 0;
-  InodeCount files;
-  for (const StoredEntry& entry : entries) {
-    bytes += entry.bytes;
-    files.add(entry.id);
-  }
-  const std::uint64_t max_bytes = store_.max_bytes();
-  const std::uint64_t max_files = store_.quota().for_entries();
-  const auto is_over = [&](bool with_slack) {
-    const auto lowered = [&](std::uint64_t limit) {
-      return with_slack ? limit - limit / eviction_slack : limit;
-    };
-    return bytes > lowered(max_bytes) || files.total() + extra_files > lowered(max_files);
-  };
-
-  std::ranges::sort(spared);
-  std::vector<StoredEntry> victims;
-  std::size_t spare = is_over(false) ? entries.size() / eviction_slack : 0;
-  for (const StoredEntry& entry : entries) {
-    if (std::ranges::binary_search(spared, entry.id)) continue;
-    if (!is_over(false) && (spare-- == 0 || !is_over(true))) break;
-    bytes -= entry.bytes;
-    files.remove(entry.id);
-    victims.push_back(entry);
-  }
-  const Tally removed = store_.remove(victims);
+// `before` are the counters as they were before the scan that `eviction` is based on.
+void Batch::evict(const Eviction& eviction, const CounterValues& before) {
+  const Tally removed = store_.remove(eviction.victims);
   evicted_ = {evicted_.entries + removed.entries, evicted_.bytes + removed.bytes,
               evicted_.stages + removed.stages};
   store_.trim_to(store_.quota());
   store_.counters().update([&](CounterValues& counters) {
-    size_gauge.set(counters, before, bytes);
+    counters.erase(stages_refused_until);
+    if (!eviction.has_room_for_stages)
+      counters[stages_refused_until] = now_seconds() + seconds_of_refusal;
+    size_gauge.set(counters, before, eviction.left.bytes);
     // Without a limit the empty shards stay, and `files` has not counted them.
     if (store_.quota().has_limit()) {
-      file_gauge.set(counters, before, files.total());
+      file_gauge.set(counters, before, eviction.left.files);
     } else {
       counters.erase(file_gauge.bound);
     }

@@ -70,19 +70,22 @@ void Engine::look_up(const Digest& key, const Compilation& compilation, Response
 // On a hit, fills in all of `response` except the outputs, which stay in the returned entry.
 std::optional<Entry> Engine::look_in(Storage& storage, const Digest& key,
                                      const Compilation& compilation, Response& response) {
+  VersionFilter versions(store_, key, compilation);
   std::vector<EntryId> candidates;
-  tolerate(response.event, storage, [&] { candidates = storage.find(key); });
+  tolerate(response.event, storage, [&] { candidates = versions.find_in(storage); });
   std::optional<Entry> entry;
   for (const EntryId& id : candidates) {
     tolerate(response.event, storage,
-             [&] { entry = try_entry(storage, id, key, compilation, response); });
+             [&] { entry = try_entry(storage, id, key, compilation, versions, response); });
     if (entry) break;
   }
+  versions.save();
   return entry;
 }
 
 std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, const Digest& key,
-                                       const Compilation& compilation, Response& response) try {
+                                       const Compilation& compilation, VersionFilter& versions,
+                                       Response& response) try {
   std::optional<EntryReader> reader = storage.open(id);
   if (!reader || reader->key() != key) return std::nullopt;
   std::optional<Entry> entry;
@@ -109,6 +112,7 @@ std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, cons
        const Dependency* dependency = dependencies.next();) {
     if (auto change = fingerprinter.change_in(*dependency, display_)) {
       if (response.event.reason.empty()) response.event.reason = std::move(*change);
+      versions.note(id, *dependency);
       return std::nullopt;
     }
     if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
@@ -158,6 +162,7 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
                      Response& response) {
   Event& event = response.event;
   if (!request.label.is_stage()) {
+    sweep_abandoned();
     tolerate(event, store_, [&] {
       if (event.reason.empty()) {
         event.reason = explain_unknown_request(request, compilation, store_, files_, display_);

@@ -9,6 +9,7 @@
 #include "cache/store.hpp"
 #include "cache/tier.hpp"
 #include "cache/trust.hpp"
+#include "cache/version_filter.hpp"
 
 namespace gcache {
 
@@ -50,7 +51,8 @@ class Engine {
   std::optional<Entry> look_in(Storage& storage, const Digest& key, const Compilation& compilation,
                                Response& response);
   std::optional<Entry> try_entry(Storage& storage, const EntryId& id, const Digest& key,
-                                 const Compilation& compilation, Response& response);
+                                 const Compilation& compilation, VersionFilter& versions,
+                                 Response& response);
   void compile_once(Compilation& compilation, const Request& request, const Digest& key,
                     Response& response);
   void compile(Compilation& compilation, const Request& request, TierConnection* remote,

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cache/fingerprinter.hpp"
+#include "cache/version_filter.hpp"
 
 namespace gcache {
 namespace {
@@ -199,7 +200,7 @@ std::string explain_changes(const Digest& key, const Compilation& compilation, S
   Changes fewest;
   std::size_t compared = 0;
   for (Storage* storage : storages) {
-    for (const EntryId& id : storage->find(key)) {
+    for (const EntryId& id : VersionFilter(store, key, compilation).find_in(*storage)) {
       try {
         const auto entry = compared++ < max_compared_entries ? storage->open(id) : std::nullopt;
         if (!entry || entry->key() != key) continue;

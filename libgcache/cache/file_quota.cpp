@@ -28,8 +28,14 @@ FileQuota::FileQuota(std::uint64_t limit) : limit_(limit) {
 
 std::uint64_t FileQuota::for_tables() const { return has_limit() ? 1 + limit_ / 64 : UINT64_MAX; }
 
+std::uint64_t FileQuota::for_notes() const {
+  constexpr std::uint64_t most = 256;
+  return has_limit() ? std::min(limit_ / 128, most) : most;
+}
+
 std::uint64_t FileQuota::for_entries() const {
-  return has_limit() ? limit_ - own_files - for_tables() - for_writers(limit_) : UINT64_MAX;
+  return has_limit() ? limit_ - own_files - for_tables() - for_notes() - for_writers(limit_)
+                     : UINT64_MAX;
 }
 
 }  // namespace gcache

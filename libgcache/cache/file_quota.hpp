@@ -1,8 +1,8 @@
 // Divides GCACHE_MAX_FILES among the things that take an inode in a store.
 //
 // A file system enforces an inode quota at every moment, so the limit has to cover more than the
-// entries: their shard directories, the store's own files, the tables of the inode cache, and the
-// files that writers have staged but not yet published.
+// entries: their shard directories, the store's own files, the tables of the inode cache, the
+// notes on versions, and the files that writers have staged but not yet published.
 #pragma once
 
 #include <array>
@@ -26,6 +26,8 @@ class FileQuota {
   // directories. Without a limit they return UINT64_MAX.
   [[nodiscard]] std::uint64_t for_tables() const;
   [[nodiscard]] std::uint64_t for_entries() const;
+  // Returns the number of files for the notes of VersionFilter, which may be 0.
+  [[nodiscard]] std::uint64_t for_notes() const;
 
  private:
   std::uint64_t limit_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,14 @@ class Storage : NonCopyable {
   // Returns the entries that may match a request with this key, likeliest first. The caller still
   // has to compare the whole key and check the manifest.
   virtual std::vector<EntryId> find(const Digest& key) = 0;
+  // Returns the entries that find() would, less those that `sieve` removes from the list. It may
+  // get that list in any order, so that a storage need not rank the entries that are removed.
+  using Sieve = std::function<void(std::vector<EntryId>&)>;
+  virtual std::vector<EntryId> find_sifted(const Digest& key, const Sieve& sieve) {
+    std::vector<EntryId> ids = find(key);
+    sieve(ids);
+    return ids;
+  }
   // Returns a reader whose head has been checked against `id`, or std::nullopt if the entry does
   // not exist or has just been removed. Throws Corruption if the head is bad.
   virtual std::optional<EntryReader> open(const EntryId& id) = 0;

@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t shard_digits = 2;
 constexpr std::string_view entry_suffix = ".entry";
 constexpr std::string_view stage_file_suffix = ".stage";
+constexpr std::string_view notes_prefix = "versions.";
 
 // Sets the modification time to now. Returns false if there is no such file.
 bool touch_file(const std::string& path) {
@@ -30,6 +31,10 @@ bool touch_file(const std::string& path) {
   if (means_absent(errno)) return false;
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   return true;
+}
+
+bool was_used_earlier(const StoredEntry& a, const StoredEntry& b) {
+  return std::tie(a.last_used, a.id) < std::tie(b.last_used, b.id);
 }
 
 bool is_shard(std::string_view name) { return name.size() == shard_digits && from_hex(name); }
@@ -95,20 +100,16 @@ std::vector<StoredEntry> Store::all_names() const {
   return names;
 }
 
-std::vector<StoredEntry> Store::by_last_use(const std::vector<StoredEntry>& names) const {
+std::vector<StoredEntry> Store::scan() const {
   std::vector<StoredEntry> entries;
-  for (const StoredEntry& name : names) {
+  for (const StoredEntry& name : all_names()) {
     if (const auto stamp = stamp_of(path_of(name.id, name.is_stage))) {
       entries.push_back({name.id, stamp->size, stamp->modified, name.is_stage});
     }
   }
-  std::ranges::sort(entries, [](const StoredEntry& a, const StoredEntry& b) {
-    return std::tie(a.last_used, a.id) < std::tie(b.last_used, b.id);
-  });
+  std::ranges::sort(entries, was_used_earlier);
   return entries;
 }
-
-std::vector<StoredEntry> Store::scan() const { return by_last_use(all_names()); }
 
 std::optional<StoredEntry> Store::stored(const EntryId& id) const {
   for (const bool is_stage : {false, true}) {
@@ -119,12 +120,39 @@ std::optional<StoredEntry> Store::stored(const EntryId& id) const {
 }
 
 std::vector<EntryId> Store::find(const Digest& key) {
+  return find_sifted(key, [](std::vector<EntryId>&) {});
+}
+
+std::vector<EntryId> Store::find_sifted(const Digest& key, const Sieve& sieve) {
   const std::string prefix = to_hex(view(key).substr(0, id_key_bytes));
-  std::vector<StoredEntry> entries = names_in(prefix.substr(0, shard_digits), prefix);
-  if (entries.size() > 1) entries = by_last_use(entries);
+  const std::vector<StoredEntry> names = names_in(prefix.substr(0, shard_digits), prefix);
   std::vector<EntryId> ids;
+  ids.reserve(names.size());
+  for (const StoredEntry& name : names) ids.push_back(name.id);
+  sieve(ids);
+  if (ids.size() <= 1) return ids;
+  std::vector<StoredEntry> entries;
+  for (const EntryId& id : ids) {
+    if (const auto entry = stored(id)) entries.push_back(*entry);
+  }
+  std::ranges::sort(entries, was_used_earlier);
+  ids.clear();
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) ids.push_back(entry->id);
   return ids;
+}
+
+std::string Store::notes_file(const Digest& key) const {
+  if (quota_.for_notes() == 0) return {};
+  const std::uint64_t number = static_cast<unsigned char>(key[0]) % quota_.for_notes();
+  return path_in(inner_, std::string(notes_prefix) + std::to_string(number));
+}
+
+void Store::remove_notes(std::uint64_t first) const {
+  for_each_name(inner_, [&](std::string_view name) {
+    if (!name.starts_with(notes_prefix)) return;
+    const auto number = parse_number(name.substr(notes_prefix.size()));
+    if (number && *number >= first) unlink(path_in(inner_, name).c_str());
+  });
 }
 
 File Store::open_file(const EntryId& id, bool is_stage) const {
@@ -202,6 +230,7 @@ void Store::trim_to(const FileQuota& quota) const {
     if (is_shard(name)) rmdir(path_in(inner_, name).c_str());
   });
   inodes_.remove_old_tables(quota.for_tables());
+  remove_notes(quota.for_notes());
 }
 
 std::uint64_t Store::count_files() const {
@@ -216,7 +245,6 @@ void Store::record(const Event& event) const {
     used.push_back({id, {std::string(stage_suffix), "", ""}});
   }
   if (event.id) {
-    // The entry has to be the more recent, so that a full store gives up its stages first.
     touch(*event.id);
     used.push_back({*event.id, event.label});
   }

@@ -40,6 +40,7 @@ class Store : public Storage {
   [[nodiscard]] std::string name() const override { return "the store " + directory_; }
   std::shared_ptr<const std::vector<Summary>> list() override;
   std::vector<EntryId> find(const Digest& key) override;
+  std::vector<EntryId> find_sifted(const Digest& key, const Sieve& sieve) override;
   std::optional<EntryReader> open(const EntryId& id) override;
   bool discard_corrupt(const EntryId& id) override;
 
@@ -57,14 +58,18 @@ class Store : public Storage {
   // Removes the entries, and returns the number and size of those that still existed.
   Tally remove(const std::vector<StoredEntry>& entries) const;
   // Frees the inodes that `quota` has no share for: empty shard directories, and surplus tables of
-  // the inode cache.
+  // the inode cache and files of notes.
   void trim_to(const FileQuota& quota) const;
+  // Removes the files of notes, from the one with the number `first` on.
+  void remove_notes(std::uint64_t first = 0) const;
   // Returns the number of the store's files and directories, including its own directory.
   [[nodiscard]] std::uint64_t count_files() const;
 
   // The file of a stage has a suffix of its own, so that a scan can count stages without opening
   // any file.
   [[nodiscard]] std::string path_of(const EntryId& id, bool is_stage = false) const;
+  // Returns the file for the notes of a VersionFilter, or an empty string if the quota allows none.
+  [[nodiscard]] std::string notes_file(const Digest& key) const;
   [[nodiscard]] std::string lock_file() const { return inner_ + "/locks"; }
   [[nodiscard]] std::string staging_directory() const { return inner_ + "/staging"; }
   [[nodiscard]] std::uint64_t max_bytes() const { return max_bytes_; }
@@ -103,7 +108,6 @@ class Store : public Storage {
   [[nodiscard]] std::vector<StoredEntry> names_in(const std::string& shard,
                                                   std::string_view prefix) const;
   [[nodiscard]] std::vector<StoredEntry> all_names() const;
-  [[nodiscard]] std::vector<StoredEntry> by_last_use(const std::vector<StoredEntry>& names) const;
   [[nodiscard]] File open_file(const EntryId& id, bool is_stage) const;
 
   std::string directory_;

@@ -199,16 +199,6 @@ bool stage(Archive& file, const EntryId& id, Store& store, Batch& batch) {
   return false;
 }
 
-void reserve_files(const std::vector<Summary>& entries, const Store& store, Batch& batch) {
-  std::vector<EntryId> ids;
-  std::uint64_t lacking = 0;
-  for (const Summary& entry : entries) {
-    if (!store.stored(ids.emplace_back(entry.id))) ++lacking;
-  }
-  batch.check_fits(ids);
-  batch.reserve(lacking, ids);
-}
-
 // Splits the entries into up to `parts` runs of about equal size in bytes. Returns the boundaries
 // of the runs.
 std::vector<std::size_t> split_evenly(const std::vector<Summary>& entries, unsigned parts) {
@@ -281,7 +271,7 @@ Loaded load(Archive& file, Store& store, const Progress& progress) try {
   const auto entries = file.list();
   ProgressMeter meter(progress, total_size(*entries));
   Batch batch(store);
-  if (store.quota().has_limit()) reserve_files(*entries, store, batch);
+  batch.reserve_for(*entries);
   std::atomic<std::uint64_t> added = 0;
   // Each thread holds a block and its frame, which matters where entries fill whole blocks.
   const bool has_large_entry = std::ranges::any_of(
@@ -301,7 +291,7 @@ Loaded load(Archive& file, Store& store, const Progress& progress) try {
   return {held.entries, added, evicted, held.stages};
 } catch (const OverLimit& error) {
   throw Error("cannot load " + file.name() + ": " + error.what() +
-              ", or trim the file with `gcache prune` or `gcache merge --no-stages`");
+              ", or trim the file with `gcache prune`");
 }
 
 Verified verify(Storage& storage, const Progress& progress) {

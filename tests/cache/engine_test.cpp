@@ -104,6 +104,41 @@ struct EngineFixture {
   std::vector<std::string> warnings;
 };
 
+class CountingStore : public Store {
+ public:
+  using Store::Store;
+  std::optional<EntryReader> open(const EntryId& id) override {
+    ++opened;
+    return Store::open(id);
+  }
+  int opened = 0;
+};
+
+// Has a store with many versions of the header, all of one size.
+struct VersionsFixture : EngineFixture {
+  static constexpr int versions = 200;
+  // Each of a miss's two lookups opens the latest dozen at most, and its explanation four.
+  static constexpr int few = 30;
+
+  VersionsFixture() {
+    for (int version = 0; version < versions; ++version) compile_version(full, version);
+  }
+
+  // Returns the event, and leaves in `opened` how many entries of `full` were opened.
+  Event compile_version(Store& into, int version, const std::vector<Storage*>& files = {}) {
+    const std::string text = std::to_string(10'000 + version);
+    write_text(directory / "a.h", text);
+    full.opened = 0;
+    const Response response = Engine(into, files, nullptr, trust, [](const std::string& warning) {
+                                FAIL(warning);
+                              }).get(compiler);
+    CHECK(response.result.outputs.at(0).bytes.text() == text);
+    return response.event;
+  }
+
+  CountingStore full{directory / "full", UINT64_MAX};
+};
+
 }  // namespace
 
 TEST_CASE_FIXTURE(EngineFixture, "each version of a dependency has its own entry") {
@@ -116,6 +151,41 @@ TEST_CASE_FIXTURE(EngineFixture, "each version of a dependency has its own entry
   CHECK(compiler.runs == 2);
   CHECK(store.scan().size() == 2);
   CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(VersionsFixture, "a lookup opens few of many versions, and any of them hits") {
+  for (int version = versions; version < versions + 20; ++version) {
+    CHECK(compile_version(full, version).reason == directory / "a.h changed");
+    CHECK(full.opened <= few);
+  }
+  for (int version = 0; version < versions; ++version) {
+    CHECK(compile_version(full, version).outcome == Outcome::hit);
+    CHECK(full.opened <= few);
+  }
+}
+
+TEST_CASE_FIXTURE(VersionsFixture, "notes on versions that are lost or damaged are learned again") {
+  const std::string path = full.notes_file(compiler.request(full.inodes()).key());
+  std::string notes = read_text(path);
+  SUBCASE("lost") { remove_file(path); }
+  SUBCASE("cut short") { write_text(path, notes.substr(0, notes.size() / 2)); }
+  SUBCASE("with a flipped bit in the oldest version's fingerprint") {
+    notes.back() ^= 1;
+    write_text(path, notes);
+  }
+  CHECK(compile_version(full, 0).outcome == Outcome::hit);
+  CHECK(full.opened > few);
+  CHECK(compile_version(full, versions).outcome == Outcome::miss);
+  CHECK(full.opened <= few);
+}
+
+TEST_CASE_FIXTURE(VersionsFixture, "the versions in a storage that is only read are filtered too") {
+  compile_version(store, versions, {&full});
+  CHECK(full.opened >= versions);
+  CHECK(compile_version(store, versions + 1, {&full}).outcome == Outcome::miss);
+  CHECK(full.opened <= few);
+  CHECK(compile_version(store, 7, {&full}).outcome == Outcome::hit);
+  CHECK(full.opened <= few);
 }
 
 TEST_CASE_FIXTURE(EngineFixture, "a compile that fails or is uncacheable is stored nowhere") {

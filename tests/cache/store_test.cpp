@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <filesystem>
+
 #include "cache/batch.hpp"
 #include "cache/statistics.hpp"
 #include "support/samples.hpp"
@@ -28,6 +30,16 @@ std::uint64_t size_of(const Store& store) {
   std::uint64_t bytes = 0;
   for (const StoredEntry& entry : store.scan()) bytes += entry.bytes;
   return bytes;
+}
+
+void age(const Store& store, const EntryId& id, int days) {
+  const std::string path = store.path_of(id, store.stored(id).value().is_stage);
+  std::filesystem::last_write_time(
+      path, std::filesystem::last_write_time(path) - std::chrono::days(days));
+}
+
+std::size_t stages_in(const Store& store) {
+  return static_cast<std::size_t>(std::ranges::count_if(store.scan(), &StoredEntry::is_stage));
 }
 
 }  // namespace
@@ -151,25 +163,70 @@ TEST_CASE("a stage is counted apart, is marked as used, and stays out of the his
   CHECK(store.find(stage.request.key()).size() == 1);
 }
 
-TEST_CASE("a hit keeps its stages in the store, but the entry outlasts them") {
+TEST_CASE("a hit marks its stages as used, so that other stages go first") {
   const Directory directory;
   Store store(directory.path(), 35'000);
   const EntryId stage = put(store, stage_of_size(1, 10'000));
   const Entry entry = entry_of_size(2, 10'000);
   const EntryId id = put(store, entry);
-  const EntryId other = put(store, entry_of_size(3, 10'000));
+  const EntryId other = put(store, stage_of_size(3, 10'000));
   store.touch(other);
   Event hit = event_of(Outcome::hit, entry);
   hit.stages = {stage};
   store.record(hit);
   CHECK((store.uses().used() == std::set<EntryId>{stage, id}));
 
-  store.touch(put(store, entry_of_size(4, 10'000)));
+  put(store, entry_of_size(4, 10'000));
   CHECK(!store.stored(other));
   CHECK(store.stored(stage));
-  put(store, entry_of_size(5, 10'000));
-  CHECK(!store.stored(stage));
-  CHECK(store.stored(id));
+}
+
+TEST_CASE("no stage costs a compile that is in use its place") {
+  const Directory directory;
+  std::optional<Store> store;
+  SUBCASE("by size") { store.emplace(directory.path(), 100'000); }
+  SUBCASE("by files") { store.emplace(directory.path(), UINT64_MAX, FileQuota(150)); }
+  for (std::uint64_t identity = 0; identity < 64; ++identity) {
+    put(*store, stage_of_size(1000 + identity, 3000));
+    put(*store, stage_of_size(2000 + identity, 3000));
+    age(*store, put(*store, entry_of_size(identity, 1000)), 7);
+    CHECK(store->scan().size() - stages_in(*store) == identity + 1);
+  }
+  CHECK(stages_in(*store) < 64);
+}
+
+TEST_CASE("a stage takes the place of compiles that have long been out of use") {
+  const Directory directory;
+  Store store(directory.path(), 35'000);
+  const EntryId recent = put(store, entry_of_size(1, 10'000));
+  for (const std::uint64_t identity : {2, 3})
+    age(store, put(store, entry_of_size(identity, 10'000)), 60);
+  for (const std::uint64_t identity : {4, 5, 6}) put(store, stage_of_size(identity, 10'000));
+  CHECK(stages_in(store) == 2);
+  CHECK(store.stored(recent));
+}
+
+TEST_CASE("a store that is full of compiles in use is not scanned for each stage") {
+  const Directory directory;
+  Store unlimited(directory.path(), UINT64_MAX);
+  const EntryId first = put(unlimited, entry_of_size(0, 1000));
+  for (std::uint64_t identity = 1; identity < 40; ++identity)
+    put(unlimited, entry_of_size(identity, 1000));
+  Store store(directory.path(), size_of(unlimited) + 100);
+  put(store, stage_of_size(100, 500));
+  CHECK(store.scan().size() == 40);
+  // Only a scan would find that this compile can go.
+  age(store, first, 60);
+  CHECK(!store.stored(put(store, stage_of_size(101, 500))));
+  CHECK(store.stored(first));
+
+  SUBCASE("until it is told to look again") {
+    admit_stages(store);
+    CHECK(store.stored(put(store, stage_of_size(102, 500))));
+  }
+  SUBCASE("or its limit is raised") {
+    CHECK(store.stored(put(unlimited, stage_of_size(102, 500))));
+  }
 }
 
 }  // namespace gcache::test

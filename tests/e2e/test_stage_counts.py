@@ -110,3 +110,34 @@ def test_an_unsigned_stage_spoils_a_signed_file(loaded):
     subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True)
     loaded.run("save", "--no-stages", "--sign", key, "--sign-unverified", "signed.jkt")
     assert "3 stages without a signature" in loaded.run("save", "--merge", "signed.jkt").stderr
+
+
+@pytest.mark.parametrize("how", ["prune", "load", "load alone"])
+def test_a_full_store_gives_up_stages_first(here, how):
+    craft.write(here.work / "all.jkt", ENTRIES)
+    if how != "load alone":
+        here.run("load", craft.write(here.work / "old.jkt", [craft.Entry(b"old.cu", noise(6))]))
+    if how == "prune":
+        here.run("load", "all.jkt")
+    here.env["GCACHE_MAX_SIZE"] = "45K"
+    if how == "prune":
+        here.run("prune")
+    else:
+        left_out = "1 stage" if how == "load alone" else "2 stages"
+        done = here.run("load", "all.jkt")
+        assert f"no room for {left_out}" in done.stdout.decode()
+    assert counts(here.status()) == ((2, 2) if how == "load alone" else (3, 1))
+
+
+def test_load_leaves_out_the_stages_that_exceed_the_limit_on_files(here):
+    def named(start, count, compiler):
+        return [craft.Entry(b"%04d.cu" % (start + n), compiler=compiler) for n in range(count)]
+
+    here.env["GCACHE_MAX_FILES"] = "1000"
+    here.run("load", craft.write(here.work / "old.jkt", named(0, 300, b"nvcc")))
+    entries = named(300, 900, b"cicc stage") + named(300, 300, b"nvcc")
+    (load,) = here.json("load", craft.write(here.work / "new.jkt", entries))
+    status = here.status()
+    assert (status["entries"], load["evicted"]) == (600, 0)
+    assert 0 < status["stages"] == 900 - load["evicted_stages"]
+    assert status["files"] <= 1000

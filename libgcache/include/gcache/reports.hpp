@@ -80,7 +80,7 @@ struct EntryInfo {
 struct Loaded {
   std::uint64_t entries = 0;  ///< all entries in the file
   std::uint64_t added = 0;    ///< those that the store did not have
-  Tally evicted;              ///< older entries that were evicted to make room
+  Tally evicted;              ///< older entries that made room, and stages that had none
   std::uint64_t stages = 0;   ///< all stages in the file
 };
 
