@@ -130,7 +130,7 @@ void for_each_abandoned(const std::function<bool(const File&)>& is_due,
       unlinkat(directory.descriptor(), name.c_str(), 0);
   });
   rmdir(directory.name().c_str());
-} catch (const Error&) {
+} catch (const std::exception&) {
   return;  // the next sweep tries again
 }
 
@@ -151,7 +151,7 @@ Claim::Claim(Kind kind, const std::string& subject, const std::string& label) {
     path_ = file_.name();
     // Without locks nothing would show that the owner is alive, so the claim stays empty.
     if (try_lock(file_)) file_.write(Terms{kind, subject, label, process_table_id()}.encode());
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     // TMPDIR is full, or the working directory is gone.
   }
 }
