@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpus
+import history
 import program
 import project
 from fleet import remote, retarget
@@ -32,6 +33,7 @@ from measure import (
     row,
 )
 from tuning import tune
+from versions import versions
 from whole_programs import programs
 
 import craft
@@ -98,6 +100,7 @@ def scale() -> None:
         few, many = medians(500, *(Command(words, n, remove_output, is_right) for n in stores))
         row(f"hit among 100,000 entries against 100: {name}", ms(many), ms(few), many / few, 1.2)
     expect_hits("100000", 2 * 501)
+    versions()
 
 
 def file_of(name: str, sources: dict[str, str]) -> None:
@@ -178,6 +181,8 @@ def main() -> None:
         os.environ.pop(name, None)
     if sys.argv[1:2] == ["project"]:
         return project.main(sys.argv[2:])
+    if sys.argv[1:2] == ["history"]:
+        return history.main(sys.argv[2:])
     without_gpu = (files, hit, scale, memory, large, launcher, remote, retarget)
     parts = {part.__name__: part for part in (*without_gpu, gbench, tune, programs, libraries)}
     if unknown := set(sys.argv[1:]) - set(parts):

@@ -107,6 +107,16 @@ def with_options(step: Step, archs: Sequence[int], options: Sequence[str]) -> St
     return Step(step.directory, [*shlex.split(text), *codes, *more])
 
 
+def steps_of(checkout: Path, files: str) -> list[Step]:
+    """The compile steps of a configured checkout whose sources match a regular expression."""
+    commands = json.loads((checkout / "build/compile_commands.json").read_text())
+    return [
+        Step(Path(command["directory"]), shlex.split(command["command"]))
+        for command in commands
+        if re.search(files, command["file"])
+    ]
+
+
 class Project:
     def __init__(self, settings: argparse.Namespace, scratch: Path) -> None:
         self.settings = settings
@@ -127,12 +137,7 @@ class Project:
             env={**os.environ, "CMAKE_BUILD_TYPE": kind},
             stdout=subprocess.DEVNULL,
         )
-        commands = json.loads((self.checkout / "build/compile_commands.json").read_text())
-        self.steps = [
-            Step(Path(command["directory"]), shlex.split(command["command"]))
-            for command in commands
-            if re.search(self.settings.files, command["file"])
-        ]
+        self.steps = steps_of(self.checkout, self.settings.files)
         if not self.steps:
             raise SystemExit(f"no source matches {self.settings.files}")
         # Neither cache trusts a file that has only just been written.
