@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/errors.hpp"
+#include "base/private_places.hpp"
 #include "base/text.hpp"
 
 namespace gcache {
@@ -109,7 +110,8 @@ void make_shared_directories(const std::string& path, int depth) {
       rmdir(temp_path.c_str());
     }
   }
-  if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) throw_errno("create the directory", path);
+  const mode_t mode = depth == 0 && is_private_store_path(path) ? 0700 : 0777;
+  if (mkdir(path.c_str(), mode) != 0 && errno != EEXIST) throw_errno("create the directory", path);
 }
 
 }  // namespace gcache

@@ -42,7 +42,8 @@ File open_shared(const std::string& path, int flags);
 // Creates a directory and its missing parents, with the same guarantee and errors as open_shared.
 //
 // The last `depth` components of the path are gcache's own. Those above them are the user's choice
-// and may be private, so they are shared only inside a directory that has the set-group-ID bit.
+// and may be private, so they are shared only inside a directory that has the set-group-ID bit. The
+// one just above them is the store, which private_places.hpp may close to others.
 void make_shared_directories(const std::string& path, int depth = 1);
 
 }  // namespace gcache

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <tuple>
+#include <utility>
 
+#include "base/private_places.hpp"
 #include "base/shared_permissions.hpp"
 #include "base/text.hpp"
 #include "cache/entry_file.hpp"
@@ -63,6 +65,7 @@ Store::Store(const std::string& directory, std::uint64_t max_bytes, FileQuota qu
       inodes_(inner_ + "/memo", quota.for_tables()) {}
 
 void Store::create() const {
+  close_default_store(directory_);
   make_shared_directories(inner_);
   // The store may have been private when this user filled it.
   SharedPermissions(directory_).apply_to_tree(inner_);
@@ -249,6 +252,8 @@ void Store::record(const Event& event) const {
     used.push_back({*event.id, event.label});
   }
   counters_.update([&](CounterValues& counters) {
+    // A store of version 0.2 is closed even if it only hits, and later hits pay nothing for that.
+    if (std::exchange(counters["permissions checked"], 1) == 0) close_default_store(directory_);
     count_event(counters, event);
     if (!used.empty()) uses_.append(counters, used, true);
     if (!event.label.is_stage()) append_history(inner_, counters, event);
@@ -273,7 +278,7 @@ void Store::zero_counters() const {
     // Keep the counters that bound the size of the store (see batch.cpp) and of the history, as
     // they are not statistics.
     std::erase_if(counters, [](const auto& counter) {
-      return !starts_with_any(counter.first, {"bytes", "files", "history"});
+      return !starts_with_any(counter.first, {"bytes", "files", "history", "permissions"});
     });
     uses_.compact(false);
     mark_build_start(inner_, counters);

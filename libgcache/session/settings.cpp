@@ -1,35 +1,24 @@
 #include "base/environment.hpp"
 #include "base/errors.hpp"
+#include "base/private_places.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cache/file_quota.hpp"
 #include "gcache/gcache.hpp"
 
 namespace gcache {
-namespace {
-
-std::string store_directory() {
-  if (const auto directory = get_env_path("GCACHE_DIR")) return *directory;
-  // The XDG specification says to ignore a relative path.
-  const auto caches = get_env("XDG_CACHE_HOME");
-  if (caches && caches->starts_with('/')) return *caches + "/gcache";
-  const auto home = get_env("HOME");
-  return home ? *home + "/.cache/gcache" : "";
-}
-
-}  // namespace
 
 const char* version() { return GCACHE_VERSION; }
 
 std::string default_file() {
-  const auto home = get_env("HOME");
-  if (!home) throw Error("there is no default cache file, as HOME is not set; name a file");
-  return *home + "/.cache.jkt";
+  std::string path = default_file_path();
+  if (path.empty()) throw Error("there is no default cache file, as HOME is not set; name a file");
+  return path;
 }
 
 Settings Settings::from_environment() {
   Settings settings;
-  settings.folder = store_directory();
+  settings.folder = get_env_path("GCACHE_DIR").value_or(default_store_path());
   if (const auto size = get_env_trimmed("GCACHE_MAX_SIZE")) {
     settings.max_bytes = parse_size(*size, "GCACHE_MAX_SIZE");
     if (settings.max_bytes == 0) settings.max_bytes = no_size_limit;
