@@ -48,7 +48,7 @@ int run_load(CommandLine& line) {
       }
       if (!line.json()) print(describe(load));
     } catch (const Error& error) {
-      print_error(load.error = error.what());
+      print_error(load.error = remote::without_secrets_in(error.what(), files));
       status = std::max(status, static_cast<int>(error.kind()));
     }
   }

@@ -72,6 +72,7 @@ const Subcommand& command_named(const std::string& arg) {
 }
 
 int run(std::vector<std::string> args) {
+  hide_secrets_of(args);
   if (args.size() > 1 && args[0] == "help") args = {args[1], "--help"};
   const std::string first = args.empty() ? "--" : args[0];
   if (first == "--help" || first == "-h" || first == "help") {

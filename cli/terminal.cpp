@@ -30,6 +30,7 @@ struct Screen {
   FILE* results = stdout;
   bool bar_shown = false;
   Clock::time_point next_bar = Clock::now() + 200ms;
+  std::vector<std::string> args;
 };
 
 Screen& screen() {
@@ -84,14 +85,16 @@ void print_log(std::string_view text) {
   if (!text.empty()) put_without_bar(stderr, text);
 }
 
+void hide_secrets_of(const std::vector<std::string>& args) { screen().args = args; }
+
 void print_error(const std::string& message) {
   print_log("gcache: " + paint_for(stderr, "error:", Colour::red) + " " +
-            printable(remote::without_secrets_in(message)) + "\n");
+            printable(remote::without_secrets_in(message, screen().args)) + "\n");
 }
 
 void print_warning(const std::string& message) {
   print_log("gcache: " + paint_for(stderr, "warning:", Colour::yellow) + " " +
-            printable(remote::without_secrets_in(message)) + "\n");
+            printable(remote::without_secrets_in(message, screen().args)) + "\n");
 }
 
 void show_progress(const char* activity, std::uint64_t done, std::uint64_t total) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/table.hpp"
 #include "gcache/gcache.hpp"
@@ -35,6 +36,9 @@ std::string paint(const std::string& text, Colour colour);
 void print_log(std::string_view text);
 void print_error(const std::string& message);
 void print_warning(const std::string& message);
+// Tells those two the command's arguments, so that they know where a URL with a space in it ends.
+// Call it before starting threads that print.
+void hide_secrets_of(const std::vector<std::string>& args);
 
 // Draws a progress bar if standard error is a terminal, once the work has lasted long enough to
 // need one. Any other output clears the bar. Both functions are thread-safe.

@@ -17,6 +17,11 @@ class RedisStore : public ObjectStore {
   RedisStore(const std::string& url, const StoreOptions& options)
       : url_(url), shown_(printable(without_secrets(url))), timeout_(options.timeout) {
     if (!can_speak_redis) throw Error("Redis needs hiredis, and this gcache was built without it");
+    // The start of such a password would be taken for the host, and sent to a name server.
+    if (const std::size_t sign = url.rfind('@');
+        sign != std::string::npos && url.find_first_of("/?#", url.find("//") + 2) < sign)
+      throw_usage("'" + shown_ +
+                  "' is not a valid URL; a password in it has to be percent-encoded");
     if (url_.path.size() > 1 && !parse_number(url_.path.substr(1))) refuse_file();
     // A single word before the @ is the password, as for redis-cli.
     if (url_.password.empty()) std::swap(url_.user, url_.password);
@@ -58,7 +63,7 @@ class RedisStore : public ObjectStore {
         "redis:// is for GCACHE_REMOTE and holds no files; its path is a database's number");
   }
   static std::string key_of(const std::string& name) {
-    if (name.empty()) refuse_file();
+    if (name.empty() || name.starts_with('.')) refuse_file();
     return "gcache:v1:" + name;
   }
   static Version version_of(const std::optional<std::string>& value) {
