@@ -4,7 +4,7 @@
 #include "file_options.hpp"
 #include "json.hpp"
 #include "remote/url.hpp"
-#include "written.hpp"
+#include "terminal.hpp"
 
 namespace gcache::cli {
 namespace {
@@ -41,7 +41,6 @@ int run_prune(CommandLine& line) {
   if (file) reserve_output_for(*file);
 
   const Pruned pruned = Cache(settings).prune(rules, file);
-  warn_about(file.value_or(""), {.may_lose_races = pruned.may_lose_races});
   print(line.json()
             ? to_json(pruned)
             : "removed " + describe(pruned.removed) + ", kept " + describe(pruned.kept) + "\n");

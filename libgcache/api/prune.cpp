@@ -118,8 +118,7 @@ Pruned prune_file(Session& session, const std::string& file, const PruneRules& r
       });
   return {{before.entries - written.entries, before.bytes - std::min(before.bytes, written.bytes),
            before.stages - written.stages},
-          {written.entries, written.bytes, written.stages},
-          written.may_lose_races};
+          {written.entries, written.bytes, written.stages}};
 }
 
 }  // namespace

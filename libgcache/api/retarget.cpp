@@ -8,6 +8,7 @@
 #include "compilers/compiler_files.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/replay/replay.hpp"
+#include "remote/url.hpp"
 #include "session/save.hpp"
 
 namespace gcache {
@@ -127,7 +128,7 @@ Retargeted Cache::retarget(const std::string& file, const std::string& output,
   Retargeted result;
   std::unique_ptr<jkt::Archive> own;
   const Written written = state_->files().replace(
-      output, file == output ? Existing::required : Existing::ignored,
+      output, remote::is_same_url(file, output) ? Existing::required : Existing::ignored,
       [&](jkt::Archive* held, const File& out) {
         if (held == nullptr) own = state_->files().open_trusted(file);
         jkt::Archive& old = held != nullptr ? *held : *own;

@@ -47,6 +47,8 @@ std::string UrlParts::authority() const {
   return is_default ? host : host + ":" + port;
 }
 
+std::string UrlParts::origin() const { return lower_case(scheme + "://" + authority()); }
+
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   std::string encoded;
   for (const char& letter : text) {

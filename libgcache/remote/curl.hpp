@@ -23,6 +23,8 @@ struct UrlParts {
 
   // Returns the host, and the port unless it is the default of http or https.
   [[nodiscard]] std::string authority() const;
+  // Returns the scheme and the authority in lower case, which together name one server.
+  [[nodiscard]] std::string origin() const;
 
   std::string scheme, user, password, host, port, path, query;
 };

@@ -81,6 +81,9 @@ class Exchange {
     note_etag();
     reply.location = header("Location");
     reply.challenge = header("WWW-Authenticate");
+    const char* url = nullptr;
+    CURL_FUNCTION(curl_easy_getinfo)(handle_, CURLINFO_EFFECTIVE_URL, &url);
+    if (url != nullptr) reply.url = url;
     curl_off_t seconds = 0;
     CURL_FUNCTION(curl_easy_getinfo)(handle_, CURLINFO_RETRY_AFTER, &seconds);
     reply.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT_MAX));
@@ -108,7 +111,7 @@ class Exchange {
     const std::string_view method = request_.method;
     if (method != "GET") set(CURLOPT_CUSTOMREQUEST, request_.method);
     // Redirects are not followed for S3. libcurl withholds a password or a bearer token when it is
-    // redirected to another host, but it would send S3's session token there.
+    // redirected to another host, port or scheme, but it would send S3's session token there.
     if (method == "GET" && endpoint.region.empty()) {
       set(CURLOPT_FOLLOWLOCATION, 1L);
       set(CURLOPT_MAXREDIRS, 5L);
@@ -255,6 +258,7 @@ HttpReply HttpClient::send(const Endpoint& endpoint, const HttpRequest& request)
                           (!options_.attempts_share_timeout || deadline.left() > pause);
     if (attempt < options_.attempts && has_time &&
         is_temporary_failure(result, exchange.reply.status)) {
+      if (options_.on_retry) options_.on_retry();
       std::this_thread::sleep_for(pause);
     } else if (result == CURLE_OK) {
       return std::move(exchange.reply);

@@ -53,6 +53,8 @@ struct HttpReply {
   std::string location = {};
   std::string challenge = {};
   std::chrono::seconds retry_after{};
+  // The URL that has answered, after any redirects.
+  std::string url = {};
 
   [[nodiscard]] bool succeeded() const { return status / 100 == 2; }
 };

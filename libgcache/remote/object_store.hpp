@@ -20,11 +20,16 @@ struct Busy : Error {
   std::chrono::seconds retry_after;
 };
 
+// The objects through which writers take turns are notes: text of letters, digits and spaces, of up
+// to this size.
+constexpr std::size_t max_note_bytes = 8 << 10;
+
 // A set of named objects at a URL. Objects are always read and written whole, as streams.
 //
-// The empty name means the object at the URL itself, which is how a .jkt file is stored. Any other
-// name is hexadecimal and belongs to the remote tier. A backend may lay those objects out below the
-// URL as it likes.
+// The empty name means the object at the URL itself, which is how a .jkt file is stored. A name
+// that starts with a dot is a suffix to that URL, for the objects of write_turn.hpp. Any other name
+// is hexadecimal and belongs to the remote tier. A backend may lay those objects out below the URL
+// as it likes.
 //
 // Every function throws Error if the store cannot be reached or refuses the request. The message
 // must not contain any secret. Implementations must be thread-safe.
@@ -48,9 +53,10 @@ class ObjectStore {
   // that condition does not hold.
   virtual bool put(const std::string& name, const Blob& bytes,
                    const std::optional<Version>& if_version) = 0;
+  // Removes an object beside the file. A store that cannot do that empties it.
+  virtual void remove(const std::string& name) { put(name, std::string(), {}); }
   // Finds out whether the store enforces conditional writes. It may write a test object to do so.
-  // Unless the answer is `enforced`, a merge reads the file back, and warns that concurrent writers
-  // can still lose entries.
+  // Unless the answer is `enforced`, the writers of a file take turns.
   virtual Conditions conditions() { return Conditions::unknown; }
 };
 
@@ -63,6 +69,8 @@ struct StoreOptions {
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress = {};
   // A server that asks for a longer pause than this gets no further attempt.
   std::chrono::milliseconds max_retry_after{};
+  // Called before a request is repeated. The attempt before may still take effect at the server.
+  std::function<void()> on_retry = {};
 };
 
 // The implementation of a URL scheme. schemes.def lists all of them.

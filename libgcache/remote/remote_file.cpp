@@ -14,19 +14,35 @@ constexpr int attempts = 4;
 constexpr int timeout_factor = 10;
 constexpr std::chrono::minutes max_retry_after{1};
 constexpr std::size_t checked_start_bytes = 64;
+constexpr int max_downloads_without_version = 3;
+
+Blob bytes_in(const File& file) {
+  return Blob::of_file(File::duplicate(file.descriptor(), file.name()));
+}
 
 }  // namespace
 
 RemoteFile::RemoteFile(const std::string& url, const Settings& settings, Timeout timeout)
-    : RemoteFile(
-          open_store(url, {timeout.value_or(timeout_factor * settings.remote_timeout), attempts,
-                           timeout.has_value(), settings.on_progress, max_retry_after}),
-          printable(without_secrets(url))) {
-  if (name_.ends_with('/') || std::ranges::count(name_, '/') < 3)
+    : RemoteFile([url](const StoreOptions& options) { return open_store(url, options); },
+                 {timeout.value_or(timeout_factor * settings.remote_timeout), attempts,
+                  timeout.has_value(), settings.on_progress, max_retry_after},
+                 printable(without_secrets(url))) {
+  const std::string path =
+      url.starts_with("s3://") ? url : url.substr(0, url.find('?', url.rfind('@') + 1));
+  if (path.ends_with('/') || std::ranges::count(path, '/') < 3)
     throw_usage(name_ + " names no file; end it in one, such as /ci.jkt");
 }
 
-void RemoteFile::download(const File& copy, const Sink& check_start) {
+RemoteFile::RemoteFile(Opener open, StoreOptions options, std::string name, TurnTimes times)
+    : open_(std::move(open)), options_(std::move(options)), name_(std::move(name)), times_(times) {
+  StoreOptions watched = options_;
+  watched.on_retry = [this] { has_retried_ = true; };
+  store_ = open_(watched);
+  options_.on_progress = {};
+}
+
+std::optional<ObjectStore::Version> RemoteFile::fetch(const std::string& object, const File& copy,
+                                                      const Sink& check_start) {
   std::uint64_t size = 0;
   const auto take = [&](std::string_view piece) {
     copy.write_at(size, piece);
@@ -34,21 +50,92 @@ void RemoteFile::download(const File& copy, const Sink& check_start) {
     size += piece.size();
     if (was_short && size >= checked_start_bytes) check_start(copy.read_at(0, checked_start_bytes));
   };
-  downloaded_ = store_->get("", take, [&] { copy.truncate(size = 0); });
-  if (!downloaded_) throw Absent("cannot read " + name_ + ": there is no such file");
+  return store_->get(object, take, [&] { copy.truncate(size = 0); });
 }
 
-bool RemoteFile::guard_against_other_writers() {
-  if_version_.reset();
-  if (downloaded_ == "") return false;
+TurnRecord RemoteFile::turn_record() {
+  if (turn_) return turn_->record();
+  try {
+    return TurnRecord::read(*store_);
+  } catch (const Error&) {
+    return {};  // a reader may be allowed nothing but the file itself
+  }
+}
+
+void RemoteFile::download(const File& copy, const Sink& check_start) {
+  downloaded_ = fetch("", copy, check_start);
+  has_last_upload_ = false;
+  if (!downloaded_) throw Absent("cannot read " + name_ + ": there is no such file");
+  if (turn_record().is_superseded(bytes_in(copy))) fetch_spare(copy, check_start);
+  has_last_upload_ = last_upload_ && last_upload_ == digest_of(bytes_in(copy));
+}
+
+void RemoteFile::fetch_spare(const File& copy, const Sink& check_start) {
+  const File spare = File::temporary();
+  if (!fetch(spare_object, spare, check_start) || spare.stamp().size == 0) return;
+  copy.truncate(0);
+  std::uint64_t size = 0;
+  bytes_in(spare).send([&](std::string_view piece) {
+    copy.write_at(size, piece);
+    size += piece.size();
+  });
+}
+
+void RemoteFile::begin_update() {
+  turn_.reset();
   if (!conditions_) conditions_ = store_->conditions();
-  if (conditions_ != ObjectStore::Conditions::ignored) if_version_ = downloaded_.value_or("");
-  return conditions_ == ObjectStore::Conditions::enforced;
+  if (conditions_ == ObjectStore::Conditions::enforced) return;
+  if (!turn_store_) turn_store_ = open_(options_);
+  try {
+    turn_.emplace(*turn_store_,
+                  options_.attempts_share_timeout ? Timeout(options_.timeout) : std::nullopt,
+                  times_);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::failed) throw;
+    throw Error("cannot take a turn at " + name_ + " through the objects " +
+                std::string(base_name(name_)) + ".gcache-* beside it: " + error.what());
+  }
+}
+
+void RemoteFile::begin_replacement() {
+  if (!conditions_ && turn_record() == TurnRecord()) return;
+  conditions_ = ObjectStore::Conditions::ignored;
+  begin_update();
 }
 
 bool RemoteFile::upload(const File& file) {
-  return store_->put("", Blob::of_file(File::duplicate(file.descriptor(), file.name())),
-                     if_version_);
+  const Blob bytes = bytes_in(file);
+  last_upload_.reset();
+  if (!conditions_) return store_->put("", bytes, {});
+  if (turn_) {
+    const bool is_done = upload_in_turn(bytes);
+    turn_.reset();
+    return is_done;
+  }
+  if (downloaded_ != "") return store_->put("", bytes, downloaded_.value_or(""));
+  // Apache has no strong ETag for a file during its first second. Other writers will then rely on
+  // the condition and take no turn, so a turn will do only where there never is such an ETag.
+  if (++downloads_without_version_ == max_downloads_without_version) {
+    conditions_ = ObjectStore::Conditions::unknown;
+  } else {
+    std::this_thread::sleep_for(times_.settling);
+  }
+  return false;
+}
+
+bool RemoteFile::upload_in_turn(const Blob& bytes) {
+  last_upload_ = digest_of(bytes);
+  if (!turn_->record().unsettled.empty()) {
+    if (!turn_->is_held()) return false;
+    store_->put(spare_object, bytes, {});
+  }
+  if (!turn_->announce(*last_upload_)) return false;
+  // The server may have conditional writes after all, on which other writers rely.
+  const bool has_condition = conditions_ == ObjectStore::Conditions::unknown && downloaded_ != "";
+  has_retried_ = false;
+  const bool is_written = store_->put(
+      "", bytes, has_condition ? std::optional(downloaded_.value_or("")) : std::nullopt);
+  return turn_->finish(!has_retried_) && is_written;
 }
 
 }  // namespace gcache::remote

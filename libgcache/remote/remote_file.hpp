@@ -3,6 +3,7 @@
 #include "base/writers_lock.hpp"
 #include "gcache/gcache.hpp"
 #include "remote/schemes.hpp"
+#include "remote/write_turn.hpp"
 
 namespace gcache::remote {
 
@@ -11,20 +12,22 @@ struct Absent : Error {
   using Error::Error;
 };
 
-// A file at a URL, which is downloaded whole and replaced atomically. To update it safely, call
-// download, guard_against_other_writers and upload, and start again if upload returns false.
+// A file at a URL, which is downloaded whole and replaced atomically. To update it without losing
+// what others write, call begin_update, download and upload, and start again if upload returns
+// false.
 //
 // Every function throws Error if the server cannot be reached or refuses the request. Not
 // thread-safe.
-class RemoteFile {
+class RemoteFile : NonCopyable {
  public:
-  // If `timeout` is given, all attempts at a request together wait that long for progress.
-  // Otherwise each attempt waits ten times Settings::remote_timeout. Throws a usage error if the
-  // URL does not name a file.
+  using Opener = std::function<std::unique_ptr<ObjectStore>(const StoreOptions&)>;
+
+  // If `timeout` is given, all attempts at a request together wait that long for progress, and it
+  // limits the wait for another writer. Otherwise each attempt waits ten times
+  // Settings::remote_timeout. Throws a usage error if the URL does not name a file.
   RemoteFile(const std::string& url, const Settings& settings, Timeout timeout = {});
-  // Takes ownership of a store that is already open. `name` is used in messages.
-  RemoteFile(std::unique_ptr<ObjectStore> store, std::string name)
-      : store_(std::move(store)), name_(std::move(name)) {}
+  // `name` is used in messages.
+  RemoteFile(Opener open, StoreOptions options, std::string name, TurnTimes times = {});
 
   // Returns the URL without its secrets, for messages.
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -34,21 +37,41 @@ class RemoteFile {
   // no such file.
   void download(const File& copy, const Sink& check_start);
 
-  // Makes later uploads succeed only if the file is still as the last download found it. Call it
-  // after a download, including one that threw Absent. Returns false if the server cannot be relied
-  // on to enforce this.
-  bool guard_against_other_writers();
+  // Makes the next upload depend on the file being as the next download finds it, even if that
+  // throws Absent. Unless the server has conditional writes, this waits for the other writers, and
+  // they wait until that upload or this object's end.
+  void begin_update();
+  // Call this instead before an upload that does not depend on the old file. It waits only if
+  // others are taking turns, as one of them would write the old entries over the new file.
+  void begin_replacement();
 
-  // Replaces the remote file with the contents of `file`. Returns false if the guard above is in
-  // place and another writer has changed the file.
+  // Replaces the remote file with the contents of `file`. Returns false if this is an update that
+  // another writer may have got in the way of.
   bool upload(const File& file);
+  // Returns whether the latest download has shown that the upload before it was good after all.
+  [[nodiscard]] bool has_last_upload() const { return has_last_upload_; }
 
  private:
-  std::unique_ptr<ObjectStore> store_;
+  std::optional<ObjectStore::Version> fetch(const std::string& object, const File& copy,
+                                            const Sink& check_start);
+  void fetch_spare(const File& copy, const Sink& check_start);
+  [[nodiscard]] TurnRecord turn_record();
+  bool upload_in_turn(const Blob& bytes);
+
+  Opener open_;
+  StoreOptions options_;
   std::string name_;
+  TurnTimes times_;
+  bool has_retried_ = false;
+  std::unique_ptr<ObjectStore> store_;
   std::optional<ObjectStore::Version> downloaded_;
   std::optional<ObjectStore::Conditions> conditions_;
-  std::optional<ObjectStore::Version> if_version_;
+  std::optional<Digest> last_upload_;
+  bool has_last_upload_ = false;
+  int downloads_without_version_ = 0;
+  // The turn is renewed during a transfer, so it has a store of its own.
+  std::unique_ptr<ObjectStore> turn_store_;
+  std::optional<WriteTurn> turn_;
 };
 
 }  // namespace gcache::remote

@@ -1,10 +1,10 @@
 #include "session/jkt_files.hpp"
 
 #include <random>
-#include <set>
 #include <thread>
 
 #include "base/atomic_file.hpp"
+#include "base/private_places.hpp"
 #include "base/text.hpp"
 #include "jkt/transfer.hpp"
 #include "remote/remote_file.hpp"
@@ -15,7 +15,6 @@ namespace {
 // One of the competing writers succeeds in each round, so this allows for as many writers at once.
 constexpr int max_merge_rounds = 40;
 constexpr unsigned max_pause_milliseconds = 100;
-constexpr std::chrono::milliseconds least_wait_for_rivals{500};
 
 std::unique_ptr<jkt::Archive> verify_signatures(Trust& trust, std::unique_ptr<jkt::Archive> archive,
                                                 const AtomicFile* successor = nullptr) {
@@ -53,45 +52,18 @@ std::unique_ptr<jkt::Archive> download_existing(Trust& trust, remote::RemoteFile
   return nullptr;
 }
 
-std::set<EntryId> ids_in(const jkt::Archive* archive) {
-  std::set<EntryId> ids;
-  if (archive == nullptr) return ids;
-  for (const Summary& entry : archive->index().entries) ids.insert(entry.id);
-  return ids;
-}
-
-std::set<EntryId> ids_at(remote::RemoteFile& file) try {
-  File copy = download(file);
-  return ids_in(copy.stamp().size == 0 ? nullptr : jkt::Archive::open_file(std::move(copy)).get());
-} catch (const remote::Absent&) {
-  return {};
-}
-
-// Stands in for a conditional write. A writer checks the file just before its upload. Another that
-// has passed that check at the same time finishes soon after, so after a wait the file shows whose
-// entries were overwritten. Only a writer that is much slower than this one can still do harm.
-bool upload_and_read_back(remote::RemoteFile& file, const jkt::Archive* held, const File& updated) {
-  const auto start = std::chrono::steady_clock::now();
-  if (ids_at(file) != ids_in(held) || !file.upload(updated)) return false;
-  std::this_thread::sleep_for(least_wait_for_rivals +
-                              2 * (std::chrono::steady_clock::now() - start));
-  const auto own = jkt::Archive::open_file(File::duplicate(updated.descriptor(), file.name()));
-  return std::ranges::includes(ids_at(file), ids_in(own.get()));
-}
-
 Written replace_at_url(const JktFiles& files, const std::string& url, Existing existing,
                        const JktFiles::Write& write, Timeout timeout) {
   remote::RemoteFile file(url, files.settings, timeout);
+  Written written;
   for (unsigned round = 1; round <= max_merge_rounds; ++round) {
+    existing == Existing::ignored ? file.begin_replacement() : file.begin_update();
     const auto held =
         existing == Existing::ignored ? nullptr : download_existing(files.trust, file, existing);
-    const bool is_safe = existing == Existing::ignored || file.guard_against_other_writers();
+    if (file.has_last_upload()) return written;
     const File updated = File::temporary();
-    Written written = write(held.get(), updated);
-    if (written.kept) return written;
-    written.may_lose_races = !is_safe;
-    if (is_safe ? file.upload(updated) : upload_and_read_back(file, held.get(), updated))
-      return written;
+    written = write(held.get(), updated);
+    if (written.kept || file.upload(updated)) return written;
     std::this_thread::sleep_for(
         std::chrono::milliseconds(std::random_device()() % (round * max_pause_milliseconds)));
   }
@@ -139,6 +111,7 @@ Written JktFiles::replace(const std::string& file, Existing existing, const JktF
   // another writer adds in between.
   AtomicFile output(file, timeout);
   output.claim();
+  close_default_file(file, output.file());
   const bool reads = existing == Existing::required ||
                      (existing == Existing::read_if_present && may_hold_entries(file));
   const Written written =

@@ -39,9 +39,9 @@ struct JktFiles {
 
   // Replaces `file` atomically with what `write` produces. The old file, if it is read, is checked
   // as in open_trusted. Writers of a path take turns under a lock. For a URL, `write` is called
-  // again if another writer changes the file in the meantime. If `write` returns Written::kept, the
-  // file is left as it is. `timeout` limits the wait for a writer or a server that makes no
-  // progress.
+  // again if another writer may have changed the file in the meantime. If `write` returns
+  // Written::kept, the file is left as it is. `timeout` limits the wait for a writer or a server
+  // that makes no progress.
   Written replace(const std::string& file, Existing existing, const Write& write,
                   Timeout timeout = {}) const;
 

@@ -87,7 +87,7 @@ def test_an_image_is_never_overwritten(here, registry):
 
 
 def test_merges_at_one_time_lose_nothing(machines, registry):
-    savers = [machines(str(number)) for number in range(3)]
+    savers = [machines(str(number)) for number in range(6)]
     for number, machine in enumerate(savers):
         load_entry(machine, f"{number}.cu")
     for process in [m.start("save", "--merge", f"oci://{registry}/race") for m in savers]:

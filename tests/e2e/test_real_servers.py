@@ -51,20 +51,27 @@ def test_a_transfer_waits_as_long_as_it_is_asked_to(here):
     assert len(times) == 2
 
 
-def test_a_merge_that_is_overwritten_is_done_again(here):
-    """The server has weak ETags, and a rival's upload lands just after the first of ours."""
-    rival = craft.write(here.work / "rival.jkt", [craft.Entry(b"rival.cu")]).read_bytes()
-    files = [craft.write(here.work / "old.jkt", []).read_bytes()]
+@pytest.mark.parametrize("weak_replies", [1, 99], ids=["at first", "always"])
+def test_a_merge_at_a_server_with_conditions_and_weak_etags(here, weak_replies):
+    files = {"/x.jkt": craft.write(here.work / "old.jkt", [craft.Entry(b"old.cu")]).read_bytes()}
 
     def behave(it):
-        if it.command == "PUT":
-            files.extend([it.body(), rival] if len(files) == 1 else [it.body()])
-        it.reply(200, files[-1] * (it.command == "GET"), headers={"ETag": 'W/"1"'})
+        body = it.body()
+        if it.command == "GET":
+            is_weak = it.server.calls.count(("GET", "/x.jkt")) <= weak_replies
+            tag = {"ETag": 'W/"1"' if is_weak else '"1"'}
+            it.reply(200 if it.path in files else 404, files.get(it.path, b""), headers=tag)
+        elif it.headers["If-Match"] in (None, '"1"'):
+            files[it.path] = body
+            it.reply(204)
+        else:
+            it.reply(412)
 
     here.fill("a.cu")
     with faulty(behave) as server:
         here.run("save", "--merge", f"{server.url}/x.jkt")
-        assert here.names(f"{server.url}/x.jkt") == ["a.cu", "rival.cu"]
+        assert here.names(f"{server.url}/x.jkt") == ["a.cu", "old.cu"]
+    assert ("/x.jkt.gcache-lock" in files) == (weak_replies > 1)
 
 
 def test_directories_are_made_on_a_webdav_server(here, there, web):

@@ -56,12 +56,11 @@ def test_merges_at_one_time_lose_nothing_on_s3(machines, s3, large):
     assert b"<Upload>" not in ask_s3(s3, "/bucket?uploads=").stdout
 
 
-def test_a_server_without_conditional_writes_is_named(here, web):
+def test_a_merge_without_conditional_writes_leaves_only_the_file(here, web):
     for name in ("a.cu", "b.cu"):
         here.run("flush")
         here.fill(name)
-        (warning,) = warnings_in(here.run("save", "--merge", f"{web.url}/plain/ci.jkt"))
-        assert "shows no conditional writes" in warning
+        assert not here.json("save", "--merge", f"{web.url}/plain/ci.jkt")["may_lose_races"]
     assert here.names(f"{web.url}/plain/ci.jkt") == ["a.cu", "b.cu"]
     assert [path.name for path in (web.folder / "files/plain").iterdir()] == ["ci.jkt"]
 
@@ -76,6 +75,8 @@ def test_tls_and_tokens(here, web):
     here.env["CURL_CA_BUNDLE"] = web.folder / "cert.pem"
     assert "answers 401; check GCACHE_TOKEN" in here.error("save", url)
     here.env["GCACHE_TOKEN"] = TOKEN + "\r\n"
+    assert here.error("save", url).endswith(f"set GCACHE_TOKEN_HOST={web.tls_url}")
+    here.env["GCACHE_TOKEN_HOST"] = web.tls_url.removeprefix("https://")
     here.run("save", url)
     assert here.names(url) == ["a.cu"]
     here.env["GCACHE_TOKEN"] = f"{TOKEN}\r\nX-Other: 1"
@@ -86,6 +87,7 @@ def test_a_directory_of_certificate_authorities(here, web):
     here.fill("a.cu")
     url = f"{web.tls_url}/locked/directory.jkt"
     here.env |= {"GCACHE_TOKEN": TOKEN, "SSL_CERT_DIR": "absent::our authorities"}
+    here.env["GCACHE_TOKEN_HOST"] = web.tls_url
     assert "certificate" in here.error("save", url)
     here.write("our authorities/ours.pem", (web.folder / "cert.pem").read_bytes())
     here.finish(here.spawn(["openssl", "rehash", "our authorities"]))

@@ -59,6 +59,12 @@ class FaultyStore : public ObjectStore {
   Server& server_;
 };
 
+remote::RemoteFile file_at(Server& server) {
+  return {[&](const remote::StoreOptions&) { return std::make_unique<FaultyStore>(server); },
+          {},
+          "a.jkt"};
+}
+
 File file_with(const std::string& text) {
   File file = File::temporary();
   file.write(text);
@@ -107,31 +113,40 @@ struct TierFixture {
 
 TEST_CASE("a remote file is replaced only while it is as it was read") {
   Server server;
-  remote::RemoteFile file(std::make_unique<FaultyStore>(server), "a.jkt");
+  remote::RemoteFile file = file_at(server);
   const auto any_start = [](std::string_view) {};
+  file.begin_update();
   CHECK_THROWS_AS(file.download(File::temporary(), any_start), remote::Absent);
-  CHECK(file.guard_against_other_writers());
   server.objects[""] = "theirs";
   CHECK_FALSE(file.upload(file_with("ours")));
 
   server.drops_first_attempt = true;
   const File copy = File::temporary();
+  file.begin_update();
   file.download(copy, any_start);
   CHECK(copy.contents() == "theirs");
-  CHECK(file.guard_against_other_writers());
   CHECK(file.upload(file_with("both")));
   CHECK(server.objects[""] == "both");
 }
 
-TEST_CASE("a server without conditional writes is written to, and reported") {
+TEST_CASE("a writer whose lease has run out may not upload, and leaves the lock alone") {
   Server server;
-  server.objects[""] = "old";
-  server.conditions = ObjectStore::Conditions::ignored;
-  remote::RemoteFile file(std::make_unique<FaultyStore>(server), "a.jkt");
-  file.download(File::temporary(), [](std::string_view) {});
-  CHECK_FALSE(file.guard_against_other_writers());
-  server.objects[""] = "theirs";
-  CHECK(file.upload(file_with("ours")));
+  static constexpr std::chrono::milliseconds lease{1000};
+  struct StallingStore : FaultyStore {
+    using FaultyStore::FaultyStore;
+    bool put(const std::string& name, const Blob& bytes,
+             const std::optional<Version>& if_version) override {
+      if (stalls) std::this_thread::sleep_for(lease);
+      return FaultyStore::put(name, bytes, if_version);
+    }
+    std::atomic<bool> stalls = false;
+  } store(server);
+  std::optional<remote::WriteTurn> turn;
+  turn.emplace(store, std::nullopt, remote::TurnTimes{lease, lease});
+  store.stalls = true;
+  CHECK_FALSE(turn->announce(sha256("ours")));
+  turn.reset();
+  CHECK_FALSE(remote::TurnRecord::read(store).holder.empty());
 }
 
 TEST_CASE_FIXTURE(TierFixture, "two uploads that race keep both entries") {
@@ -208,8 +223,29 @@ TEST_CASE("a directory obeys the contract of an object store") {
 TEST_CASE("an address is never shown with its secrets") {
   CHECK(remote::without_secrets("https://me:pw@host/a.jkt?token=1") == "https://host/a.jkt");
   CHECK(remote::without_secrets("https://me:p/w@host/a.jkt") == "https://host/a.jkt");
+  for (const auto& [url, shown] : std::map<std::string, std::string>{
+           {"redis://pa/ss@host", "redis://***@host"},
+           {"redis://me:123/pw@host/2", "redis://***@host/2"},
+           {"redis://pa#ss@host", "redis://***"},
+           {"redis://me:pw", "redis://me:***"},
+           {"https://host/a.jkt?mail=me@host", "https://***"},
+           {"https://[::1]:8080/a.jkt#pw", "https://[::1]:8080/a.jkt"},
+           {"https:/me:pw@host/a.jkt", "https:/host/a.jkt"},
+           {"s3://id:se/cret@bucket/a.jkt", "s3://bucket/a.jkt"},
+           {"s3://bucket/a@b?.jkt", "s3://bucket/a@b?.jkt"},
+           {"oci://me:pw@host/app@sha256:12", "oci://host/app@sha256:12"},
+           {"a@b/c?.jkt", "a@b/c?.jkt"}}) {
+    CHECK(remote::without_secrets(url) == shown);
+    CHECK(remote::without_secrets_in("at " + shown + ": no") == "at " + shown + ": no");
+  }
   CHECK(remote::shown_remote("htps://me:pw@host") == "(invalid)");
   CHECK_THROWS_AS(remote::open_store("htps://me:pw@host", {std::chrono::seconds(5)}), Error);
+}
+
+TEST_CASE("two spellings of a URL are one file") {
+  CHECK(remote::is_same_url("oci://host:5000/app", "oci://host:5000/app:latest"));
+  CHECK(remote::is_same_url("https://me:pw@host/a.jkt", "https://host/a.jkt"));
+  CHECK_FALSE(remote::is_same_url("https://host/x@a.jkt", "https://host/y@a.jkt"));
 }
 
 // The expected value is botocore's for the same request.

@@ -1,5 +1,6 @@
 #include "remote/backends/http.hpp"
 
+#include "base/environment.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "remote/credential_sources.hpp"
@@ -24,14 +25,42 @@ std::string condition_for(const std::string& etag) {
   return etag.empty() ? "If-None-Match: *" : "If-Match: " + etag;
 }
 
+constexpr std::string_view url_characters = "%:/?#[]@!$&'()*+,;=";
+
+// Returns an empty string for a malformed URL.
+std::string origin_of(const std::string& url) try {
+  return UrlParts(percent_encoded(url, url_characters)).origin();
+} catch (const Error&) {
+  return {};
+}
+
+// A URL can come from a script or a checkout, so naming one does not entitle it to the token.
+bool is_token_for(const std::string& url) {
+  const std::string origin = origin_of(url);
+  if (origin.empty()) return false;
+  const auto hosts = get_env_trimmed("GCACHE_TOKEN_HOST");
+  if (!hosts) return origin == origin_of(get_env_trimmed("GCACHE_REMOTE").value_or(""));
+  const std::string list = replaced(*hosts, " ", ",");
+  return std::ranges::any_of(split(list, ','), [&](std::string_view host) {
+    return origin == origin_of((contains(host, "://") ? "" : "https://") + std::string(host));
+  });
+}
+
 }  // namespace
 
 HttpStore::HttpStore(const std::string& url, StoreOptions options)
-    : endpoint_{percent_encoded(url, "%:/?#[]@!$&'()*+,;="), printable(without_secrets(url))},
+    : endpoint_{percent_encoded(url, url_characters), printable(without_secrets(url))},
       options_(std::move(options)) {
   endpoint_.certificates = trusted_certificates();
   const std::string token = url.starts_with("http") ? header_value({"GCACHE_TOKEN"}) : "";
-  if (!token.empty()) endpoint_.headers = {"Authorization: Bearer " + token};
+  if (!token.empty() && is_token_for(url)) {
+    endpoint_.headers = {"Authorization: Bearer " + token};
+  } else if (!token.empty()) {
+    const std::string& shown = endpoint_.shown;
+    token_advice_ =
+        "; GCACHE_TOKEN was not sent, so if it is for this server, set GCACHE_TOKEN_HOST=" +
+        shown.substr(0, shown.find('/', shown.find("//") + 2));
+  }
   const std::string layout = header_value({"GCACHE_REMOTE_LAYOUT"});
   if (!is_any_of(layout, {"", "flat", "bazel"}))
     throw_usage("GCACHE_REMOTE_LAYOUT is neither flat nor bazel");
@@ -41,6 +70,7 @@ HttpStore::HttpStore(const std::string& url, StoreOptions options)
 // All objects are in one directory, because many servers do not create directories on a PUT.
 Endpoint HttpStore::object_named(const std::string& name) const {
   if (name.empty()) return endpoint_;
+  if (name.starts_with('.')) return endpoint_.extended(name);
   // Bazel's action cache takes only names of 64 digits, and others may use it too.
   if (has_bazel_layout_)
     return endpoint_.extended("/ac/" + to_hex(view(sha256("gcache v1 " + name))));
@@ -62,8 +92,10 @@ HttpReply HttpStore::send(Endpoint endpoint, const HttpRequest& request) {
 
 std::optional<ObjectStore::Version> HttpStore::get(const std::string& name, const Sink& sink,
                                                    const std::function<void()>& restart) {
-  const HttpReply reply = send(
-      object_named(name), {.sink = sink, .restart = restart, .progress = options_.on_progress});
+  HttpRequest request{.sink = sink, .restart = restart, .progress = options_.on_progress};
+  // A file changes in place, and merging into a proxy's old copy would lose entries.
+  if (name.empty() || name.starts_with('.')) request.headers = {"Cache-Control: no-cache"};
+  const HttpReply reply = send(object_named(name), request);
   if (is_absent(reply)) return std::nullopt;
   if (!reply.succeeded()) throw_refusal("read", reply);
   return reply.etag;
@@ -103,11 +135,18 @@ bool HttpStore::put(const std::string& name, const Blob& bytes,
   return true;
 }
 
+void HttpStore::remove(const std::string& name) {
+  const HttpReply reply = send(object_named(name), {"DELETE"});
+  if (!reply.succeeded() && !is_absent(reply)) ObjectStore::remove(name);
+}
+
 // A server without conditional writes silently ignores the header, so the only way to find out is
 // to try a write whose condition is false.
 ObjectStore::Conditions HttpStore::conditions() {
   const Endpoint probe = endpoint_.extended(".gcache-probe");
-  const HttpReply reply = send(probe, {"PUT", {condition_for("\"gcache\"")}});
+  const HttpReply reply = upload(probe, {}, {condition_for("\"gcache\"")});
+  // All writers have to come to the same answer, so a passing failure must not count as one.
+  if (is_any_of(reply.status, std::array{401, 429, 502, 503, 504})) throw_refusal("write", reply);
   if (reply.succeeded()) send(probe, {"DELETE"});
   // S3 answers 404 instead of 412 if there is no object to compare with.
   if (reply.status == 412 || (reply.status == 404 && !endpoint_.region.empty()))
@@ -119,6 +158,9 @@ ObjectStore::Conditions HttpStore::conditions() {
 const char* HttpStore::advice(long status, std::string_view /*code*/) const {
   if (status == 400 && has_bazel_layout_)
     return "; start bazel-remote with --disable_http_ac_validation";
+  // Some servers hide what a client may not see behind 404.
+  if (!token_advice_.empty() && is_any_of(status, std::array{401, 403, 404}))
+    return token_advice_.c_str();
   if (status == 401 || status == 403)
     return "; check GCACHE_TOKEN or the password, and what it may do";
   if (status / 100 == 3) return "; writes follow no redirect, so name its target";
@@ -140,7 +182,8 @@ void HttpStore::throw_refusal(const char* action, const HttpReply& reply) const 
 // The proxy variables are listed because libcurl itself reads them.
 extern constinit const Backend http_backend{
     open_as<HttpStore>,
-    "GCACHE_TOKEN AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE SSL_CERT_DIR http_proxy https_proxy "
+    "GCACHE_TOKEN GCACHE_TOKEN_HOST AWS_CA_BUNDLE CURL_CA_BUNDLE SSL_CERT_FILE SSL_CERT_DIR "
+    "http_proxy https_proxy "
     "HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY GCACHE_REMOTE_LAYOUT"};
 
 }  // namespace gcache::remote

@@ -16,6 +16,7 @@ class HttpStore : public ObjectStore {
                              const std::function<void()>& restart) override;
   bool put(const std::string& name, const Blob& bytes,
            const std::optional<Version>& if_version) override;
+  void remove(const std::string& name) override;
   Conditions conditions() override;
 
  protected:
@@ -42,6 +43,8 @@ class HttpStore : public ObjectStore {
   bool make_directory_of(Endpoint object);
 
   bool has_bazel_layout_ = false;
+  // What to set if the server wants the token that it did not get. Empty if none was withheld.
+  std::string token_advice_;
   std::mutex mutex_;
   std::vector<HttpClient> idle_;
 };

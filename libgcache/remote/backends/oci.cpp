@@ -9,6 +9,7 @@
 #include "remote/backends/http.hpp"
 #include "remote/credential_sources.hpp"
 #include "remote/docker_credentials.hpp"
+#include "remote/write_turn.hpp"
 
 namespace gcache::remote {
 namespace {
@@ -22,6 +23,9 @@ constexpr const char* accepted_manifests =
     "Accept: application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "
     "application/vnd.docker.distribution.manifest.v2+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json";
+// A note is an annotation of a manifest without a file, so that it takes one request.
+constexpr const char* note_annotation = "vnd.gcache.note";
+constexpr const char* empty_type = "application/vnd.oci.empty.v1+json";
 constexpr std::size_t max_manifest_bytes = 4 * mebibyte;
 constexpr int manifest_attempts = 4;
 constexpr std::chrono::milliseconds manifest_pause{50};
@@ -57,6 +61,12 @@ std::string file_in(const std::string& manifest) {
   return is_ours && is_digest(field({"digest"})) ? field({"digest"}) : "";
 }
 
+bool is_note(const std::string& name) { return name.starts_with('.') && name != spare_object; }
+
+bool is_loopback(const std::string& url) {
+  return is_any_of(UrlParts(url).host, {"localhost", "127.0.0.1", "[::1]"});
+}
+
 class OciStore : public HttpStore {
  public:
   OciStore(const std::string& url, const StoreOptions& options) : HttpStore(url, options) {
@@ -69,7 +79,8 @@ class OciStore : public HttpStore {
     if (contains(registry_, "@"))
       throw_usage("an oci:// URL takes no password; use `docker login`, or its configuration file");
     if (!consists_of(lower_case(registry_), ".-:[]") || !consists_of(repository_, "._-/") ||
-        !(is_digest(reference_) || consists_of(lower_case(reference_), "._-"))) {
+        !(contains(path, "@") ? is_digest(reference_)
+                              : consists_of(lower_case(reference_), "._-"))) {
       throw_usage("'" + endpoint_.shown +
                   "' is not oci://REGISTRY/NAME:TAG, with a NAME in lower case");
     }
@@ -79,6 +90,12 @@ class OciStore : public HttpStore {
   std::optional<Version> get(const std::string& name, const Sink& sink,
                              const std::function<void()>& restart) override {
     const std::lock_guard guard(calls_);
+    if (is_note(name)) {
+      const auto manifest = find_manifest(name);
+      if (!manifest) return std::nullopt;
+      sink(json_text(*manifest, {"annotations", note_annotation}).value_or(""));
+      return "";
+    }
     const auto digest = find_file(name);
     if (!digest) return std::nullopt;
     Sha256 hash;
@@ -97,30 +114,59 @@ class OciStore : public HttpStore {
   bool put(const std::string& name, const Blob& bytes,
            const std::optional<Version>& /*if_version*/) override {
     const std::lock_guard guard(calls_);
-    if (is_digest(reference_)) throw_usage("cannot write " + endpoint_.shown + ": name a tag");
+    require_tag();
     actions_ = "pull,push";
+    if (is_note(name)) return put_note(name, bytes.text()), true;
     // This refuses a tag that holds an image.
-    find_file(name);
-    const std::string manifest =
-        R"({"schemaVersion":2,"mediaType":")" + std::string(manifest_type) +
-        R"(","artifactType":")" + artifact_type + R"(","config":{)" + push("{}", artifact_type) +
-        R"(},"layers":[{)" + push(bytes, layer_type) +
-        R"(,"annotations":{"org.opencontainers.image.title":"cache.jkt"}}]})";
+    if (name != spare_object) find_file(name);
+    put_manifest(name, R"("layers":[{)" + push(bytes, layer_type) +
+                           R"(,"annotations":{"org.opencontainers.image.title":"cache.jkt"}}])");
+    return true;
+  }
+
+  // Few registries let a client delete a tag.
+  void remove(const std::string& name) override {
+    const std::lock_guard guard(calls_);
+    put_note(name, "");
+  }
+
+  Conditions conditions() override { return require_tag(), Conditions::ignored; }
+
+ private:
+  void require_tag() const {
+    if (is_digest(reference_)) throw_usage("cannot write " + endpoint_.shown + ": name a tag");
+  }
+
+  // Returns the descriptor of the blob "{}", which is uploaded only once.
+  std::string empty_blob(const std::string& type) {
+    if (!has_empty_blob_) push("{}", type);
+    has_empty_blob_ = true;
+    return descriptor(type, oci_digest(sha256("{}")), 2);
+  }
+
+  void put_note(const std::string& name, const std::string& text) {
+    put_manifest(name, R"("layers":[{)" + empty_blob(empty_type) + R"(}],"annotations":{")" +
+                           note_annotation + R"(":")" + text + R"("})");
+  }
+
+  // `members` are those that follow the configuration.
+  void put_manifest(const std::string& name, const std::string& members) {
+    const std::string manifest = R"({"schemaVersion":2,"mediaType":")" +
+                                 std::string(manifest_type) + R"(","artifactType":")" +
+                                 artifact_type + R"(","config":{)" + empty_blob(artifact_type) +
+                                 "}," + members + "}";
     // While another writer pushes the same blob, a registry can report that blob as unknown or its
     // digest as invalid.
     for (int attempt = 1;; ++attempt) {
       const HttpReply reply =
-          ask(below("manifests/" + reference_),
+          ask(below("manifests/" + reference_ + name),
               {"PUT", {"Content-Type: " + std::string(manifest_type)}, manifest});
-      if (reply.succeeded()) return true;
+      if (reply.succeeded()) return;
       if (reply.status != 400 || attempt == manifest_attempts) throw_refusal("write", reply);
       std::this_thread::sleep_for(attempt * manifest_pause);
     }
   }
 
-  Conditions conditions() override { return Conditions::ignored; }
-
- private:
   [[nodiscard]] const char* advice(long status, std::string_view code) const override {
     return status == 401 || status == 403
                ? "; run `docker login`, and check the name and what the account may do"
@@ -129,8 +175,7 @@ class OciStore : public HttpStore {
 
   // As for Docker, a registry on this machine may speak plain HTTP.
   [[nodiscard]] bool speaks_plain_http() const try {
-    const std::string host = UrlParts("http://" + registry_).host;
-    if (!is_any_of(host, {"localhost", "127.0.0.1", "[::1]"})) return false;
+    if (!is_loopback("http://" + registry_)) return false;
     const Endpoint start{"http://" + registry_ + "/v2/", endpoint_.shown};
     return HttpClient({options_.timeout}).send(start, {}).status != 400;
   } catch (const Error&) {
@@ -154,14 +199,17 @@ class OciStore : public HttpStore {
       return send(target, request);
     };
     HttpReply reply = attempt();
-    if (reply.status != 401 || !is_registry) return reply;
+    // After a redirect, the challenge is another host's, which could name itself as the realm.
+    if (reply.status != 401 || !is_registry ||
+        UrlParts(reply.url).origin() != UrlParts(origin_).origin())
+      return reply;
     sign_in(reply.challenge);
     return attempt();
   }
 
   [[nodiscard]] Endpoint anonymous(const std::string& url) const {
     if (!url.starts_with("https://") &&
-        !(url.starts_with("http://") && origin_.starts_with("http:")))
+        !(url.starts_with("http://") && origin_.starts_with("http:") && is_loopback(url)))
       throw Error(endpoint_.shown + " refers to a server that does not speak HTTPS");
     return {url, endpoint_.shown, endpoint_.certificates};
   }
@@ -214,13 +262,19 @@ class OciStore : public HttpStore {
     return *text;
   }
 
+  std::optional<std::string> find_manifest(const std::string& name) {
+    if (!name.empty() && !name.starts_with('.'))
+      throw_usage("oci:// holds one .jkt file, and cannot be GCACHE_REMOTE");
+    if (!name.empty() && is_digest(reference_)) return std::nullopt;
+    HttpRequest request{.headers = {accepted_manifests}};
+    return text_of(
+        request, [&] { return ask(below("manifests/" + reference_ + name), request); },
+        actions_ == "pull" ? "read" : "write");
+  }
+
   // Returns the digest of the file, or std::nullopt if there is no such tag.
   std::optional<std::string> find_file(const std::string& name) {
-    if (!name.empty()) throw_usage("oci:// holds one .jkt file, and cannot be GCACHE_REMOTE");
-    HttpRequest request{.headers = {accepted_manifests}};
-    const auto manifest = text_of(
-        request, [&] { return ask(below("manifests/" + reference_), request); },
-        actions_ == "pull" ? "read" : "write");
+    const auto manifest = find_manifest(name);
     if (!manifest) return std::nullopt;
     if (is_digest(reference_) && oci_digest(sha256(*manifest)) != reference_)
       throw Error("cannot read " + endpoint_.shown + ": the manifest does not match its digest");
@@ -242,18 +296,24 @@ class OciStore : public HttpStore {
                    .progress = options_.on_progress});
     }
     if (!reply.succeeded()) throw_refusal("write", reply);
+    return descriptor(type, digest, bytes.size());
+  }
+
+  static std::string descriptor(const std::string& type, const std::string& digest,
+                                std::uint64_t size) {
     return R"("mediaType":")" + type + R"(","digest":")" + digest + R"(","size":)" +
-           std::to_string(bytes.size());
+           std::to_string(size);
   }
 
   std::string registry_;
   std::string repository_;
   std::string reference_ = "latest";
 
-  // Guards these two, and the credentials in `endpoint_`.
+  // Guards these three, and the credentials in `endpoint_`.
   std::mutex calls_;
   std::string origin_;
   std::string actions_ = "pull";
+  bool has_empty_blob_ = false;
 };
 
 }  // namespace

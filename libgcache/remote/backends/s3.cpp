@@ -40,6 +40,11 @@ class S3Store : public HttpStore {
     endpoint_.url = s3_url(url, settings_);
   }
 
+  // Amazon is known to have them, and a policy may allow no object but the file.
+  Conditions conditions() override {
+    return settings_.endpoint_of("S3").empty() ? Conditions::enforced : HttpStore::conditions();
+  }
+
  private:
   void authorize(Endpoint& endpoint) override {
     endpoint.keys = settings_.credentials(options_, endpoint_.certificates);

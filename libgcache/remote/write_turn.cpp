@@ -1,0 +1,217 @@
+// Entering follows the fast mutual exclusion of Lamport, as refined by Alur and Taubenfeld. Of the
+// writers that pass the gate together, at most one still finds its own ticket in the claim, and
+// goes on at once. The others wait a moment, after which the last to have written the gate is next.
+#include "remote/write_turn.hpp"
+
+#include <random>
+#include <utility>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+
+namespace gcache::remote {
+namespace {
+
+constexpr const char* claim_object = ".gcache-claim";
+constexpr const char* gate_object = ".gcache-gate";
+constexpr const char* lock_object = ".gcache-lock";
+
+constexpr unsigned max_claims = 200;
+constexpr unsigned max_forgotten_claims = 3;
+// A writer with a timeout is in no job's way for longer than this many of them.
+constexpr int max_timeouts_in_queue = 6;
+constexpr int renewals_per_lease = 4;
+constexpr std::size_t max_unsettled = 32;
+constexpr std::uint64_t unsettled_seconds = std::uint64_t{24} * 60 * 60;
+
+std::string read_note(ObjectStore& store, const char* name) {
+  std::string text;
+  const auto take = [&](std::string_view piece) {
+    if (text.append(piece).size() > max_note_bytes)
+      throw Error(std::string("its ") + name + " is not gcache's");
+  };
+  return store.get(name, take, [&] { text.clear(); }) ? text : "";
+}
+
+std::uint64_t seconds_since_1970() {
+  return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
+}
+
+}  // namespace
+
+TurnRecord TurnRecord::read(ObjectStore& store) {
+  const std::string text = read_note(store, lock_object);
+  if (text.empty()) return {};
+  const std::vector<std::string_view> words = split(text, ' ');
+  if (words.size() < 4 || words[0] != "gcache1" || !from_hex(words[1]))
+    throw Error(std::string("its ") + lock_object + " is not gcache's");
+  TurnRecord record{std::string(words[1]), parse_number(words[2]).value_or(0), words[3] == "1", {}};
+  for (std::size_t i = 4; i + 1 < words.size(); i += 2) {
+    if (from_hex(words[i]))
+      record.unsettled.emplace(words[i], parse_number(words[i + 1]).value_or(0));
+  }
+  return record;
+}
+
+std::string TurnRecord::encode() const {
+  std::vector<std::string> words{"gcache1", holder, std::to_string(renewals),
+                                 has_spare ? "1" : "0"};
+  for (const auto& [digest, time] : unsettled)
+    words.insert(words.end(), {digest, std::to_string(time)});
+  return join(words, " ");
+}
+
+bool TurnRecord::is_superseded(const Blob& file) const {
+  return has_spare && unsettled.contains(to_hex(view(digest_of(file))));
+}
+
+WriteTurn::WriteTurn(ObjectStore& store, Timeout timeout, TurnTimes times)
+    : store_(store), times_(times) {
+  const auto start = Clock::now();
+  for (unsigned claims = 1; !claim(await_vacancy(timeout, start)); ++claims) {
+    if (forgotten_claims_ == max_forgotten_claims)
+      throw Error("the server does not give back what it was given");
+    if (claims == max_claims) throw Error("other writers keep coming first; try again");
+  }
+  const SignalBlocker blocked;
+  try {
+    thread_ = std::thread([this] { keep_renewing(); });
+  } catch (const std::system_error&) {
+    // The turn then lasts for one lease after each of its steps.
+  }
+}
+
+WriteTurn::~WriteTurn() {
+  {
+    const std::lock_guard guard(mutex_);
+    is_ending_ = true;
+  }
+  wake_.notify_one();
+  if (thread_.joinable()) thread_.join();
+  try {
+    if (Clock::now() < expiry_) release();
+  } catch (const std::exception&) {
+    // The next writer waits for the lease to run out.
+  }
+}
+
+std::string WriteTurn::await_vacancy(Timeout timeout, Clock::time_point start) {
+  std::optional<std::string> gate;
+  Clock::time_point changed;
+  Clock::time_point holder_changed;
+  for (std::chrono::milliseconds pause = times_.settling / 16;;
+       pause = std::min(2 * pause, times_.settling / 2)) {
+    const auto asked = Clock::now();
+    const TurnRecord record = TurnRecord::read(store_);
+    const std::string new_gate = read_note(store_, gate_object);
+    if (!gate || record.holder != record_.holder) holder_changed = Clock::now();
+    if (gate != new_gate || record != record_) changed = Clock::now();
+    gate = new_gate;
+    record_ = record;
+    const bool is_free = record.holder.empty() && (new_gate.empty() || new_gate == ticket_);
+    if (is_free || asked - changed >= times_.lease) return new_gate;
+    if (timeout &&
+        (asked - holder_changed > *timeout || asked - start > max_timeouts_in_queue * *timeout))
+      throw Error("another writer is still at work");
+    // The random part keeps waiting writers from all claiming the turn at the same moment.
+    std::this_thread::sleep_for(pause * (50 + std::random_device()() % 100) / 100);
+  }
+}
+
+bool WriteTurn::claim(const std::string& gate) {
+  const std::string ticket = random_name();
+  store_.put(claim_object, ticket, {});
+  if (read_note(store_, gate_object) != gate) return false;
+  auto at_gate = Clock::now();
+  store_.put(gate_object, ticket_ = ticket, {});
+  if (const std::string latest = read_note(store_, claim_object); latest != ticket) {
+    std::this_thread::sleep_for(times_.settling);
+    at_gate = Clock::now();
+    const std::string last = read_note(store_, gate_object);
+    forgotten_claims_ = latest.empty() && last.empty() ? forgotten_claims_ + 1 : 0;
+    if (last != ticket) return false;
+  }
+  if (TurnRecord::read(store_) != record_) return false;
+
+  record_.holder = ticket;
+  std::erase_if(record_.unsettled, [](const auto& upload) {
+    return upload.second + unsettled_seconds < seconds_since_1970();
+  });
+  expiry_ = Clock::now() + times_.lease;
+  // If this took longer than a rival waits, only the gate can tell that none has entered. One that
+  // has will overwrite our record with its next renewal.
+  return renew() &&
+         (Clock::now() - at_gate < times_.settling || read_note(store_, gate_object) == ticket);
+}
+
+// The turn is lost for good unless each renewal is complete within a lease of the start of the one
+// before. Until then nobody can have seen the record unchanged for that long.
+bool WriteTurn::renew() {
+  const auto start = Clock::now();
+  if (start >= expiry_) return false;
+  ++record_.renewals;
+  store_.put(lock_object, record_.encode(), {});
+  if (Clock::now() >= expiry_) return false;
+  expiry_ = start + times_.lease;
+  return true;
+}
+
+void WriteTurn::keep_renewing() {
+  std::unique_lock guard(mutex_);
+  while (!wake_.wait_for(guard, times_.lease / renewals_per_lease, [&] { return is_ending_; })) {
+    try {
+      if (!renew()) return;
+    } catch (const std::exception&) {
+      continue;  // there is time for another attempt
+    }
+  }
+}
+
+TurnRecord WriteTurn::record() {
+  const std::lock_guard guard(mutex_);
+  return record_;
+}
+
+bool WriteTurn::is_held() {
+  const std::lock_guard guard(mutex_);
+  return Clock::now() < expiry_;
+}
+
+bool WriteTurn::announce(const Digest& upload) {
+  const std::lock_guard guard(mutex_);
+  auto& unsettled = record_.unsettled;
+  if (!unsettled.empty()) {
+    record_.has_spare = true;
+  } else if (std::exchange(record_.has_spare, false)) {
+    store_.remove(spare_object);
+  }
+  while (unsettled.size() >= max_unsettled)
+    unsettled.erase(
+        std::ranges::min_element(unsettled, {}, [](auto& each) { return each.second; }));
+  // An earlier upload of the same bytes stays unsettled, whatever becomes of this one.
+  const std::string digest = to_hex(view(upload));
+  if (unsettled.insert_or_assign(digest, seconds_since_1970()).second) announced_ = digest;
+  return renew();
+}
+
+bool WriteTurn::finish(bool is_settled) {
+  const std::lock_guard guard(mutex_);
+  if (Clock::now() >= expiry_) return false;
+  if (is_settled) record_.unsettled.erase(announced_);
+  return true;
+}
+
+void WriteTurn::release() {
+  store_.remove(claim_object);
+  if (Clock::now() >= expiry_) return;
+  record_.holder.clear();
+  if (record_.unsettled.empty() && !record_.has_spare) {
+    store_.remove(lock_object);
+  } else {
+    store_.put(lock_object, record_.encode(), {});
+  }
+  // A gate with another ticket belongs to the writer that is next.
+  if (read_note(store_, gate_object) == ticket_) store_.remove(gate_object);
+}
+
+}  // namespace gcache::remote

@@ -1,0 +1,91 @@
+// Makes the writers of a file take turns at a server without conditional writes, using only small
+// objects beside the file. gcache-jkt(5) specifies them.
+//
+// A turn is a lease, which a thread renews and which others take over once it has not changed for
+// some seconds. No clocks are compared. A lease alone cannot be safe, because the upload of a
+// writer that was suspended, killed or has timed out may still arrive at any time, and the server
+// will not refuse it. So each upload is announced by its digest first. While one is unaccounted
+// for, writers keep a spare copy of the file, and whoever finds that upload in the file's place
+// reads the copy.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "base/non_copyable.hpp"
+#include "base/sha256.hpp"
+#include "base/writers_lock.hpp"
+#include "remote/object_store.hpp"
+
+namespace gcache::remote {
+
+constexpr const char* spare_object = ".gcache-spare";
+
+// What the lock object says.
+struct TurnRecord {
+  // Throws Error if the server refuses, or has something else under that name.
+  static TurnRecord read(ObjectStore& store);
+  [[nodiscard]] std::string encode() const;
+  // Returns whether `file` is an upload that came late, so that the spare copy is to be read.
+  [[nodiscard]] bool is_superseded(const Blob& file) const;
+  bool operator==(const TurnRecord&) const = default;
+
+  std::string holder;  // empty between turns
+  std::uint64_t renewals = 0;
+  bool has_spare = false;
+  // The digests of the uploads that may still arrive, with the Unix time of each.
+  std::map<std::string, std::uint64_t> unsettled;
+};
+
+struct TurnTimes {
+  std::chrono::milliseconds lease{8000};
+  // How long a writer that has collided with another waits for that one to show itself.
+  std::chrono::milliseconds settling{1000};
+};
+
+// Holds the turn from construction to destruction, unless the lease runs out.
+class WriteTurn : NonCopyable {
+ public:
+  // Waits for the turn. `store` must outlive this object, and have no other use meanwhile. Throws
+  // Error if the server does not keep the objects, or if one writer has the turn for all of
+  // `timeout`.
+  WriteTurn(ObjectStore& store, Timeout timeout, TurnTimes times = {});
+  ~WriteTurn();
+
+  [[nodiscard]] TurnRecord record();
+  [[nodiscard]] bool is_held();
+  // Call this before uploading a file, and after uploading it as the spare copy if record() has
+  // unsettled uploads. Returns false if the turn is lost, and nothing may be uploaded then.
+  bool announce(const Digest& upload);
+  // Call this after the upload. `is_settled` says that no attempt at it can still arrive. Returns
+  // false if the turn was lost in the meantime.
+  bool finish(bool is_settled);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Waits until the turn is free or its holder is presumed dead. Returns the gate's text.
+  std::string await_vacancy(Timeout timeout, Clock::time_point start);
+  bool claim(const std::string& gate);
+  bool renew();
+  void keep_renewing();
+  void release();
+
+  ObjectStore& store_;
+  TurnTimes times_;
+  std::string ticket_;
+  std::string announced_;
+  unsigned forgotten_claims_ = 0;
+
+  // Guards the rest once the thread runs.
+  std::mutex mutex_;
+  TurnRecord record_;
+  Clock::time_point expiry_;
+  bool is_ending_ = false;
+  std::condition_variable wake_;
+  std::thread thread_;
+};
+
+}  // namespace gcache::remote

@@ -1,0 +1,122 @@
+"""Writers of one file at a server without conditional writes."""
+
+import contextlib
+import threading
+
+import pytest
+
+import craft
+from harness import TIMEOUT, wait_until
+from remotes import faulty, warnings_in
+
+LOCK = "/x.jkt.gcache-lock"
+
+
+@contextlib.contextmanager
+def plain_server(refuses=lambda it: False):
+    """Holds the first upload of the file back until `release` is set."""
+    files, arrived, release, landed = {}, threading.Event(), threading.Event(), threading.Event()
+
+    def behave(it):
+        body = it.body()
+        if refuses(it):
+            it.reply(403)
+        elif it.command == "GET":
+            found = files.get(it.path)
+            it.reply(404) if found is None else it.reply(200, found)
+        elif it.command == "DELETE":
+            files.pop(it.path, None)
+            it.reply(204)
+        else:
+            is_held = it.path == "/x.jkt" and not arrived.is_set()
+            if is_held:
+                arrived.set()
+                release.wait(TIMEOUT)
+            files[it.path] = body
+            if is_held:
+                landed.set()
+            it.reply(201)
+
+    with faulty(behave) as server:
+        server.files, server.file = files, f"{server.url}/x.jkt"
+        server.arrived, server.release, server.landed = arrived, release, landed
+        try:
+            yield server
+        finally:
+            release.set()
+
+
+def writer(machines, name):
+    machine = machines(name)
+    machine.run("load", craft.write(machine.work / "own.jkt", [craft.Entry(f"{name}.cu".encode())]))
+    machine.env["GCACHE_REMOTE_TIMEOUT"] = "60"
+    return machine
+
+
+def test_a_slow_writer_keeps_its_turn_for_longer_than_a_lease(machines):
+    slow, fast = writer(machines, "a"), writer(machines, "b")
+    with plain_server() as server:
+        first = slow.start("save", "--merge", server.file)
+        assert server.arrived.wait(TIMEOUT)
+        second = fast.start("save", "--merge", server.file)
+        # Four renewals take one lease.
+        wait_until(lambda: server.calls.count(("PUT", LOCK)) > 7)
+        assert second.poll() is None
+        server.release.set()
+        assert warnings_in(slow.finish(first), fast.finish(second)) == []
+        assert fast.names(server.file) == ["a.cu", "b.cu"]
+        assert list(server.files) == ["/x.jkt"]
+
+
+def test_the_late_upload_of_a_dead_writer_erases_nothing(machines):
+    dead, second, third = (writer(machines, name) for name in "abc")
+    with plain_server() as server:
+        process = dead.start("save", "--merge", server.file)
+        assert server.arrived.wait(TIMEOUT)
+        process.kill()
+        process.communicate()
+        second.run("save", "--merge", server.file)
+        server.release.set()
+        assert server.landed.wait(TIMEOUT)
+        assert third.names(server.file) == ["b.cu"]
+        third.run("save", "--merge", server.file)
+        third.write("plain.jkt", server.files["/x.jkt"])
+    assert third.names("plain.jkt") == ["b.cu", "c.cu"]
+
+
+def test_a_plain_save_is_not_undone_by_a_slow_merge(machines):
+    slow, saver = writer(machines, "a"), writer(machines, "b")
+    with plain_server() as server:
+        first = slow.start("save", "--merge", server.file)
+        assert server.arrived.wait(TIMEOUT)
+        asked = server.calls.count(("GET", LOCK))
+        second = saver.start("save", server.file)
+        wait_until(lambda: server.calls.count(("GET", LOCK)) > asked + 1)
+        server.release.set()
+        assert warnings_in(slow.finish(first), saver.finish(second)) == []
+        assert saver.names(server.file) == ["b.cu"]
+
+
+@pytest.mark.parametrize("command", ["save", "prune"])
+def test_a_writer_that_cannot_take_a_turn_writes_nothing(machines, command):
+    machine = writer(machines, "a")
+    with plain_server(lambda it: it.path != "/x.jkt") as server:
+        server.files["/x.jkt"] = machine.read("own.jkt")
+        option = "--merge" if command == "save" else "--arch=sm_90"
+        assert "x.jkt.gcache-*" in machine.error(command, option, server.file)
+        assert machine.names(server.file) == ["a.cu"]
+    assert ("PUT", "/x.jkt") not in server.calls
+
+
+def test_a_server_that_forgets_is_not_trusted_with_a_merge(machines):
+    with faulty(lambda it: (it.body(), it.reply(404 if it.command == "GET" else 201))) as server:
+        error = writer(machines, "a").error("save", "--merge", f"{server.url}/x.jkt")
+    assert "does not give back" in error
+
+
+def test_many_writers_at_nginx(machines, web):
+    savers = [writer(machines, str(number)) for number in range(12)]
+    url = f"{web.url}/turns/ci.jkt"
+    running = [(machine, machine.start("save", "--merge", url)) for machine in savers]
+    assert warnings_in(*(machine.finish(process) for machine, process in running)) == []
+    assert len(savers[0].names(url)) == len(savers)
