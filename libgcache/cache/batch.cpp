@@ -153,7 +153,8 @@ void Batch::reserve(std::uint64_t count, const std::vector<EntryId>& spared) {
   evict(plan_eviction(store_.scan(), room, spared), counters);
 }
 
-void Batch::reserve_for(const std::vector<Summary>& entries) {
+void Batch::reserve_for(const std::vector<Summary>& entries,
+                        const std::function<void()>& before_evicting) {
   if (!store_.quota().has_limit()) return;
   InodeCount compiles;
   InodeCount coming;
@@ -169,6 +170,7 @@ void Batch::reserve_for(const std::vector<Summary>& entries) {
   const CounterValues counters = store_.counters().read();
   if (lacking.empty() || file_gauge.allows(counters, coming.total(), limit().files)) return;
 
+  before_evicting();
   // Plan as if the entries were there already. That tells which stages not to write at all.
   std::vector<StoredEntry> all = store_.scan();
   all.insert(all.end(), lacking.begin(), lacking.end());

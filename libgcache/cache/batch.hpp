@@ -42,7 +42,9 @@ class Batch : NonCopyable {
   // fit. The entries in `spared` stay.
   void reserve(std::uint64_t count, const std::vector<EntryId>& spared = {});
   // Does the same for a batch whose entries are known. Throws OverLimit if they are too many.
-  void reserve_for(const std::vector<Summary>& entries);
+  // If it has to make room, it first calls `before_evicting`, which may throw.
+  void reserve_for(const std::vector<Summary>& entries,
+                   const std::function<void()>& before_evicting);
 
   // Stages `entry`, and consumes the reader. On commit, it replaces any stored entry with the same
   // id. Add each id only once. Throws Corruption if the entry's bytes are bad.

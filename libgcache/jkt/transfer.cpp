@@ -271,7 +271,8 @@ Loaded load(Archive& file, Store& store, const Progress& progress) try {
   const auto entries = file.list();
   ProgressMeter meter(progress, total_size(*entries));
   Batch batch(store);
-  batch.reserve_for(*entries);
+  // Making room evicts entries, which a file that then proves damaged would not replace.
+  batch.reserve_for(*entries, [&] { verify(file, {}); });
   std::atomic<std::uint64_t> added = 0;
   // Each thread holds a block and its frame, which matters where entries fill whole blocks.
   const bool has_large_entry = std::ranges::any_of(

@@ -51,6 +51,16 @@ def test_load_evicts_and_refuses_a_file_that_cannot_fit(here):
     assert here.names() == before
 
 
+def test_a_damaged_file_evicts_nothing(here):
+    here.env["GCACHE_MAX_FILES"] = "100"
+    here.run("load", crafted(here, 0, 30))
+    before = here.names()
+    damaged = crafted(here, 100, 30)
+    damaged.write_bytes(damaged.read_bytes().replace(b"00129.cu", b"00129.cx", 1))
+    assert "damaged" in here.error("load", damaged)
+    assert here.names() == before
+
+
 @pytest.mark.parametrize("command", [["prune"], ["compile", "--arch=sm_90", "new.cu"]])
 def test_a_new_limit_shrinks_an_old_store(here, command):
     here.run("load", crafted(here, 0, 600))
