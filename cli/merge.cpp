@@ -17,7 +17,7 @@ int run_merge(CommandLine& line) {
   reserve_output_for(output);
 
   const Written written = Cache(flags.settings("merging")).merge(files, output, flags.options());
-  warn_if_nothing_matched(flags.options(), written);
+  warn_if_nothing_matched(output, flags.options(), written);
   report_written("wrote", output, written, line.json());
   return 0;
 }

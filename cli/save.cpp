@@ -26,12 +26,12 @@ int run_save(CommandLine& line) {
   if (written.damaged > 0) {
     print_warning("left out " + entries_text(written.damaged) + " found damaged in the store");
   }
-  if (written.kept) {
+  if (written.kept && options.used_only) {
     print_warning("no entry to save was used since `gcache status --zero`, so " +
                   remote::without_secrets(file) + " is kept as it was");
-    if (!line.json()) return 0;
+  } else {
+    warn_if_nothing_matched(file, options.write, written);
   }
-  warn_if_nothing_matched(options.write, written);
   report_written("saved", file, written, line.json());
   return 0;
 }

@@ -6,31 +6,33 @@
 #include "base/units.hpp"
 #include "json.hpp"
 #include "remote/url.hpp"
+#include "session/save.hpp"
 #include "terminal.hpp"
 
 namespace gcache::cli {
 
-// Warns if only some of the file's entries are signed, or if its server cannot keep concurrent
-// merges from losing entries.
+// Warns if only some of the file's entries are signed, or if private ones were left out.
 inline void warn_about(const std::string& file, const Written& written) {
   const std::uint64_t unsigned_entries = written.entries - written.signed_entries;
   const std::uint64_t unsigned_stages = written.stages - written.signed_stages;
   if (written.signed_entries + written.signed_stages > 0 &&
       unsigned_entries + unsigned_stages > 0) {
-    print_warning(file + " now has " + entries_text(unsigned_entries, unsigned_stages) +
+    print_warning(remote::without_secrets(file) + " now has " +
+                  entries_text(unsigned_entries, unsigned_stages) +
                   " without a signature, so --trust refuses it; write it with --sign");
   }
-  if (!written.may_lose_races) return;
-  print_warning("the server of " + remote::without_secrets(file) +
-                " shows no conditional writes, so the file was read back; a much slower writer can "
-                "still overwrite these entries");
+  if (const std::string line = describe_private(written); !line.empty()) print_warning(line);
 }
 
-// Warns if filters have left the file without an entry, which a mistyped name would do.
-inline void warn_if_nothing_matched(const WriteOptions& options, const Written& written) {
-  if (written.kept || written.entries + written.stages > 0) return;
-  if (!options.archs.empty() || !options.compilers.empty())
-    print_warning("no entry matches the filters; `gcache list` shows the names that would");
+// Warns if filters have matched no entry, which a mistyped name would do.
+inline void warn_if_nothing_matched(const std::string& file, const WriteOptions& options,
+                                    const Written& written) {
+  if (!has_filters(options) || written.entries + written.stages + written.private_entries > 0)
+    return;
+  print_warning(
+      "no entry matches the filters" +
+      (written.kept ? ", so " + remote::without_secrets(file) + " is kept as it was" : "") +
+      "; `gcache list` shows the names that would");
 }
 
 // Returns a line such as "saved 3 entries to k.jkt (1.2 MiB)".
@@ -46,7 +48,7 @@ inline void report_written(const char* verb, const std::string& file, const Writ
                            bool json) {
   warn_about(file, written);
   if (json) return print(to_json(remote::without_secrets(file), written));
-  print(describe_written(verb, file, written));
+  if (!written.kept) print(describe_written(verb, file, written));
 }
 
 }  // namespace gcache::cli

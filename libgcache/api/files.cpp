@@ -3,6 +3,7 @@
 
 #include "api/state.hpp"
 #include "remote/schemes.hpp"
+#include "remote/url.hpp"
 #include "session/save.hpp"
 
 namespace gcache {
@@ -21,7 +22,7 @@ Written Cache::merge(const std::vector<std::string>& files, const std::string& o
   // Only a URL needs special care when it is both an input and the output. An output path is locked
   // before any input is opened, so reading it is safe under any name.
   const auto is_output = [&](const std::string& file) {
-    return file == output && remote::is_url(file);
+    return remote::is_url(file) && remote::is_same_url(file, output);
   };
   const bool reads_output = std::ranges::any_of(files, is_output);
   std::vector<std::unique_ptr<jkt::Archive>> others(files.size());
@@ -35,6 +36,13 @@ Written Cache::merge(const std::vector<std::string>& files, const std::string& o
           selections.push_back(
               selection_of(others[i] ? *others[i] : *held, options, state_->trust()));
         }
+        const auto takes_any = [](const jkt::Selection& selection) {
+          const auto entries = selection.storage->list();
+          return std::ranges::any_of(*entries, selection.wanted);
+        };
+        if (has_filters(options) && std::ranges::none_of(selections, takes_any) &&
+            is_worth_keeping(output, state_->files()))
+          return Written{.kept = true};
         return jkt::write_union(selections, out, state_->settings().on_progress);
       });
 }

@@ -9,6 +9,7 @@
 #include "cache/batch.hpp"
 #include "cache/explain.hpp"
 #include "cache/fingerprinter.hpp"
+#include "cache/secrets.hpp"
 
 namespace gcache {
 namespace {
@@ -148,7 +149,9 @@ void Engine::compile_once(Compilation& compilation, const Request& request, cons
     if (is_hit(response)) return;
   }
   std::unique_ptr<TierConnection> remote;
-  if (tier_ != nullptr) tolerate(response.event, store_, [&] { remote = tier_->connect(); });
+  // A guessable secret could be confirmed from the key alone.
+  if (tier_ != nullptr && !secret_in(request))
+    tolerate(response.event, store_, [&] { remote = tier_->connect(); });
   std::optional<Entry> entry = remote ? look_in(*remote, key, compilation, response) : std::nullopt;
   if (!entry) return compile(compilation, request, remote.get(), response);
   response.event.came_from_remote = true;
@@ -181,6 +184,7 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
   tolerate(event, store_, [&] {
     try {
       entry = entry_of(compilation, request, response.result, store_.inodes());
+      mark_if_variables_are_secret(*entry);
       event.id = store_entry(*entry, result.is_unverified ? Origin::unverified : Origin::made_here);
     } catch (const Uncacheable& cause) {
       mark_uncached(event, cause);

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cache/fingerprinter.hpp"
+#include "cache/secrets.hpp"
 #include "cache/version_filter.hpp"
 
 namespace gcache {
@@ -12,24 +13,23 @@ namespace {
 
 constexpr std::size_t max_similar_entries = 8;
 
-std::string shown(const Argument& argument, DisplayName display) {
+std::string spelled_out(const Argument& argument, DisplayName display) {
   const PrefixedPath& location = argument.location;
-  return "'" + argument.text +
-         (location.prefix.empty() ? "" : "<" + display(location.prefix) + ">") + location.path +
-         "'";
+  return argument.text + (location.prefix.empty() ? "" : "<" + display(location.prefix) + ">") +
+         location.path;
 }
 
-// Returns the arguments of this role that `from` has and `other` lacks.
+// Returns the arguments of this role that `from` has and `other` lacks, as they are to be shown.
 std::vector<std::string> only_in(const Request& from, const Request& other, const std::string& role,
                                  DisplayName display) {
   std::multiset<std::string> theirs;
   for (const Argument& argument : other.arguments) {
-    if (argument.role == role) theirs.insert(shown(argument, display));
+    if (argument.role == role) theirs.insert(spelled_out(argument, display));
   }
   std::vector<std::string> extra;
   for (const Argument& argument : from.arguments) {
-    if (argument.role == role && !theirs.extract(shown(argument, display)))
-      extra.push_back(shown(argument, display));
+    if (argument.role == role && !theirs.extract(spelled_out(argument, display)))
+      extra.push_back("'" + argument_without_secrets(spelled_out(argument, display)) + "'");
   }
   return extra;
 }
@@ -47,7 +47,7 @@ void add_argument_differences(const Request& before, const Request& now, Display
     const std::vector<std::string> added = only_in(now, before, role, display);
     const std::string noun = "the " + display(role) + " ";
     if (removed.size() == 1 && added.size() == 1) {
-      found.push_back(noun + removed[0] + " is now " + added[0]);
+      found.push_back(noun + removed[0] + (removed == added ? " changed" : " is now " + added[0]));
       continue;
     }
     for (const std::string& text : added) found.push_back(noun + text + " is new");

@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/shared_permissions.hpp"
 #include "base/text.hpp"
+#include "cache/secrets.hpp"
 
 namespace gcache {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Decision> parse_line(std::string_view line) {
       printable(fields[3]),
       split_archs(printable(fields[4])),
       printable(fields[5]),
-      printable(fields[6]),
+      printable(message_without_secrets(fields[6])),  // version 0.2 wrote them
       fields.size() > 8 ? printable(fields[8]) : "",
       fields.size() > 7 ? static_cast<double>(parse_number(fields[7]).value_or(0)) / 1000 : 0};
 }
@@ -88,7 +89,7 @@ void append_history(const std::string& directory, CounterValues& counters, const
   std::string line = std::to_string(now_nanoseconds() / nanoseconds_per_millisecond);
   for (const std::string& field :
        {name_of(event.outcome), event.label.compiler, event.source, event.label.archs,
-        event.id ? to_hex(view(*event.id)) : "", event.reason,
+        event.id ? to_hex(view(*event.id)) : "", message_without_secrets(event.reason),
         std::to_string(event.milliseconds_spent), event.label.name}) {
     line += "\t" + printable(std::string_view(field).substr(0, field_bytes));
   }

@@ -11,8 +11,8 @@ namespace gcache {
 class TierConnection : public Storage {
  public:
   // Sends `entry` to the remote. find() must have been called with the entry's key first. Returns
-  // false if the entry was not sent, as when the remote is read-only, and throws Error if sending
-  // fails.
+  // false if the entry was not sent, as when it is private or the remote is read-only, and throws
+  // Error if sending fails.
   virtual bool upload(const Entry& entry) = 0;
   // Sends a new version of an entry that is only a hint, and is never signed. Returns false if
   // another writer has changed it since find(); the caller should then read it again. A remote that

@@ -9,6 +9,7 @@
 #include "base/zstd.hpp"
 #include "cache/duplicates.hpp"
 #include "cache/entry_file.hpp"
+#include "cache/secrets.hpp"
 #include "remote/agent_client.hpp"
 #include "remote/schemes.hpp"
 
@@ -122,11 +123,12 @@ class RemoteTier::Connection : public TierConnection {
 
   bool update(const Entry& entry) override {
     EntryReader reader = reader_of(entry);
-    return !is_writable() || replace_latest({{reader.summary().id}, entry_file_of(reader)});
+    return !is_writable() || secret_in(entry) ||
+           replace_latest({{reader.summary().id}, entry_file_of(reader)});
   }
 
   bool upload(const Entry& entry) override {
-    if (!is_writable()) return false;
+    if (!is_writable() || secret_in(entry)) return false;
     tier_.trust_.load();
     Entry sent = entry;
     if (tier_.trust_.signs()) tier_.trust_.sign(sent);

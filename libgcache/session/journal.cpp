@@ -5,6 +5,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
+#include "cache/secrets.hpp"
 #include "session/host_compilers.hpp"
 #include "session/variables.hpp"
 
@@ -37,7 +38,7 @@ std::string compile_line(const Event& event) {
   const std::string cause =
       event.outcome == Outcome::hit || event.uncached_reason == uncached::failed
           ? ""
-          : printable(event.source + ": " + event.reason);
+          : printable(event.source + ": " + message_without_secrets(event.reason));
   // A compile counts as lost only if it was cacheable or merely too large. No store could have kept
   // one that is uncached for any other reason.
   const bool is_lost =

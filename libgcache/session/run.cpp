@@ -82,6 +82,7 @@ std::uint64_t add_to_file(Session& session, const std::string& file, const std::
     report.warning(name + " lacks " + counted(lacking, "compile", "compiles") +
                    " of this run that the store did not keep");
   }
+  if (written.private_entries > 0) report.warning(name + ": " + describe_private(written));
   return written.added;
 } catch (const std::exception& error) {
   report.warning(std::string(describe(error)) + "; nothing was added to it");

@@ -1,9 +1,11 @@
 #include "session/save.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
+#include "cache/secrets.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/registry.hpp"
 #include "frameworks/framework.hpp"
@@ -46,21 +48,78 @@ void drop_sources(Entry& entry) {
   });
 }
 
-bool any_wanted(const jkt::Selection& selection) {
-  const auto entries = selection.storage->list();
-  return std::ranges::any_of(*entries, selection.wanted);
+// Returns the private entries among those that `selection` wants, each with its cause. A stage can
+// hold a secret in compiled form, so one counts too if only private entries were made from it.
+std::map<EntryId, std::string> find_private(const jkt::Selection& selection,
+                                            const std::vector<Summary>& entries) {
+  std::map<EntryId, std::string> found;
+  std::map<EntryId, std::string> suspect_stages;
+  std::set<EntryId> public_stages;
+  const bool wants_stages = std::ranges::any_of(entries, [&](const Summary& entry) {
+    return entry.label.is_stage() && selection.wanted(entry);
+  });
+  for (const Summary& listed : entries) {
+    if (!selection.wanted(listed) && (!wants_stages || listed.label.is_stage())) continue;
+    jkt::with_entry(*selection.storage, listed.id, [&](EntryReader& entry) {
+      const std::optional<std::string> cause = secret_in(entry.head());
+      if (cause) found[listed.id] = *cause;
+      for (const Attachment& attachment : entry.head().attachments) {
+        if (attachment.name != stages_attachment) continue;
+        for (Decoder ids(attachment.bytes); ids.rest().size() >= sizeof(EntryId);) {
+          const EntryId stage = ids.array<sizeof(EntryId)>();
+          if (cause) suspect_stages[stage] = *cause;
+          if (!cause) public_stages.insert(stage);
+        }
+      }
+    });
+  }
+  std::erase_if(suspect_stages,
+                [&](const auto& stage) { return public_stages.contains(stage.first); });
+  found.merge(suspect_stages);
+  return found;
 }
 
-// Returns whether `file` exists and has contents that replacing it would lose.
-bool is_there(const std::string& file, const JktFiles& files) try {
+// The part of the store that a save takes, fixed at one moment. An entry that a compile adds later
+// has not been checked for secrets.
+struct Choice {
+  explicit Choice(const jkt::Selection& selection) {
+    const auto entries = selection.storage->list();
+    const std::map<EntryId, std::string> causes = find_private(selection, *entries);
+    for (const Summary& entry : *entries) {
+      if (!selection.wanted(entry)) continue;
+      const auto cause = causes.find(entry.id);
+      if (cause == causes.end()) {
+        taken.insert(entry.id);
+      } else {
+        left_out[entry.id] = {entry.label.is_stage(), cause->second};
+      }
+    }
+  }
+
+  void count_left_out(Written& written) const {
+    for (const auto& [id, entry] : left_out) {
+      ++(entry.is_stage ? written.private_stages : written.private_entries);
+      if (written.private_cause.empty() || !entry.is_stage) written.private_cause = entry.cause;
+    }
+  }
+
+  struct Private {
+    bool is_stage;
+    std::string cause;
+  };
+  std::set<EntryId> taken;
+  std::map<EntryId, Private> left_out;
+};
+
+}  // namespace
+
+bool is_worth_keeping(const std::string& file, const JktFiles& files) try {
   if (remote::is_url(file)) return !files.open(file)->list()->empty();
   const auto stamp = descriptor_named(file) ? std::nullopt : stamp_of(file);
   return stamp && stamp->is_file() && stamp->size > 0;
 } catch (const remote::Absent&) {
   return false;
 }
-
-}  // namespace
 
 jkt::Selection selection_of(Storage& storage, const WriteOptions& options, Trust& trust) {
   for (const std::string& arch : options.archs) check_arch(arch);
@@ -88,6 +147,14 @@ jkt::Selection selection_of(Storage& storage, const WriteOptions& options, Trust
   return selection;
 }
 
+std::string describe_private(const Written& written) {
+  if (written.private_entries + written.private_stages == 0) return {};
+  return "left out " +
+         (written.private_entries > 0 ? counted(written.private_entries, "entry", "entries")
+                                      : counted(written.private_stages, "stage", "stages")) +
+         " that would give away what looks like a secret, such as " + written.private_cause;
+}
+
 Written save_store(Session& session, const std::string& file, const SaveOptions& options,
                    const std::set<EntryId>& superseded) {
   if (options.merge && descriptor_named(file))
@@ -100,15 +167,26 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
     return fits(entry) && (!options.used_only || used.contains(entry.id)) &&
            (!options.ids || options.ids->contains(to_hex(view(entry.id))));
   };
-  if (options.used_only && !options.merge && !any_wanted(own) && is_there(file, session.files()))
-    return {.kept = true};
+  Choice choice(own);
+  own.wanted = [&](const Summary& entry) { return choice.taken.contains(entry.id); };
+  const bool is_filtered = options.used_only || has_filters(options.write);
+  if (is_filtered && !options.merge && choice.taken.empty() &&
+      is_worth_keeping(file, session.files())) {
+    Written written{.kept = true};
+    choice.count_left_out(written);
+    return written;
+  }
   const auto write = [&](jkt::Archive* held, const File& out) {
     std::vector<jkt::Selection> selections{own};
     std::set<std::string> lacking = options.ids.value_or(std::set<std::string>());
+    for (const auto& [id, entry] : choice.left_out) lacking.erase(to_hex(view(id)));
     std::uint64_t dropped = 0;
     const Tally before = held != nullptr ? jkt::tally_of(*held) : Tally();
     if (held != nullptr) {
-      for (const Summary& entry : held->index().entries) lacking.erase(to_hex(view(entry.id)));
+      for (const Summary& entry : held->index().entries) {
+        lacking.erase(to_hex(view(entry.id)));
+        choice.left_out.erase(entry.id);
+      }
       // The file already has every requested entry, so there is no need to rewrite it. This happens
       // when all ranks of a job save the same entries.
       if (options.ids && !options.ids->empty() && lacking.empty() && !own.change)
@@ -132,6 +210,7 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
   };
   Written written = session.files().replace(
       file, options.merge ? Existing::read_if_present : Existing::ignored, write, options.timeout);
+  choice.count_left_out(written);
   written.damaged = store.discarded() - discarded_before;
   return written;
 }

@@ -102,6 +102,8 @@ def test_filters_that_match_nothing_get_a_warning(here):
         (warning,) = warnings_in(here.run(*words, "none.jkt"))
         assert "no entry matches" in warning
         assert here.names("none.jkt") == []
+        assert "all.jkt is kept as it was" in here.run(*words, "all.jkt").stderr
+        assert here.names("all.jkt") == ["a.cu"]
 
 
 def test_a_file_ending_in_capitals(here):

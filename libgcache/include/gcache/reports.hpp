@@ -89,8 +89,7 @@ struct Written {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;    ///< the size of the file
   std::uint64_t damaged = 0;  ///< entries of the store that were found corrupt and left out
-  /// True if the file was read and then replaced on a server that cannot guard against another
-  /// writer in between. That writer's entries would be lost.
+  /// Always false, as an operation that cannot guard against other writers fails.
   bool may_lose_races = false;
   std::uint64_t signed_entries = 0;
   /// For Cache::save, the number of entries that are new to the file. When merging, those that it
@@ -98,12 +97,17 @@ struct Written {
   std::uint64_t added = 0;
   /// The number of SaveOptions::ids that neither the store nor the file had.
   std::uint64_t not_found = 0;
-  /// True if Cache::save had nothing to write, and left the file as it was.
+  /// True if Cache::save or Cache::merge had nothing to write, and left the file as it was.
   bool kept = false;
   /// These are to stages what `entries`, `signed_entries` and `added` are to other entries.
   std::uint64_t stages = 0;
   std::uint64_t signed_stages = 0;
   std::uint64_t added_stages = 0;
+  /// The entries and stages that Cache::save left out because they hold what looks like a secret.
+  std::uint64_t private_entries = 0;
+  std::uint64_t private_stages = 0;
+  /// What that is in one of them, such as "the value of API_KEY". It never has the value itself.
+  std::string private_cause = {};
 };
 
 /// The result of Cache::retarget.

@@ -1,0 +1,39 @@
+// Recognises what looks like a password, a key or a token, so that it stays on this machine.
+//
+// An entry that holds one, or its digest, is private: it serves hits from the store, but goes into
+// no .jkt file and to no remote. That is decided from the entry's contents, so it holds for the
+// entries of every version. gcache-remote(7) has the rules for users.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cache/entry.hpp"
+
+namespace gcache {
+
+// An attachment of this name makes an entry private. So does an argument with this role, which also
+// keeps the remote from being asked for the key.
+constexpr std::string_view private_mark = "private";
+
+// Returns the secret-looking values among command-line arguments, without their quotes. An argument
+// may hold several options, as that of -Xcompiler does.
+std::vector<std::string> secret_values(const std::vector<std::string>& args);
+
+// Returns an argument up to its first secret-looking value, with "***" for the rest.
+std::string argument_without_secrets(std::string_view arg);
+// Returns a message with "***" for each secret-looking value.
+std::string message_without_secrets(std::string_view message);
+
+// These return what makes the request or the entry private, in words that do not give the secret
+// away, or std::nullopt if nothing does. An entry needs only its head. Throws Corruption.
+std::optional<std::string> secret_in(const Request& request);
+std::optional<std::string> secret_in(const Entry& entry);
+
+// Marks a new entry as private if it depends on an environment variable that has a harmless name
+// and a secret-looking value. The entry has only the value's digest, so nothing can tell later.
+void mark_if_variables_are_secret(Entry& entry);
+
+}  // namespace gcache
