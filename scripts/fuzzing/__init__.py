@@ -1,0 +1,1 @@
+"""A differential fuzzer: gcache has to do what the plain compiler does, after any edit."""
