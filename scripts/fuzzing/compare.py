@@ -22,6 +22,8 @@ MEASURES = re.compile(r"time-(report|trace)|-time\b|mem-report|stat(s|istics|-re
 def steady(data: bytes) -> bytes:
     """Without the temporary names of nvcc and gcc, and the timings of ptxas."""
     data = re.sub(rb"(tmpxft_)[0-9a-f]{8}(_[0-9a-f]{8})?", rb"\1", data)
+    # A linker's message names the temporary objects, which gcache compiles into its own directory.
+    data = re.sub(rb"/(tmpxft_-|gcache-\w{6}/)\d+_(?=[^/\n]*\.o\b)", b"/", data)
     data = re.sub(rb"/cc\w{6}\.", b"/cc.", data)
     return re.sub(rb"time = [\d.]+", b"", data)
 
@@ -56,8 +58,9 @@ def incomparable(command: list[str], plain: Result, moved: bool) -> set[str]:
     if any(map(MEASURES.search, command)):
         items |= {"stdout", "stderr"} | {item for item in files if not is_code(item, plain)}
     for item in files:
-        # nvcc numbers its temporary files by step, and a linked program holds them and their hash.
-        if b"tmpxft_" in plain[item] and b"x" in plain["mode" + item[4:]]:
+        # nvcc numbers its temporary files by step, and a program or library holds their names.
+        is_linked = b"x" in plain["mode" + item[4:]] or plain[item].startswith(b"!<arch>")
+        if is_linked and b"tmpxft_" in plain[item]:
             items.add(item)
         # A hit may have another checkout's module id, also inside compressed device code.
         if moved and MODULE_ID.search(plain[item]):

@@ -17,7 +17,7 @@ from .template import Knob, State, Template
 from .tree import Node
 
 # A scenario of nvcc is so slow that this gives it about a quarter of the time.
-SHARES = {"gcc": 54, "clang": 40, "nvcc": 6}
+SHARES = {"gcc": 48, "clang": 40, "nvcc": 12}
 LANGUAGES = {"c": 50, "c++": 44, "assembler": 6}
 NVCC_LANGUAGES = {"cuda": 30, "c++": 70}
 MODES = {"default": 60, "base": 20, "portable": 20}
@@ -72,6 +72,8 @@ class Scenario:
         self.mode = weighted(chance, MODES)
         self.steps = 6 if self.language == "cuda" else 8 if self.compiler == "nvcc" else 14
         self.tags = {self.compiler, self.language, self.mode}
+        if self.compiler != "nvcc" and self.language != "assembler" and chance.random() < 0.25:
+            self.tags.add("strict")
         self.unusual: list[str] = []
         self.texts: dict[str, list[Template]] = defaultdict(list)
         self.tables: dict[str, dict[str, Template]] = defaultdict(dict)
@@ -103,7 +105,7 @@ class Scenario:
 
         def template(where: str, text: str, pool: str) -> Template:
             made = Template(self.chance, where, text)
-            self.knobs["unusual" if section == "unusual" else pool] += made.knobs
+            self.knobs[pool if section == "base" else section] += made.knobs
             return made
 
         for key in ("source", "words", "prepare"):
@@ -120,10 +122,12 @@ class Scenario:
                     self.tables["dates"][item] = Template(self.chance, f"date of {item}", date)
                     pool = "unusual" if ingredient.get("dated") else "dates"
                     self.knobs[pool] += self.tables["dates"][item].knobs
-        if count := ingredient.get("options", 0):
+        for count in ingredient.get("options", []):
             suffix = self.tables["names"]["suffix"].fill({})
+            # How many draws the compiler rejects must not change the rest of the scenario.
+            chance = random.Random(self.chance.random())
             drawn = (
-                options.draw(self.chance, self.compiler, suffix, self.scratch) for _ in range(count)
+                options.draw(chance, self.compiler, suffix, self.scratch) for _ in range(count)
             )
             text = f"«{'|'.join(map(shlex.join, drawn))}»"
             self.texts["words"].append(template("option", text, "words"))
@@ -131,7 +135,7 @@ class Scenario:
     def edit(self, history: list[State]) -> tuple[State, str]:
         """A stale hit needs an earlier state that is like the present one, so edits are small."""
         chance, state = self.chance, dict(history[-1])
-        weights = {"source": 22, "words": 14, "files": 6, "names": 3, "dates": 3}
+        weights = {"usual": 24, "source": 8, "words": 12, "files": 5, "names": 3, "dates": 3}
         weights["unusual"] = min(50, 18 * len(self.knobs["unusual"]))
         weights = {pool: weight for pool, weight in weights.items() if self.knobs[pool]}
         weights |= {"nothing": 6, "back": 6, "checkout": 2 if self.mode == "default" else 30}

@@ -1,4 +1,4 @@
-"""A short, seeded run of scripts/fuzz, and proof that it can tell a right cache from a wrong one."""
+"""A short, seeded run of scripts/fuzz, and proof that it tells a right cache from a wrong one."""
 
 import os
 import re
