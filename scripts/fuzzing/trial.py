@@ -109,7 +109,8 @@ class Trial:
 
     def confirmed(self, items: set[str], step: Step, expected: Result, cold: bool) -> set[str]:
         """Those of the items on which more runs of the reference agree with the first."""
-        for _ in range(3):
+        # An output may have only two forms, as with gcc's -gbtf, so a few runs can agree by chance.
+        for _ in range(3 if self.scenario.compiler == "nvcc" else 12):
             if items:
                 again = self.compile(step, self.new_store("cold") if cold else None)
                 varying = differing(expected, again)
@@ -183,7 +184,8 @@ class Trial:
             line = " ".join([*assignments, *["gcache"] * step.launchers, shlex.join(step.command)])
             if self.setup.keep:
                 print(f"{number}. {edit}\n   cd {shlex.quote(str(step.folder))}; {line}")
-                print(f"   {outcome}, status {plain['status'].decode()}: {self.latest[-1:]}")
+                reason = self.latest[-1]["reason"] if self.latest else None
+                print(f"   {outcome}, status {plain['status'].decode()}; last reason: {reason}")
             if faults:
                 self.save(plain=plain, gcache=got)
                 kinds = ", ".join([scenario.compiler, scenario.mode, *scenario.unusual])

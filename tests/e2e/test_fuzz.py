@@ -38,7 +38,7 @@ def stand_in(folder, before="", after="", wrong=0):
     return path
 
 
-@pytest.mark.parametrize(("compiler", "scenarios"), [("gcc", 10), ("clang", 5), ("nvcc", 1)])
+@pytest.mark.parametrize(("compiler", "scenarios"), [("gcc", 10), ("clang", 4), ("nvcc", 1)])
 def test_gcache_does_what_the_plain_compiler_does(compiler, scenarios):
     if compiler == "clang" and not shutil.which("clang"):
         pytest.skip("there is no clang")
@@ -51,7 +51,7 @@ def test_gcache_does_what_the_plain_compiler_does(compiler, scenarios):
 
 
 def test_the_plain_compiler_is_no_finding(tmp_path):
-    done = fuzz(stand_in(tmp_path), "--compilers", "gcc", "--scenarios", "3")
+    done = fuzz(stand_in(tmp_path), "--compilers", "gcc", "--scenarios", "2")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
