@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gcache VERSION 0.2.0 DESCRIPTION "A cache for GPU compiles" LANGUAGES CXX)
+project(gcache VERSION 0.3.0 DESCRIPTION "A cache for GPU compiles" LANGUAGES CXX)
 
 option(GCACHE_BUILD_COMMAND "Build the command and the manual, not only the library" ${PROJECT_IS_TOP_LEVEL})
 option(GCACHE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

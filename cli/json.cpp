@@ -53,6 +53,8 @@ std::string to_json(const Status& status) {
                    {"misses", status.misses},
                    {"uncached", status.uncached},
                    {"errors", status.errors},
+                   {"checked", status.checked},
+                   {"wrong", status.wrong},
                    {"stages", status.stages},
                    {"stage_hits", status.stage_hits},
                    {"stage_misses", status.stage_misses},

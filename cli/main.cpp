@@ -40,7 +40,7 @@ void print_help() {
       "  gcache                                   the same as `gcache status`\n\n"
       "Settings: GCACHE_DIR, GCACHE_MAX_SIZE, GCACHE_DISABLE, GCACHE_BASE_DIR, GCACHE_REMOTE,\n"
       "          GCACHE_PORTABLE, GCACHE_MAX_FILES, GCACHE_MODES, GCACHE_SIGN,\n"
-      "          GCACHE_TRUST, CUDA_HOME\n"
+      "          GCACHE_TRUST, GCACHE_CHECK, CUDA_HOME\n"
       "More: `gcache COMMAND --help`, `gcache --version`, `man gcache`, `man gcache-nvcc`\n");
 }
 
@@ -104,9 +104,7 @@ int main(int count, char** args) {
     if (count > 2 && is_step(args[1])) return launch_step(args + 2);
     if (count > 0 && !contains(base_name(args[0]), "gcache") && names_compiler(args[0]))
       return launch(args);
-    const bool is_launcher =
-        count > 1 && args[1][0] != '-' && (contains(args[1], "/") || names_compiler(args[1]));
-    if (is_launcher) return launch(args + 1);
+    if (count > 1 && is_launch(args + 1)) return launch(args + 1);
     return cli::run({args + std::min(count, 1), args + count});
   } catch (const cli::HelpShown&) {
     return 0;

@@ -52,6 +52,11 @@ std::string to_text(const Status& status, bool off_by_setting) {
                                       std::to_string(status.framework_misses) + " compiled"});
   }
   if (!status.remote.empty()) rows.push_back({"remote", describe_remote(status)});
+  if (status.checked > 0) {
+    rows.push_back({"checked", std::to_string(status.checked) + ", " +
+                                   paint(std::to_string(status.wrong) + " wrong",
+                                         status.wrong > 0 ? Colour::yellow : Colour::green)});
+  }
   rows.push_back({"errors", std::to_string(status.errors)});
   rows.push_back({"time saved", format_seconds(status.seconds_saved)});
   return table(rows);

@@ -22,6 +22,12 @@ inline std::int64_t now_nanoseconds(clockid_t clock = CLOCK_REALTIME) {
   return to_nanoseconds(time);
 }
 
+// Returns once the clock that file timestamps come from has moved on from `tick`.
+inline void wait_for_next_tick(std::int64_t tick) {
+  constexpr timespec pause{0, 250'000};
+  while (now_nanoseconds(CLOCK_REALTIME_COARSE) == tick) nanosleep(&pause, nullptr);
+}
+
 // What `stat` says about a file. Changing the file's bytes changes its stamp, unless that happens
 // within the same tick of the file system's clock as the previous change. cache/stamp_trust.hpp
 // describes further exceptions. The struct must have no padding, because its bytes are hashed.

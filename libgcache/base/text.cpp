@@ -91,6 +91,24 @@ bool contains(std::string_view text, std::string_view part) {
          (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr);
 }
 
+bool has_word(std::string_view list, std::string_view word) {
+  if (word.empty() || contains(word, " ")) return false;
+  for (std::size_t at = 0; (at = list.find(word, at)) != list.npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+bool has_identifier(std::string_view text, std::string_view name) {
+  for (std::size_t at = 0; (at = text.find(name, at)) < text.size(); ++at) {
+    if ((at == 0 || identifier_at_start_of(text.substr(at - 1, 1)).empty()) &&
+        identifier_at_start_of(text.substr(at)) == name)
+      return true;
+  }
+  return false;
+}
+
 bool starts_with_any(std::string_view text, Choices starts) {
   return std::ranges::any_of(starts,
                              [&](std::string_view start) { return text.starts_with(start); });

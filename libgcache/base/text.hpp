@@ -28,6 +28,10 @@ std::vector<const char*> c_strings(const std::vector<std::string>& texts);
 // that is needed is null.
 std::optional<std::vector<std::string>> from_c_strings(const char* const* texts, int count);
 bool contains(std::string_view text, std::string_view part);
+// Returns whether `word` is one of the words of `list`, which has spaces in between.
+bool has_word(std::string_view list, std::string_view word);
+// Returns whether `name` occurs in `text` as a whole identifier.
+bool has_identifier(std::string_view text, std::string_view name);
 // Returns `text` without the mark that some editors put at the start of a UTF-8 file.
 inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);

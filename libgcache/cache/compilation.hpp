@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,10 +54,26 @@ struct Result {
   std::vector<EntryId> stages = {};
   // The part of `milliseconds` that hits of stages have saved.
   std::uint64_t milliseconds_reused = 0;
-  // Whether every stage hit, so that the source was only preprocessed.
+  // Whether any stage hit, and whether all did, so that the source was only preprocessed.
+  bool reused_stages = false;
   bool was_only_preprocessed = false;
   // Whether the outputs come from an entry that nobody has verified, or are built on such a stage.
   bool is_unverified = false;
+  // Whether the outputs are as the compiler wrote them, and not in the form that is stored.
+  bool is_plain = false;
+};
+
+// What a check of a hit compares of one output; see check.hpp.
+struct Comparable {
+  // The digest of the output, without what is known to vary and keeps its size.
+  Digest whole{};
+  // The digest of those parts that are the same even where the rest varies, such as the machine
+  // code.
+  Digest steady{};
+  // The names in the output that a hit may take from another run. If they differ, so does the rest.
+  std::string incidentals = {};
+
+  bool operator==(const Comparable&) const = default;
 };
 
 inline std::uint64_t milliseconds_since(std::chrono::steady_clock::time_point start) {
@@ -93,6 +110,22 @@ class Compilation : NonCopyable {
   // Uncacheable if the result must not be stored.
   virtual std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) = 0;
   [[nodiscard]] virtual std::vector<Attachment> attachments() const { return {}; }
+
+  // Returns false if a fault of an earlier release may have made `entry` wrong, although its
+  // dependencies are unchanged.
+  [[nodiscard]] virtual bool accepts(const Entry& /*entry*/) const { return true; }
+
+  // These two check `cached`, a result that is a hit or was built on hits of stages. The first runs
+  // the compiler with nothing from the cache, and returns std::nullopt if that was interrupted. The
+  // second returns the outputs of either result, by the names that a warning is to show.
+  virtual std::optional<Result> run_plain(const Result& /*cached*/) { return run(); }
+  [[nodiscard]] virtual std::map<std::string, Comparable> comparables_of(
+      const Result& result) const {
+    std::map<std::string, Comparable> outputs;
+    for (const auto& [role, name, bytes] : result.outputs)
+      outputs["the " + role + (name.empty() ? "" : " of " + name)] = {digest_of(bytes)};
+    return outputs;
+  }
 
   // For `gcache why`, these two return what the user can do about a miss, or an empty string. In
   // the first, a dependency of `entry` has changed. In the second, an entry's request differs only

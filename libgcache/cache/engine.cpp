@@ -7,6 +7,7 @@
 #include "base/lease.hpp"
 #include "base/text.hpp"
 #include "cache/batch.hpp"
+#include "cache/check.hpp"
 #include "cache/explain.hpp"
 #include "cache/fingerprinter.hpp"
 #include "cache/secrets.hpp"
@@ -49,6 +50,8 @@ Response Engine::get(Compilation& compilation) {
   const Digest key = request.key();
   look_up(key, compilation, response);
   if (!is_hit(response)) compile_once(compilation, request, key, response);
+  // compile() has seen to a result that was built on stages.
+  if (is_hit(response) && !response.result.reused_stages) proves_wrong(compilation, response);
 
   store_.inodes().save();
   try {
@@ -87,6 +90,7 @@ std::optional<Entry> Engine::look_in(Storage& storage, const Digest& key,
 std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, const Digest& key,
                                        const Compilation& compilation, VersionFilter& versions,
                                        Response& response) try {
+  if (&storage != &store_ && store_.has_proved_wrong(id)) return std::nullopt;
   std::optional<EntryReader> reader = storage.open(id);
   if (!reader || reader->key() != key) return std::nullopt;
   std::optional<Entry> entry;
@@ -118,6 +122,10 @@ std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, cons
     }
     if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
       result.files_read.push_back(fingerprinter.path());
+  }
+  if (!compilation.accepts(head)) {
+    response.event.reason = "an earlier gcache may have stored its entry wrongly";
+    return std::nullopt;
   }
   if (!entry) entry = reader->read_all();
 
@@ -185,6 +193,7 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
     try {
       entry = entry_of(compilation, request, response.result, store_.inodes());
       mark_if_variables_are_secret(*entry);
+      if (result.reused_stages && proves_wrong(compilation, response)) return entry.reset();
       event.id = store_entry(*entry, result.is_unverified ? Origin::unverified : Origin::made_here);
     } catch (const Uncacheable& cause) {
       mark_uncached(event, cause);
@@ -203,6 +212,28 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
   // A compiler script can hide the key from the processes that look the stages up.
   if (result.is_unverified && trust_.signs()) return;
   tolerate(event, *remote, [&] { event.went_to_remote = remote->upload(*entry); });
+}
+
+bool Engine::proves_wrong(Compilation& compilation, Response& response) {
+  Event& event = response.event;
+  if (event.label.is_stage() || !is_drawn(check_share_)) return false;
+  tolerate(event, store_, [&] {
+    const auto differences = check_result(compilation, response.result);
+    event.was_checked = differences.has_value();
+    event.was_wrong = differences && !differences->empty();
+    if (!event.was_wrong) return;
+    event.outcome = Outcome::miss;
+    event.milliseconds_saved = 0;
+    event.milliseconds_spent += response.result.milliseconds;
+    event.came_from_remote = false;
+    event.reason =
+        "GCACHE_CHECK found a wrong hit, which differed in " + listed(*differences, "and");
+    std::vector<EntryId> ids = std::exchange(event.stages, {});
+    if (const auto id = std::exchange(event.id, std::nullopt)) ids.push_back(*id);
+    warn_(event.source + ": " + event.reason + "; its entry is dropped");
+    store_.drop_wrong(ids);
+  });
+  return event.was_wrong;
 }
 
 EntryId Engine::store_entry(const Entry& entry, Origin origin) {

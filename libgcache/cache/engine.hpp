@@ -30,15 +30,16 @@ class Engine {
 
   // A lookup tries `store`, then each of `files`, then the remote behind `tier`, which may be null.
   // `files` are only read. The Engine owns none of these, nor `trust`, and they must all outlive
-  // it.
+  // it. `check_share` is the share of hits that are compared with the plain compiler.
   Engine(Store& store, std::vector<Storage*> files, Tier* tier, Trust& trust, Warn warn,
-         DisplayName display = as_stored)
+         DisplayName display = as_stored, double check_share = 0)
       : store_(store),
         files_(std::move(files)),
         tier_(tier),
         trust_(trust),
         warn_(std::move(warn)),
-        display_(display) {}
+        display_(display),
+        check_share_(check_share) {}
 
   // Returns the cached result of `compilation`, or else runs it, and records the outcome in the
   // store's statistics and history. If another thread or process is compiling the same key, waits
@@ -57,6 +58,9 @@ class Engine {
                     Response& response);
   void compile(Compilation& compilation, const Request& request, TierConnection* remote,
                Response& response);
+  // Compares the result with the plain compiler's, if it is drawn for that. Returns whether it was
+  // wrong, in which case the response has the real one.
+  bool proves_wrong(Compilation& compilation, Response& response);
   EntryId store_entry(const Entry& entry, Origin origin);
   // Runs `step`, and turns any exception into a warning about `storage`.
   void tolerate(Event& event, Storage& storage, const std::function<void()>& step);
@@ -67,6 +71,7 @@ class Engine {
   Trust& trust_;
   Warn warn_;
   DisplayName display_;
+  double check_share_;
 };
 
 }  // namespace gcache

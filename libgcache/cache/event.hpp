@@ -27,6 +27,9 @@ struct Event {
   std::uint64_t milliseconds_spent = 0;
   // The stages from which the compile's entry was made. They count as used whenever the entry does.
   std::vector<EntryId> stages = {};
+  // Whether what came from the cache was compared with the plain compiler, and whether it differed.
+  bool was_checked = false;
+  bool was_wrong = false;
 };
 
 // These names appear in JSON and in the history file, so they must not change.

@@ -1,5 +1,7 @@
 #include "cache/fingerprinter.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -104,6 +106,8 @@ Fingerprint Fingerprinter::fingerprint_of(const Dependency& dependency) {
       return fingerprint_shared_date(path);
     case DependencyKind::fact:
       return facts_ ? facts_(path) : std::nullopt;
+    case DependencyKind::executable:
+      return access(path.c_str(), X_OK) == 0 ? "x" : errno == EACCES ? "-" : absent_or_unknown();
   }
   return std::nullopt;
 }
@@ -205,6 +209,7 @@ std::string Fingerprinter::describe(const Dependency& dependency, const Fingerpr
   if (dependency.kind == DependencyKind::date) {
     return "the date of " + path + " changed, and debug information records it";
   }
+  if (dependency.kind == DependencyKind::executable) return path + " can no longer be executed";
   if (dependency.kind == DependencyKind::file && same_bytes(dependency.fingerprint, *now)) {
     return path + " became, or is no longer, a link to another of the headers";
   }

@@ -29,6 +29,7 @@ enum class DependencyKind : std::uint8_t {
   listing = 9,            // the names in a directory
   shared_date = 10,       // which earlier dependency of this kind has the same size and mtime
   fact = 11,              // what Compilation::fact returns; the path is the fact's name
+  executable = 12,        // whether this user may execute the file
 };
 
 // One thing that a compile was observed to depend on, such as a header or an environment variable.

@@ -20,6 +20,8 @@ void count_event(CounterValues& counters, const Event& event) {
     ++counters["uncached"];
     ++counters[std::string(reason_prefix) + event.uncached_reason];
   }
+  if (event.was_checked) ++counters["checked"];
+  if (event.was_wrong) ++counters["wrong"];
   if (event.came_from_remote) ++counters["remote hits"];
   if (event.went_to_remote) ++counters["remote uploads"];
 }
@@ -37,6 +39,8 @@ Status status_of(CounterValues counters) {
   status.misses = counters["misses"];
   status.uncached = counters["uncached"];
   status.errors = counters["errors"];
+  status.checked = counters["checked"];
+  status.wrong = counters["wrong"];
   status.stage_hits = counters["stage hits"];
   status.stage_misses = counters["stage misses"];
   status.remote_hits = counters["remote hits"];

@@ -198,6 +198,21 @@ bool Store::discard_corrupt(const EntryId& id) {
   return true;
 }
 
+void Store::drop_wrong(const std::vector<EntryId>& ids) {
+  std::string lines;
+  for (const EntryId& id : ids) {
+    discard_corrupt(id);
+    lines += to_hex(view(id)) + "\n";
+  }
+  create();
+  open_shared(inner_ + "/wrong", O_WRONLY | O_APPEND).write(lines);
+}
+
+bool Store::has_proved_wrong(const EntryId& id) const {
+  const File file = File::try_open(inner_ + "/wrong", O_RDONLY | O_NONBLOCK);
+  return file && contains(file.contents(), to_hex(view(id)));
+}
+
 bool Store::enabled() const { return access((inner_ + "/disabled").c_str(), F_OK) != 0; }
 
 void Store::set_enabled(bool enabled) {

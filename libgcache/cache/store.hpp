@@ -44,6 +44,11 @@ class Store : public Storage {
   std::optional<EntryReader> open(const EntryId& id) override;
   bool discard_corrupt(const EntryId& id) override;
 
+  // Removes entries that have given a wrong result, and remembers their ids. A file or a remote may
+  // have them too, and is not to serve them again.
+  void drop_wrong(const std::vector<EntryId>& ids);
+  [[nodiscard]] bool has_proved_wrong(const EntryId& id) const;
+
   // Whether caching is turned on. The setting is a file in the store, so it applies to every
   // process that uses the directory.
   [[nodiscard]] bool enabled() const;

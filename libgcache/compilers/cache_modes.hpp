@@ -34,6 +34,13 @@ class CacheModeCompilation : public Compilation {
   Result run() override;
   std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) override;
 
+  [[nodiscard]] std::optional<std::string> fact(const std::string& name) const override {
+    return nvrtc_ ? nvrtc_->fact(name) : std::nullopt;
+  }
+  [[nodiscard]] bool accepts(const Entry& entry) const override {
+    return !nvrtc_ || nvrtc_->accepts(entry);
+  }
+
   // Makes NVRTC run in this process; see NvrtcCompilation::disable_worker.
   void disable_worker() {
     if (nvrtc_) nvrtc_->disable_worker();

@@ -69,7 +69,13 @@ struct Member {
   }
 
   // `harmless` has the flags that the caller can deal with.
-  [[nodiscard]] std::string text(std::uint64_t harmless) const try {
+  [[nodiscard]] std::string text(std::uint64_t harmless) const {
+    std::string text = unpacked(harmless);
+    text.resize(std::strlen(text.c_str()));
+    return text;
+  }
+
+  [[nodiscard]] std::string unpacked(std::uint64_t harmless) const try {
     const std::uint64_t compression = (head.flags & ~harmless) ^ linux_64_bit;
     if ((compression != 0 && compression != by_lz4 && compression != by_zstd) ||
         head.reserved != 0 || head.compressed_size > head.size ||
@@ -77,11 +83,9 @@ struct Member {
       refuse_image(unknown);
     const std::string_view bytes(start + head.head_size,
                                  compression == 0 ? head.size : head.compressed_size);
-    std::string text = compression == 0        ? std::string(bytes)
-                       : compression == by_lz4 ? decompress_lz4(bytes, head.uncompressed_size)
-                                               : decompress(bytes, head.uncompressed_size);
-    text.resize(std::strlen(text.c_str()));
-    return text;
+    return compression == 0        ? std::string(bytes)
+           : compression == by_lz4 ? decompress_lz4(bytes, head.uncompressed_size)
+                                   : decompress(bytes, head.uncompressed_size);
   } catch (const Corruption&) {
     refuse_image("cannot be decompressed");
   }
@@ -117,6 +121,20 @@ std::string ptx_in_fat_binary(const char* image) {
   if (members.size() != 1) refuse_image("has PTX for several GPUs");
   if (!members.front().options().empty()) refuse_image("has options for the compiler");
   return members.front().text(0);
+}
+
+std::optional<std::vector<std::string>> unpack_fat_binary(std::string_view image) {
+  if (image.size() < sizeof(FatBinaryHead) || !is_fat_binary(image.data())) return std::nullopt;
+  const auto head = copy_from<FatBinaryHead>(image.data());
+  std::vector<std::string> contents;
+  if (head.head_size > image.size() || head.size > image.size() - head.head_size) return contents;
+  try {
+    for (const Member& member : members_of(image.data()))
+      contents.push_back(member.unpacked(~(linux_64_bit | by_lz4 | by_zstd)));
+  } catch (const Uncacheable&) {
+    return contents;
+  }
+  return contents;
 }
 
 std::optional<EmbeddedPtx> ptx_for_gpu(const char* image, unsigned architecture) {

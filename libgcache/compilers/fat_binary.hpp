@@ -9,6 +9,7 @@
 #include <cstring>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gcache {
@@ -73,6 +74,10 @@ inline bool is_fat_binary_of_ptx(const char* image) {
 // Returns the decompressed PTX of an image that is_fat_binary_of_ptx has accepted. Throws
 // Uncacheable unless the driver would compile exactly this text, with no options from the image.
 std::string ptx_in_fat_binary(const char* image);
+
+// Returns the decompressed members of a fat binary, up to the first that cannot be read. Returns
+// std::nullopt if `image` is no fat binary. It reads nothing outside `image`.
+std::optional<std::vector<std::string>> unpack_fat_binary(std::string_view image);
 
 struct EmbeddedPtx {
   std::string text;

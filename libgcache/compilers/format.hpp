@@ -26,7 +26,7 @@ namespace argument {
 constexpr const char* option = "option";
 constexpr const char* input = "input";
 constexpr const char* compiler = "compiler";
-constexpr const char* after_comma = "part after a comma";
+constexpr const char* rest = "rest of an argument";
 constexpr const char* options_file = "options file";
 constexpr const char* option_from_file = "option from a file";
 constexpr const char* preloaded_library = "preloaded library";
@@ -54,6 +54,9 @@ constexpr const char* depends_on_dates = "heed dates";
 constexpr const char* drop_line_information = "drop line information";
 constexpr const char* only_lines = "PTX with lines, for a plan";
 constexpr const char* portable = "GCACHE_PORTABLE";
+// This is in the key of each compile by a driver and of each stage. Replace it when a release may
+// have stored such an entry wrongly: the old entries then stay readable, but never hit.
+constexpr const char* rules = "rules of gcache 0.3";
 }  // namespace flag
 
 // The roles of an entry's outputs.
@@ -74,8 +77,6 @@ constexpr const char* intermediate = "kept";
 constexpr const char* stage_text = "text";
 constexpr const char* standard_output = "standard output";
 constexpr const char* standard_error = "standard error";
-// Version 0.1 stored each run of ptxas inside nvcc under this role. A hit ignores them.
-constexpr const char* stage = "stage";
 // nvJitLink writes a terminator for an empty log, beyond the size that it reports. That is recorded
 // as an empty output whose role ends in this suffix.
 constexpr const char* overrun_suffix = " overrun";
@@ -106,6 +107,8 @@ constexpr const char* processor = "the processor that -march=native stands for";
 constexpr const char* gpus = "the kind of GPU that -arch=native stands for";
 constexpr const char* terminal = "the terminal, for which the messages are formatted,";
 constexpr const char* spelling = "the spelling of the options, which a compiler script sees,";
+// This never changes. It marks an entry of NVRTC whose sources were searched for pasted macros.
+constexpr const char* pastes_checked = "the search for pasted macros";
 // This is followed by the name of a header.
 constexpr const char* include_lookup = "which include directories have ";
 }  // namespace fact

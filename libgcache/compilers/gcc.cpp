@@ -2,7 +2,6 @@
 // command/command.hpp.
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -12,74 +11,35 @@
 #include "compilers/command/options_file.hpp"
 #include "compilers/command/trace.hpp"
 #include "compilers/format.hpp"
+#include "compilers/gcc_options.hpp"
 
 namespace gcache {
 namespace {
-
-// The options whose value may be the next argument. These first ones can also be joined to it.
-constexpr std::string_view joinable_options =
-    "-o -x -D -U -I -MF -MT -MQ -isystem -iquote -idirafter";
-constexpr std::string_view separate_options =
-    "-include -imacros -include-pch -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib "
-    "-cxx-isystem -ivfsoverlay --sysroot -target -gcc-toolchain -arch --param -mllvm -Xclang "
-    "-Xassembler -Xpreprocessor -Xlinker -Xarch_host -Xarch_device -Xcuda-ptxas -Xcuda-fatbinary "
-    "-A -B -L -l -T -u -z -e -MJ -aux-info -dumpbase -dumpbase-ext -dumpdir -wrapper "
-    "--serialize-diagnostics";
-
-// One argument, or an option with its value.
-struct GccArgument {
-  std::string_view option;  // empty if it is not one of those above
-  std::string_view value;
-  std::span<const std::string> words;
-
-  [[nodiscard]] bool is_operand() const { return option.empty() && !value.starts_with('-'); }
-  [[nodiscard]] bool is_flag(Choices flags) const {
-    return option.empty() && is_any_of(value, flags);
-  }
-};
-
-std::vector<GccArgument> pair_gcc_args(const std::vector<std::string>& args) {
-  static const std::vector<std::string_view> joinable = split(joinable_options, ' ');
-  static const std::vector<std::string_view> separate = split(separate_options, ' ');
-  std::vector<GccArgument> paired;
-  for (auto arg = args.begin(); arg != args.end(); ++arg) {
-    const std::string_view whole = *arg;
-    const auto joined = std::ranges::find_if(
-        joinable, [&](std::string_view name) { return whole.starts_with(name); });
-    if ((is_any_of(whole, joinable) || is_any_of(whole, separate)) && arg + 1 != args.end()) {
-      paired.push_back({whole, *(arg + 1), {arg, 2}});
-      ++arg;
-    } else if (joined != joinable.end()) {
-      paired.push_back({*joined, whole.substr(joined->size()), {arg, 1}});
-    } else {
-      paired.push_back({{}, whole, {arg, 1}});
-    }
-  }
-  return paired;
-}
 
 class GccReader {
  public:
   GccReader(const Invocation& invocation, bool is_clang)
       : command_(invocation), is_clang_(is_clang) {
     expand(command_.args);
-    args_ = pair_gcc_args(command_.all_args);
+    words_.assign(command_.all_args.begin(), command_.all_args.end());
+    args_ = parse_gcc_args(words_, is_clang);
   }
 
   std::optional<Command> read_all() {
     for (const GccArgument& arg : args_) read(arg);
-    if ((command_.operands.empty() && !has({"-"})) ||
+    if ((command_.operands.empty() && !has("-")) ||
         has_start({"--version", "--help", "-dumpversion", "-dumpmachine", "-print-"}))
       return std::nullopt;
     // A link of objects is no compile.
-    if (!has_source_ && !has({"-c", "-S", "-"})) return std::nullopt;
+    if (!has_source_ && !has("-c -S -")) return std::nullopt;
     refuse_what_is_not_cached();
+    command_.note_unknown(variable_with_gcc_options());
     command_.rule_style = is_clang_ ? Command::RuleStyle::clang : Command::RuleStyle::gcc;
     // clang checks the dates of the headers that a precompiled one was made from.
     command_.records_dates =
         is_clang_ && (makes_header_ || mentions(command_, "-include-pch") ||
                       has_start({"-fmodule"}) || includes_precompiled_header());
-    command_.is_relocatable = has({"-fgpu-rdc", "-fcuda-rdc"});
+    command_.is_relocatable = has("-fgpu-rdc -fcuda-rdc");
     command_.is_opaque = is_cuda_ || makes_header_ || has_start({"-fprofile-", "-fauto-profile"});
     // Another clang, which may not run under gcache, has to find the headers again.
     command_.records_real_paths = is_clang_ && makes_header_;
@@ -94,7 +54,10 @@ class GccReader {
   void expand(const std::vector<std::string>& args) {
     for (const std::string& arg : args) {
       if (arg.starts_with('@')) {
-        expand(args_of(add_options_file(command_, arg.substr(1)), "\"'"));
+        command_.argument_paths.note(arg, std::string_view(arg).substr(1));
+        const std::string text = add_options_file(command_, arg.substr(1));
+        if (!has_common_syntax(text)) command_.note_unknown("the quoting in " + arg);
+        expand(args_of(text, "\"'"));
       } else {
         command_.all_args.push_back(arg);
       }
@@ -102,6 +65,8 @@ class GccReader {
   }
 
   void read(const GccArgument& arg) {
+    command_.argument_paths.note(arg.words.back(), arg.path);
+    if (arg.leeway == Leeway::none) command_.note_unknown(arg.words.front());
     if (arg.option == "-o") command_.output = arg.value;
     if (arg.option == "-x") language_ = arg.value == "none" ? "" : arg.value;
     if (arg.option == "-MF") rule_file_ = arg.value;
@@ -117,7 +82,7 @@ class GccReader {
     has_source_ |= is_c_or_cpp_ || is_cuda_ || makes_header_;
   }
 
-  [[nodiscard]] bool has(Choices flags) const {
+  [[nodiscard]] bool has(std::string_view flags) const {
     return std::ranges::any_of(args_, [&](const GccArgument& arg) { return arg.is_flag(flags); });
   }
   [[nodiscard]] bool has_start(Choices starts) const {
@@ -130,20 +95,20 @@ class GccReader {
                                           stamp_of(std::string(arg.value) + ".gch"));
     });
   }
-  [[nodiscard]] bool writes_rule() const { return has({"-MD", "-MMD"}); }
+  [[nodiscard]] bool writes_rule() const { return has("-MD -MMD"); }
 
   void refuse_what_is_not_cached() const {
-    if (has({"-E", "-M", "-MM"})) throw Uncacheable(uncached::unsupported, "it only preprocesses");
+    if (has("-E -M -MM")) throw Uncacheable(uncached::unsupported, "it only preprocesses");
     for (const GccArgument& arg : args_) {
       // Some of these print timings. With the others, the compiler names a file after the moment,
       // or removes the coverage data of an earlier build.
-      if (arg.is_flag({"-", "-v", "-###", "-Q", "-fsyntax-only", "--coverage", "-coverage",
-                       "-ftest-coverage", "-fprofile-arcs"}) ||
+      if (arg.is_flag(
+              "- -v -### -Q -fsyntax-only --coverage -coverage -ftest-coverage -fprofile-arcs") ||
           (arg.option.empty() &&
            starts_with_any(arg.value, {"-ftime-", "-fmem-report", "-time", "-save-temps"})))
         throw Uncacheable(uncached::unsupported, "it has " + std::string(arg.value));
     }
-    if (!has({"-c", "-S"}) && !makes_header_) throw Uncacheable(uncached::unsupported, "it links");
+    if (!has("-c -S") && !makes_header_) throw Uncacheable(uncached::unsupported, "it links");
   }
 
   void add_outputs() {
@@ -151,7 +116,7 @@ class GccReader {
     std::vector<Command::OutputFile>& outputs = command_.outputs;
     if (!command_.output.empty()) outputs.push_back({role::file, named_output, command_.output});
     for (const std::string& operand : command_.operands) {
-      const std::string name = stem_of(operand) + (has({"-S"}) ? ".s" : ".o");
+      const std::string name = stem_of(operand) + (has("-S") ? ".s" : ".o");
       if (command_.output.empty())
         outputs.push_back({role::file, name, makes_header_ ? operand + ".gch" : name});
     }
@@ -161,36 +126,31 @@ class GccReader {
         outputs.push_back({role::make_rule, file.name,
                            std::string(directory_of(file.path)) + stem_of(file.path) + ".d"});
     }
-    // The makefiles of Linux and of Automake ask for the rule in this way.
-    for (const std::string& arg : command_.all_args) {
-      if (starts_with_any(arg, {"-Wp,-MD,", "-Wp,-MMD,"}))
-        outputs.push_back({role::make_rule, "-Wp", std::string(split(arg, ',').at(2))});
+    for (const GccArgument& arg : args_) {
+      if (arg.value.starts_with("-Wp,") && !arg.path.empty())
+        outputs.push_back({role::make_rule, "-Wp", std::string(arg.path)});
     }
     add_split_debug_information(command_);
   }
 
-  // Returns the form in which an argument is in a key. Of the name of an output, only the extension
-  // counts, as a hit writes to whatever path its own command names.
-  [[nodiscard]] std::vector<std::string> key_words(const GccArgument& arg) const {
-    const bool is_target = writes_rule() && !command_.names_make_target;
+  void add_to(ArgumentList& list, const GccArgument& arg) const {
+    const bool is_target = (writes_rule() || has_start({"-Wp,-M"})) && !command_.names_make_target;
     const bool names_output = (arg.option == "-o" && !is_target && arg.value == command_.output) ||
                               (arg.option == "-MF" && arg.value == rule_file_);
-    if (!names_output || !is_plain_path(arg.value) ||
-        has_start({"-frecord-", "-grecord-command-line"}))
-      return {arg.words.begin(), arg.words.end()};
-    return {std::string(arg.option) + "=*" +
-            std::string(base_name(arg.value).substr(stem_of(arg.value).size()))};
+    if (names_output && is_plain_path(arg.value)) return list.add_output(arg.option, arg.value);
+    for (const std::string_view word : arg.words)
+      list.add(arg.is_operand() ? format::argument::input : format::argument::option, word);
   }
 
   void add_request() {
     ArgumentList list(command_);
     std::set<std::string> archs;
     for (const GccArgument& arg : args_) {
-      for (const std::string& word : key_words(arg))
-        list.add(arg.is_operand() ? format::argument::input : format::argument::option, word);
+      if (command_.unknown_option.empty()) add_to(list, arg);
       if (starts_with_any(arg.value, {"--cuda-gpu-arch=", "--offload-arch="}))
         archs.emplace(arg.value.substr(arg.value.find('=') + 1));
     }
+    if (!command_.unknown_option.empty()) list.add_as_given();
     command_.source = command_.operands.front();
     command_.request.label = {is_clang_ ? "clang" : "gcc",
                               std::string(base_name(command_.source).substr(0, 255)),
@@ -198,57 +158,43 @@ class GccReader {
     command_.request.arguments = list.take();
   }
 
-  // With these options the result depends on the preprocessor's own options or on any comment, or
-  // the preprocessed text does not show all that is compiled.
   [[nodiscard]] bool can_preprocess() const {
     return command_.operands.size() == 1 && is_c_or_cpp_ && !command_.records_dates &&
-           !has_start({"-frecord-", "-grecord-command-line", "-fplugin", "-fmodule",
-                       "-fpreprocessed", "-fdirectives-only", "-traditional", "-MJ"});
-  }
-
-  // Returns the macros that one argument defines or undefines, and that no other mentions.
-  [[nodiscard]] std::set<std::string> macros_named_once() const {
-    std::set<std::string> names;
-    for (const GccArgument& arg : args_) {
-      const std::string_view name = identifier_at_start_of(arg.value);
-      const auto has_name = [&](const GccArgument& other) { return contains(other.value, name); };
-      if (is_any_of(arg.option, {"-D", "-U"}) && std::ranges::count_if(args_, has_name) == 1)
-        names.emplace(name);
-    }
-    return names;
+           command_.unknown_option.empty() &&
+           std::ranges::all_of(
+               args_, [](const GccArgument& arg) { return arg.leeway == Leeway::comments; });
   }
 
   void add_preprocessing() {
     Command::Preprocessing& plan = command_.preprocessing.emplace(Command::Preprocessing());
+    // A stage has no prefixes but the virtual ones.
+    Command keyed(static_cast<const Invocation&>(command_));
+    keyed.argument_paths = command_.argument_paths;
+    keyed.paths = command_.paths;
+    ArgumentList others(keyed);
     for (const GccArgument& arg : args_) {
-      if (arg.option != "-o" && !arg.is_flag({"-c", "-S"}))
+      if (arg.option != "-o" && !arg.is_flag("-c -S") && !arg.is_about_rule())
         plan.args.insert(plan.args.end(), arg.words.begin(), arg.words.end());
-      if (is_any_of(arg.option, {"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter"})) continue;
-      for (std::string& word : key_words(arg)) plan.other_args.push_back(std::move(word));
+      if (is_any_of(arg.option, {"-D", "-U"})) {
+        plan.macros[std::string(identifier_at_start_of(arg.value))].push_back(
+            std::string(arg.option).append(arg.value));
+      } else if (arg.option != "-I") {
+        add_to(others, arg);
+      }
+      plan.has_warnings |= arg.value.starts_with("-W") && !arg.value.starts_with("-Wno-");
     }
-    const bool records_macros = has({"-g3", "-ggdb3", "-fdebug-macro"});
-    plan.args.insert(plan.args.end(), {"-E", is_clang_ ? "-Qunused-arguments" : "-dU"});
-    // clang's warnings heed which macro a token has come from, and it has no -dU.
-    if (records_macros || is_clang_) plan.args.emplace_back("-dD");
-    if (is_clang_ && !records_macros) plan.shown_macros = macros_named_once();
-    if (records_macros && !is_clang_) std::erase(plan.args, "-dU");
-    if (writes_rule() && rule_file_.empty())
-      plan.args.insert(plan.args.end(), {"-MF", command_.outputs.at(1).path});
-    if (writes_rule() && !command_.names_make_target && !command_.output.empty())
-      plan.args.insert(plan.args.end(), {"-MQ", command_.output});
-
-    const bool has_debug_information = has_start({"-g"});
-    if (has_debug_information || has_start({"-fsanitize", "-flto", "-fprofile", "-fauto-profile",
-                                            "-fcoverage", "-fopenmp", "-fopt-info", "-R"}))
-      plan.records = SourceDetail::columns;
-    // clang's debug information has a checksum of each source.
-    if ((is_clang_ && has_debug_information) ||
-        has_start({"-Wimplicit-fallthrough=1", "-Wdocumentation", "-Weverything", "-fverbose-asm"}))
-      plan.records = SourceDetail::comments;
+    // gcc looks for a precompiled header only with the last of these.
+    plan.args.insert(plan.args.end(),
+                     {"-E", "-dD", is_clang_ ? "-Qunused-arguments" : "-fpch-preprocess"});
+    plan.source = command_.operands.front();
+    plan.other_args = others.take();
+    plan.records_checksums = is_clang_ && has_start({"-g"});
+    plan.may_judge_indentation = !is_clang_;
   }
 
   Command command_;
   bool is_clang_;
+  std::vector<std::string_view> words_;
   std::vector<GccArgument> args_;
   std::string language_;
   std::string rule_file_;

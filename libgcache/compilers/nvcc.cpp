@@ -2,7 +2,6 @@
 // dialect of nvcc; see command/command.hpp.
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
@@ -14,87 +13,13 @@
 #include "compilers/command/options_file.hpp"
 #include "compilers/command/trace.hpp"
 #include "compilers/format.hpp"
+#include "compilers/nvcc_options.hpp"
 
 namespace gcache {
 namespace {
 
-// The options whose value matters here, or could be mistaken for a flag or an operand. Each short
-// name is followed by its long one.
-constexpr std::string_view options_with_values =
-    "-o --output-file -odir --output-directory -MF --dependency-output -MT "
-    "--dependency-target-name "
-    "-keep-dir --keep-dir -optf --options-file -Xcompiler --compiler-options -Xptxas "
-    "--ptxas-options "
-    "-Xnvlink --nvlink-options -Xlinker --linker-options -Xfatbin --fatbin-options "
-    "-Xcudafe --cudafe-options -Xcicc --cicc-options -I --include-path -isystem --system-include "
-    "-include --pre-include -D --define-macro -U --undefine-macro -L --library-path -l --library "
-    "-ccbin --compiler-bindir -x --x -arch --gpu-architecture -code --gpu-code "
-    "-gencode --generate-code -std --std -rdc --relocatable-device-code -t --threads "
-    "-maxrregcount --maxrregcount -Werror --Werror -diag-suppress --diag-suppress";
-// These take a value too, but are in the key as they were spelled.
-constexpr std::string_view spelled_options =
-    "-diag-error --diag-error -diag-warn --diag-warn -O --optimize -Ofc --Ofast-compile -dopt "
-    "--dopt -m --machine "
-    "-cudart --cudart -cudadevrt --cudadevrt -ldir --libdevice-directory -target-dir "
-    "--target-directory "
-    "-arbin --archiver-binary -Xarchive --archive-options -opt-info --optimization-info -e "
-    "--entries "
-    "-ftemplate-depth --ftemplate-depth -ftemplate-backtrace-limit --ftemplate-backtrace-limit "
-    "-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream "
-    "--default-stream "
-    "-split-compile --split-compile -split-compile-extended --split-compile-extended "
-    "-compress-mode --compress-mode -frandom-seed --frandom-seed -sanitize --sanitize "
-    "-fdevice-sanitize --fdevice-sanitize -device-stack-protector --device-stack-protector "
-    "-apply-controls --apply-controls -fmax-errors --fmax-errors -stdlib --stdlib "
-    "-tile-preview --tile-preview -Xtileiras --tileiras-options -Xnvprune --nvprune-options";
-
-// One argument, or an option with the value that follows it after a space or an `=`.
-struct NvccArgument {
-  std::string_view option;  // its short name; empty if it is not one of those above
-  std::string_view value;
-  std::span<const std::string> words;  // the one or two arguments that it consists of
-};
-
 bool is_for_linker(const NvccArgument& arg) {
-  if (!arg.option.empty()) return is_any_of(arg.option, {"-o", "-l", "-L", "-Xlinker", "-Xnvlink"});
-  return is_any_of(arg.value, {"-link", "--link", "-lib", "--lib", "-shared", "--shared"}) ||
-         arg.value.starts_with("-L") ||
-         (arg.value.starts_with("-l") &&
-          !starts_with_any(arg.value, {"-lineinfo", "-lto", "-ldir"}));
-}
-
-std::vector<NvccArgument> pair_up(const std::vector<std::string>& args) {
-  static const std::string all_options =
-      std::string(options_with_values).append(" ").append(spelled_options);
-  static const std::vector<std::string_view> names = split(all_options, ' ');
-  std::vector<NvccArgument> paired;
-  for (auto arg = args.begin(); arg != args.end(); ++arg) {
-    const std::string_view whole = *arg;
-    const std::string_view given = whole.substr(0, whole.find('='));
-    const auto name = std::ranges::find(names, given);
-    if (name == names.end() || (given == whole && arg + 1 == args.end())) {
-      paired.push_back({{}, whole, {arg, 1}});
-    } else {
-      const std::span words(arg, given == whole ? 2 : 1);
-      paired.push_back({*(name - (name - names.begin()) % 2),
-                        given == whole ? std::string_view(*++arg) : whole.substr(given.size() + 1),
-                        words});
-    }
-  }
-  return paired;
-}
-
-// CMake quotes a path only if it has a space, so the quotes differ from one checkout to another and
-// have to stay out of the key.
-std::string without_path_quotes(std::string_view word) {
-  std::string bare(word);
-  std::erase(bare, '"');
-  const std::string_view start = word.substr(0, word.find('/'));
-  const bool is_path = is_any_of(
-      start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size())), {"\"", "-I\""});
-  const bool is_simple = word.ends_with('"') && bare.size() + 2 == word.size() &&
-                         is_plain_path(word.substr(start.size(), word.size() - start.size() - 1));
-  return is_path && is_simple ? bare : std::string(word);
+  return has_word("-o -l -L -Xlinker -Xnvlink", arg.option) || arg.is_flag("-link -lib -shared");
 }
 
 class NvccReader {
@@ -121,21 +46,25 @@ class NvccReader {
   }
 
  private:
-  void read(const std::vector<std::string>& args) {
-    command_.all_args.insert(command_.all_args.end(), args.begin(), args.end());
-    for (const auto& [option, value, words] : pair_up(args)) {
-      if (!option.empty()) {
-        read_option(option, value);
-      } else if (value.starts_with('-')) {
-        read_flag(value);
+  void read(const std::vector<std::string>& words) {
+    command_.all_args.insert(command_.all_args.end(), words.begin(), words.end());
+    const std::vector<NvccArgument> args = parse_nvcc_args(words);
+    note_nvcc_args(args, command_);
+    for (const NvccArgument& arg : args) {
+      if (arg.is_operand()) {
+        command_.operands.emplace_back(arg.value);
+      } else if (arg.option.empty()) {
+        read_flag(arg);
       } else {
-        command_.operands.emplace_back(value);
+        read_option(arg.option, arg.value);
       }
     }
   }
 
   void read_option(std::string_view name, std::string_view value) {
     if (name == "-o") command_.output = value;
+    if (name == "-t") command_.has_threads = true;
+    if (name == "-time") refusal_ = name;
     if (name == "-x") language_ = value;
     if (name == "-odir") output_directory_ = value;
     if (name == "-MF") rule_file_ = value;
@@ -158,32 +87,23 @@ class NvccReader {
     }
   }
 
-  void read_flag(std::string_view flag) {
-    const auto is = [&](Choices names) { return is_any_of(flag, names); };
-    is_query_ |= is({"-V", "--version", "-h", "--help"});
-    reads_standard_input_ |= flag == "-";
-    if (is({"-", "-run", "--run", "-v", "--verbose", "-v2", "--verbose2", "-dryrun", "--dryrun",
-            "-clean", "--clean-targets", "-cuda", "--cuda"}) ||
-        is_any_of(flag.substr(0, flag.find('=')), {"-time", "--time"}))
-      refusal_ = flag;
-    if (is({"-c", "--compile", "-dc", "--device-c", "-dw", "--device-w"}))
-      extensions_.emplace_back(".o");
-    for (const std::string kind : {"ptx", "cubin", "fatbin", "ltoir"}) {
-      if (is({"-" + kind, "--" + kind})) extensions_.push_back("." + kind);
-    }
-    if (is({"-optix-ir", "--optix-ir"})) extensions_.emplace_back(".optixir");
-    if (is({"-tilecubin", "--tilecubin"})) extensions_.emplace_back(".tile.cubin");
-    if (is({"-tilefatbin", "--tilefatbin"})) extensions_.emplace_back(".tile.fatbin");
-    if (is({"-tilebc", "--tilebc"})) extensions_.emplace_back(".tilebc");
-    if (is({"-E", "--preprocess"}) && !only_writes_rule())
+  void read_flag(const NvccArgument& flag) {
+    is_query_ |= flag.is_flag("-V -h");
+    reads_standard_input_ |= flag.value == "-";
+    if (flag.is_flag("- -run -v -v2 -dryrun -clean -cuda")) refusal_ = flag.words.front();
+    if (flag.is_flag("-c -dc -dw")) extensions_.emplace_back(".o");
+    if (flag.is_flag("-ptx -cubin -fatbin -ltoir -tilebc"))
+      extensions_.push_back("." + std::string(flag.value.substr(1)));
+    if (flag.value == "-optix-ir") extensions_.emplace_back(".optixir");
+    if (flag.value == "-tilecubin") extensions_.emplace_back(".tile.cubin");
+    if (flag.value == "-tilefatbin") extensions_.emplace_back(".tile.fatbin");
+    if (flag.value == "-E" && !only_writes_rule())
       command_.standard_output = Command::StandardOutput::data;
-    if (is({"-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies"}))
-      command_.standard_output = Command::StandardOutput::make_rule;
-    command_.is_relocatable |= is({"-dc", "--device-c"});
-    links_device_code_ |= is({"-dlink", "--device-link"});
-    also_writes_rule_ |= is({"-MD", "--generate-dependencies-with-compile", "-MMD",
-                             "--generate-nonsystem-dependencies-with-compile"});
-    keeps_intermediates_ |= is({"-keep", "--keep", "-save-temps", "--save-temps"});
+    if (flag.is_flag("-M -MM")) command_.standard_output = Command::StandardOutput::make_rule;
+    command_.is_relocatable |= flag.value == "-dc";
+    links_device_code_ |= flag.value == "-dlink";
+    also_writes_rule_ |= flag.is_flag("-MD -MMD");
+    keeps_intermediates_ |= flag.is_flag("-keep -save-temps");
   }
 
   [[nodiscard]] bool only_writes_rule() const {
@@ -191,16 +111,16 @@ class NvccReader {
   }
 
   // Lets the sources of a command that links be compiled one by one. Returns false if it has none,
-  // or if that would change what the command writes.
+  // or if that might change what the command does.
   bool split_off_compiles() {
-    if (also_writes_rule_ || keeps_intermediates_ || !output_directory_.empty() ||
-        names_files_after_output(command_))
+    if (!command_.unknown_option.empty() || also_writes_rule_ || keeps_intermediates_ ||
+        !output_directory_.empty() || names_files_after_output(command_))
       return false;
     Command::Link& link = command_.link.emplace();
     link.dry_run_flag = "--dryrun";
     link.link_marks = {"--start-group", " cr \""};
-    for (const NvccArgument& arg : pair_up(command_.args)) {
-      const bool is_operand = arg.option.empty() && !arg.value.starts_with('-');
+    for (const NvccArgument& arg : parse_nvcc_args(command_.args)) {
+      const bool is_operand = arg.is_operand();
       if (is_operand &&
           (!language_.empty() || ends_with_any(arg.value, {".cu", ".c", ".cc", ".cpp", ".cxx"})))
         link.sources.push_back(link.args.size());
@@ -210,9 +130,8 @@ class NvccReader {
     }
     // An option that comes from elsewhere cannot be kept from either command.
     const auto counts = [](const std::vector<std::string>& args) {
-      return std::ranges::count_if(pair_up(args), [](const NvccArgument& arg) {
-        return is_any_of(arg.option, {"-x", "-o"}) ||
-               (arg.option.empty() && !arg.value.starts_with('-'));
+      return std::ranges::count_if(parse_nvcc_args(args), [](const NvccArgument& arg) {
+        return is_any_of(arg.option, {"-x", "-o"}) || arg.is_operand();
       });
     };
     return !link.sources.empty() && counts(command_.args) == counts(command_.all_args);
@@ -220,20 +139,10 @@ class NvccReader {
 
   void add_request() {
     ArgumentList list(command_);
-    const std::vector<std::string_view> spelled = split(spelled_options, ' ');
-    for (const auto& [option, value, words] : pair_up(command_.args)) {
-      if (option.empty() || is_any_of(option, spelled)) {
-        for (const std::string& word : words)
-          list.add(word.starts_with('-') ? format::argument::option : format::argument::input,
-                   word);
-      } else {
-        add_option(list, option, value);
-      }
-    }
-    for (const Command::OptionsFile& file : command_.options_files) {
-      list.add(format::argument::options_file, file.path);
-      for (const std::string_view word : raw_args_of(file.text))
-        list.add(format::argument::option_from_file, without_path_quotes(word));
+    if (command_.unknown_option.empty()) {
+      add_arguments(list);
+    } else {
+      list.add_as_given();
     }
     const std::vector<std::string>& operands = command_.operands;
     const auto dotted = std::ranges::find_if(
@@ -246,20 +155,37 @@ class NvccReader {
     command_.request.arguments = list.take();
   }
 
-  void add_option(ArgumentList& list, std::string_view name, std::string_view value) const {
+  void add_arguments(ArgumentList& list) const {
+    for (const NvccArgument& arg : parse_nvcc_args(command_.args)) add_argument(list, arg);
+    for (const Command::OptionsFile& file : command_.options_files) {
+      list.add_text(format::argument::options_file, "");
+      // CMake quotes a path only if it has a space, so the quotes have to stay out of the key. Any
+      // other word stays as it was written.
+      for (const std::string_view written : raw_args_of(file.text)) {
+        const std::vector<std::string> word = args_of(written);
+        const bool is_plain =
+            word.size() == 1 && contains(written, "/") && !contains(written, "\\");
+        list.add(format::argument::option_from_file, is_plain ? word.front() : written);
+      }
+    }
+  }
+
+  void add_argument(ArgumentList& list, const NvccArgument& arg) const {
+    const auto& [name, value, words] = arg;
     const std::string start = std::string(name) + "=";
     const bool names_output =
         (name == "-o" && value == command_.output) || (name == "-MF" && value == rule_file_);
     if (names_output && output_directory_.empty() && is_plain_path(value)) {
-      // Only the extension counts, as a hit writes to whatever path its own command names.
-      list.add_text(format::argument::option,
-                    start + "*" + std::string(base_name(value).substr(stem_of(value).size())));
+      list.add_output(name, value);
+    } else if (name.empty() ||
+               (words.size() == 1 && words[0].size() == name.size() + value.size())) {
+      list.add(arg.is_operand() ? format::argument::input : format::argument::option, words[0]);
     } else if (is_any_of(name, {"-Xcompiler", "-Xptxas"}) &&
                value.find_first_of("\"'\\ ") == value.npos) {
       for (const std::string_view item : split(value, ','))
-        list.add(format::argument::option, start + std::string(item));
+        list.add_part(format::argument::option, start, words.back(), item);
     } else {
-      list.add(format::argument::option, start + std::string(value));
+      list.add_part(format::argument::option, start, words.back(), value);
     }
   }
 

@@ -111,7 +111,7 @@ void add_host_key(StageCommand& stage, const std::string& source) {
   mark_process_id(stage);
   add_host_inputs(stage, source);
   const bool heeds_directories =
-      mentions(stage, "record-") || mentions(stage, "missing-include") || mentions(stage, "-I-");
+      !stage.unknown_option.empty() || mentions(stage, "missing-include");
   for (std::size_t i = 0; i < stage.args.size(); ++i) {
     const std::string& arg = stage.args[i];
     if (arg.starts_with("-I") && arg.size() > 2 && !heeds_directories) {
@@ -135,6 +135,7 @@ StageCommand read_host_step(const Command& compile) {
   command->operands = compile.operands;
   command->output = compile.output;
   command->is_relocatable = compile.is_relocatable;
+  command->has_secret = compile.has_secret;
   StageCommand stage = as_stage(std::move(*command), compile.paths);
   if (source.ends_with(host_source_ending)) {
     stage.preprocessing.reset();

@@ -202,7 +202,7 @@ Result NvrtcCompilation::run() {
   for (const std::string& path : files_read(observations_)) {
     result.files_read.push_back(as_given(path));
   }
-  if (result.succeeded) result.outputs = std::move(reply_.outputs);
+  if (result.succeeded) result.outputs = reply_.outputs;
   if (!task_.is_hooked_call() && !(reply_.log + printed).empty()) {
     result.outputs.push_back({format::role::log, "", reply_.log + printed});
   }
@@ -225,6 +225,38 @@ std::vector<Attachment> NvrtcCompilation::attachments() const {
     words.insert(words.end(), {format::compiler_hint, task_.libraries.front()});
   if (words.empty()) return {};
   return {{std::string(directories_attachment), Encoder().texts(words).take()}};
+}
+
+std::optional<std::string> NvrtcCompilation::fact(const std::string& name) const {
+  return name == format::fact::pastes_checked ? std::optional("") : std::nullopt;
+}
+
+bool NvrtcCompilation::accepts(const Entry& entry) const try {
+  for (ManifestReader reader(entry.manifest); const Dependency* dependency = reader.next();) {
+    if (dependency->kind == DependencyKind::fact) return true;
+  }
+  std::vector<std::string> users;
+  std::vector<std::string> vendors;
+  for (ManifestReader reader(entry.manifest); const Dependency* dependency = reader.next();) {
+    if (dependency->kind != DependencyKind::file) continue;
+    const std::string path = prefixes_.resolve(dependency->location);
+    (is_vendor_path(prefixes_, path) ? vendors : users).push_back(path);
+  }
+  const SourceScanner scanner = scan_sources(request_, users, prefixes_);
+  return scanner.clock_user().empty() && !scanner.may_paste_clock() &&
+         !scanner.may_paste_file_macro() && !vendor_sees_file_names(scanner, vendors, prefixes_);
+} catch (const Uncacheable&) {
+  return false;
+}
+
+// A second compile is the only way to tell, as NVRTC reads the clock whether or not it needs to.
+bool NvrtcCompilation::heeds_clock() const {
+  NvrtcTask task = task_;
+  task.garbles_clock = true;
+  const WorkerReply other = run_worker("nvrtc-worker", "NVRTC", task.encode()).reply;
+  // With -dlto there is no PTX.
+  return !other.failure.empty() ||
+         (reply_.ptx.empty() ? other.outputs != reply_.outputs : other.ptx != reply_.ptx);
 }
 
 std::string NvrtcCompilation::hint() const { return nvrtc_hint(task_, reply_); }
@@ -302,8 +334,12 @@ std::vector<Dependency> NvrtcCompilation::dependencies(const Result& result, Ino
   traits.outputs_contain = [&](std::string_view path) {
     return reply_.ptx.contains(as_byte_list(path)) || any_output_contains(result.outputs, path);
   };
+  traits.heeds_clock = [this] { return heeds_clock(); };
   drop_noise(result, traits.dates);
-  return derive_dependencies(observations_, request_, observed_prefixes_, traits, inodes);
+  std::vector<Dependency> dependencies =
+      derive_dependencies(observations_, request_, observed_prefixes_, traits, inodes);
+  dependencies.push_back({DependencyKind::fact, {"", format::fact::pastes_checked}, ""});
+  return dependencies;
 }
 
 }  // namespace gcache

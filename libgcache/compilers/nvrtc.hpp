@@ -32,6 +32,7 @@ class NvrtcCompilation : public Compilation {
   [[nodiscard]] const Prefixes& prefixes() const override { return prefixes_; }
   [[nodiscard]] bool lists_files_read() const override { return true; }
   const Request& request(InodeCache& inodes) override;
+  [[nodiscard]] std::optional<std::string> fact(const std::string& name) const override;
   // An error in the source gives a Result that has not succeeded. Throws ResourceError if the
   // worker may have lacked descriptors, memory or processes, and Error if it cannot be started for
   // another reason.
@@ -41,6 +42,10 @@ class NvrtcCompilation : public Compilation {
   // Records where the include directories, the source's directory and a hooked call's NVRTC were,
   // as far as `gcache retarget` needs them.
   [[nodiscard]] std::vector<Attachment> attachments() const override;
+
+  // Version 0.2 overlooked a macro whose name is pieced together, and a macro of the user's that
+  // takes the path of a toolkit's header. Its entries hit only if the sources can have neither.
+  [[nodiscard]] bool accepts(const Entry& entry) const override;
 
   // Tells this object that the caller removes the line information from the PTX, so that the entry
   // need not depend on the paths and modification times in it.
@@ -60,6 +65,7 @@ class NvrtcCompilation : public Compilation {
  private:
   void run_in_worker();
   void run_in_this_process();
+  [[nodiscard]] bool heeds_clock() const;
   void add_option(const std::string& text, const PrefixedPath& location = {});
   void add_include_directory(const std::string& flag, const std::string& directory);
   void add_raw_options(const std::vector<std::string>& options);

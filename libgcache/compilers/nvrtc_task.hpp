@@ -19,13 +19,15 @@ struct NvrtcTask {
   std::string emit;
   std::vector<std::string> header_names = {};
   std::vector<std::string> header_texts = {};
+  // If this is set, __DATE__ and __TIME__ expand to nonsense, which shows whether they are used.
+  bool garbles_clock = false;
 
   [[nodiscard]] bool is_hooked_call() const { return emit.empty(); }
   [[nodiscard]] std::string encode() const {
     Encoder out;
     out.number(worker_protocol).texts(libraries).text(name).text(text).texts(options);
     out.texts(name_expressions).text(emit);
-    return out.texts(header_names).texts(header_texts).take();
+    return out.texts(header_names).texts(header_texts).number(garbles_clock ? 1 : 0).take();
   }
   // Reverses `encode`. Throws Error if the bytes are from another version of gcache, and Corruption
   // if they are cut short.
@@ -34,7 +36,8 @@ struct NvrtcTask {
     if (in.number() != worker_protocol) throw Error("the worker is of another version of gcache");
     const auto text = [&] { return std::string(in.text()); };
 
-    return {in.texts(), text(), text(), in.texts(), in.texts(), text(), in.texts(), in.texts()};
+    return {in.texts(), text(),     text(),     in.texts(),      in.texts(),
+            text(),     in.texts(), in.texts(), in.number() != 0};
   }
 };
 

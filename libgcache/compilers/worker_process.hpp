@@ -11,7 +11,7 @@ namespace gcache {
 
 // Each task starts with this number. Increase it when a task or the reply changes, as a running
 // program can outlive an upgrade of its worker.
-constexpr std::uint64_t worker_protocol = 4;
+constexpr std::uint64_t worker_protocol = 5;
 
 // What a worker sends back when it has finished its task.
 struct WorkerReply {

@@ -53,6 +53,16 @@ std::size_t end_of_comment(std::string_view text, std::size_t at) {
   return text[text.find_last_not_of(" \t", end - 1)] == '\\' ? text.npos : end;
 }
 
+// gcc takes many spellings of "falls through" for an attribute, and clang searches an expression
+// for "xor".
+bool is_heeded(std::string_view comment) {
+  for (const char* word : {"fall", "xor"}) {
+    const auto is_same = [](char given, char wanted) { return (given | ' ') == wanted; };
+    if (!std::ranges::search(comment, std::string_view(word), is_same).empty()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string without_comments(std::string_view text,
@@ -67,13 +77,42 @@ std::string without_comments(std::string_view text,
       if (end == text.npos) break;
       const bool stays = keeps && keeps(text.substr(at, end - at));
       for (; at < end; ++at) {
-        if (!stays && text[at] != '\n' && text[at] != '\t') code[at] = ' ';
+        if (!stays && !contains("\n\r\t", text.substr(at, 1))) code[at] = ' ';
       }
     } else {
       ++at;
     }
   }
   return code;
+}
+
+std::string layout_of(std::string_view text, bool keeps_indentation) {
+  // gcc gives no columns to the tokens of a line that is some thousands of bytes long.
+  constexpr std::size_t long_line = 1000;
+  constexpr std::string_view blanks = " \t\r\n";
+  const std::string code = without_comments(text, is_heeded);
+  const std::size_t first_token = code.find_first_not_of(blanks);
+  const std::size_t end = code.find_last_not_of(blanks) + 1;
+  std::string layout;
+  layout.reserve(end);
+  for (std::size_t at = 0; at < end;) {
+    const std::size_t size = std::min(code.find('\n', at), code.size()) - at;
+    const std::string_view given = text.substr(at, size);
+    std::string line = code.substr(at, size);
+    const std::size_t start = given.find_first_not_of(blanks);
+    const std::size_t token = line.find_first_not_of(blanks);
+    if (keeps_indentation && start < token && at + size > first_token) line[start] = '\1';
+    // After a comment of several lines, a token does not count as the first of its line.
+    if (const std::string_view before = given.substr(0, token);
+        token != line.npos && before.find("*/") < before.find("/*"))
+      line[token - 1] = '\2';
+    layout.append(size >= long_line && token != line.npos
+                      ? given
+                      : std::string_view(line).substr(0, line.find_last_not_of(blanks) + 1));
+    layout += '\n';
+    at += size + 1;
+  }
+  return layout;
 }
 
 }  // namespace gcache

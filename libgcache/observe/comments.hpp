@@ -13,4 +13,10 @@ namespace gcache {
 std::string without_comments(std::string_view text,
                              const std::function<bool(std::string_view)>& keeps = {});
 
+// Returns all of `text` that gcc and clang can heed once it has been preprocessed without a
+// warning: each token at its line and column, and the few comments that a warning looks for. With
+// `keeps_indentation`, it also has where the comments between the tokens start their lines, which
+// gcc's -Wmisleading-indentation compares.
+std::string layout_of(std::string_view text, bool keeps_indentation);
+
 }  // namespace gcache

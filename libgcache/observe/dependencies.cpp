@@ -16,7 +16,7 @@
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "cache/fingerprinter.hpp"
-#include "observe/source_scanner.hpp"
+#include "observe/comments.hpp"
 
 namespace gcache {
 namespace {
@@ -50,7 +50,7 @@ bool was_being_written(const Observation& seen) {
 }
 
 bool is_unchanged(const Observation& seen) {
-  if (seen.access == Access::variable) return true;
+  if (!seen.is_about_path()) return true;
   struct stat status = {};
   const auto examine = seen.access == Access::link ? lstat : stat;
   const bool present = examine(seen.name.c_str(), &status) == 0;
@@ -62,67 +62,56 @@ bool is_unchanged(const Observation& seen) {
   return Stamp::of(status) == seen.stamp && !(seen.read_a_file() && was_being_written(seen));
 }
 
-SourceScanner scan_sources(const std::vector<Observation>& observations,
-                           const std::vector<std::string>& read, const Request& request,
-                           const Prefixes& prefixes, const OutputTraits& traits) {
-  SourceScanner scanner(prefixes, !traits.covers_file_macro);
-  std::string clock_user;
-  const auto look_for_clock = [&](std::string_view text, const std::string& name, bool is_source) {
-    if (const char* macro = clock_user.empty() ? clock_macro_in(text, is_source) : nullptr)
-      clock_user = name + " has " + macro;
-  };
-  for (const Source& source : request.sources) {
-    if (!source.text) continue;
-    scanner.scan(*source.text, false);
-    look_for_clock(*source.text, source.name, true);
-  }
-  for (const Argument& argument : request.arguments) {
-    // The slash is added for an argument that ends in a directory. A path under a prefix moves with
-    // that prefix, so it need not be scanned.
-    const std::string path = argument.location.prefix.empty() ? argument.location.path + "/" : "";
-    scanner.scan(argument.text + path, false);
-    look_for_clock(argument.text + path, "the " + argument.role, false);
-  }
-  for (const Observation& seen : observations) {
-    const char* value = seen.access == Access::variable ? std::getenv(seen.name.c_str()) : nullptr;
-    if (value == nullptr) continue;
-    scanner.scan(value, false);
-    look_for_clock(value, seen.name, false);
-  }
-  for (const std::string& path : read) {
-    const bool is_system = traits.follows_only_given_paths && path.starts_with('/') &&
-                           prefixes.containing(path).empty();
-    try {
-      const Blob text = Blob::of_file(path);
-      // Skip executables and libraries, as a compiler's own code contains every macro name that the
-      // scanner looks for.
-      if (starts_with_any(text.part(0, 8).text(), {"\177ELF", "!<arch>"})) continue;
-      text.any_window(PATH_MAX, [&](std::string_view window) {
-        scanner.scan(window, is_vendor_path(prefixes, path), is_system);
-        look_for_clock(window, path, window.size() == text.size() && !window.starts_with("#!"));
-        return false;
-      });
-    } catch (const Error& error) {
-      throw Uncacheable(uncached::unobserved, error.what());
-    }
-  }
-  if (!clock_user.empty() && (!traits.may_hold_time || traits.may_hold_time()))
-    throw Uncacheable(uncached::clock, clock_user);
-  return scanner;
+// These are the headers of the C, C++ and CUDA runtimes and of the compiler that use a file's name.
+bool is_runtime_header(std::string_view path) {
+  return std::ranges::any_of(
+      Choices{"/include/assert.h", "/c++/", "/lib/gcc/", "/lib/clang/", "-linux/include/",
+              "/include/cccl/", "/include/cuda/", "/include/cub/", "/include/thrust/"},
+      [&](std::string_view part) { return contains(path, part); });
+}
+
+// Calls `visit` with the text of a file, in windows if it is large.
+void read_source(const std::string& path,
+                 const std::function<void(std::string_view, bool is_whole)>& visit) try {
+  const Blob text = Blob::of_file(path);
+  // A compiler's own code contains every macro name that the scanner looks for.
+  if (starts_with_any(text.part(0, 8).text(), {"\177ELF", "!<arch>"})) return;
+  text.any_window(PATH_MAX, [&](std::string_view window) {
+    visit(window, window.size() == text.size() && !window.starts_with("#!"));
+    return false;
+  });
+} catch (const Error& error) {
+  throw Uncacheable(uncached::unobserved, error.what());
+}
+
+void check_clock(const std::vector<Observation>& observations, const SourceScanner& scanner,
+                 const OutputTraits& traits) {
+  const std::string& user = scanner.clock_user();
+  if (!user.empty() && (!traits.may_hold_time || traits.may_hold_time()))
+    throw Uncacheable(uncached::clock, user);
+  const auto asks_clock = [](const Observation& seen) { return seen.access == Access::clock; };
+  if (std::ranges::any_of(observations, asks_clock) ||
+      (traits.heeds_clock && scanner.may_paste_clock() && traits.heeds_clock()))
+    throw Uncacheable(uncached::clock, user.empty() ? "the compiler used the date or time" : user);
 }
 
 // Turns observations into dependencies without fingerprints, and decides which prefixes to pin.
 class ManifestBuilder {
  public:
   ManifestBuilder(const Prefixes& prefixes, const SourceScanner& scanner,
-                  const OutputTraits& traits)
-      : prefixes_(prefixes), scanner_(scanner), traits_(traits) {}
+                  const OutputTraits& traits, const std::vector<std::string>& read)
+      : prefixes_(prefixes),
+        scanner_(scanner),
+        traits_(traits),
+        vendor_sees_file_names_(vendor_sees_file_names(scanner, read, prefixes)) {}
 
   void add(const Observation& seen, bool was_read) {
     switch (seen.access) {
       case Access::variable:
         dependencies_.push_back({DependencyKind::variable, {"", seen.name}, {}});
         return;
+      case Access::execution:
+        return add_path(DependencyKind::executable, seen);
       case Access::link:
         return add_path(DependencyKind::link, seen);
       case Access::real_path:
@@ -131,7 +120,8 @@ class ManifestBuilder {
         return add_path(DependencyKind::listing, seen);
       default:
         add_path(was_read ? DependencyKind::file : DependencyKind::presence, seen);
-        if (traits_.dates && seen.stamp.is_file()) add_path(DependencyKind::date, seen);
+        if ((traits_.dates || scanner_.compares_dates()) && seen.stamp.is_file())
+          add_path(DependencyKind::date, seen);
     }
   }
 
@@ -158,20 +148,26 @@ class ManifestBuilder {
   }
 
  private:
+  [[nodiscard]] bool uses_file_names() const {
+    return scanner_.uses_file_builtin() ||
+           (!traits_.covers_file_macro && scanner_.uses_file_macro()) ||
+           (traits_.signatures_hold_paths && scanner_.uses_signatures());
+  }
+
   [[nodiscard]] bool must_pin(const Prefix& prefix) const {
     if (prefix.is_virtual && traits_.hides_real_paths) return false;
     if (prefix.is_name) {
       return traits_.names || traits_.all_paths ||
              traits_.outputs_contain(base_name(prefix.path)) || scanner_.mentions_path(prefix) ||
-             scanner_.uses_file_names();
+             uses_file_names();
     }
     if (scanner_.mentions_path(prefix) || traits_.outputs_contain(prefix.path + "/")) return true;
-    if (prefix.vendor) return traits_.all_paths && read_from_.contains(&prefix);
+    if (prefix.vendor)
+      return (traits_.all_paths || vendor_sees_file_names_) && read_from_.contains(&prefix);
     // The compiler may have derived a path outside all prefixes from one of them, by rules unknown
     // here. __FILE__ expands to a path as it was given, so it does not pin the working directory,
     // which is the prefix without a name.
-    return traits_.all_paths || has_outside_path_ ||
-           (scanner_.uses_file_names() && !prefix.name.empty());
+    return traits_.all_paths || has_outside_path_ || (uses_file_names() && !prefix.name.empty());
   }
 
   void add_path(DependencyKind kind, const Observation& seen) {
@@ -227,6 +223,7 @@ class ManifestBuilder {
   const Prefixes& prefixes_;
   const SourceScanner& scanner_;
   const OutputTraits& traits_;
+  bool vendor_sees_file_names_;
   std::vector<Dependency> dependencies_;
   std::map<std::string, bool> directory_is_absent_;
   // The paths that were not found, grouped by prefix and first missing directory.
@@ -249,14 +246,61 @@ std::string as_byte_list(std::string_view text) {
   return join(numbers, ", ");
 }
 
+SourceScanner scan_sources(const Request& request, const std::vector<std::string>& files,
+                           const Prefixes& prefixes) {
+  using enum SourceScanner::Author;
+  SourceScanner scanner(prefixes);
+  for (const Source& source : request.sources) {
+    if (source.text) scanner.scan(*source.text, source.name, user, true);
+  }
+  for (const Argument& argument : request.arguments) {
+    // The slash is added for an argument that ends in a directory. A path under a prefix moves with
+    // that prefix, so it need not be scanned.
+    const std::string path = argument.location.prefix.empty() ? argument.location.path + "/" : "";
+    scanner.scan(argument.text + path, "the " + argument.role, user, false);
+  }
+  for (const std::string& path : files) {
+    const bool is_runtime =
+        path.starts_with('/') && prefixes.containing(path).empty() && is_runtime_header(path);
+    const auto author = is_vendor_path(prefixes, path) ? vendor : is_runtime ? runtime : user;
+    read_source(path, [&](std::string_view text, bool is_whole) {
+      scanner.scan(text, path, author, is_whole);
+    });
+  }
+  return scanner;
+}
+
+bool vendor_sees_file_names(const SourceScanner& scanner, const std::vector<std::string>& read,
+                            const Prefixes& prefixes) {
+  const auto is_vendors = [&](const std::string& path) { return is_vendor_path(prefixes, path); };
+  if (std::ranges::none_of(read, is_vendors)) return false;
+  const std::set<std::string> macros = scanner.macros_with_file_names();
+  bool is_used = false;
+  for (const std::string& path : read) {
+    if (macros.empty() || !is_vendors(path)) continue;
+    read_source(path, [&](std::string_view text, bool is_whole) {
+      for (const std::string& macro : macros) {
+        is_used = is_used || (has_identifier(text, macro) &&
+                              (!is_whole || has_identifier(without_comments(text), macro)));
+      }
+    });
+  }
+  return is_used;
+}
+
 std::vector<Dependency> derive_dependencies(const std::vector<Observation>& observations,
                                             const Request& request, const Prefixes& prefixes,
                                             const OutputTraits& traits, InodeCache& inodes) {
   for (const Observation& seen : observations) check_observable(seen);
 
   const std::vector<std::string> read = files_read(observations);
-  const SourceScanner scanner = scan_sources(observations, read, request, prefixes, traits);
-  ManifestBuilder list(prefixes, scanner, traits);
+  SourceScanner scanner = scan_sources(request, read, prefixes);
+  for (const Observation& seen : observations) {
+    const char* value = seen.access == Access::variable ? std::getenv(seen.name.c_str()) : nullptr;
+    if (value != nullptr) scanner.scan(value, seen.name, SourceScanner::Author::user, false);
+  }
+  check_clock(observations, scanner, traits);
+  ManifestBuilder list(prefixes, scanner, traits, read);
   for (const Observation& seen : observations) {
     list.add(seen, std::ranges::binary_search(read, seen.name));
   }

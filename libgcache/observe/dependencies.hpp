@@ -9,6 +9,7 @@
 #include "cache/manifest.hpp"
 #include "cache/prefixes.hpp"
 #include "observe/observation.hpp"
+#include "observe/source_scanner.hpp"
 
 namespace gcache {
 
@@ -32,17 +33,32 @@ struct OutputTraits {
   // `outputs_contain` also detects every path that __FILE__ expanded to, so using that macro need
   // not pin a prefix.
   bool covers_file_macro = false;
+  // The compiler puts paths into __PRETTY_FUNCTION__.
+  bool signatures_hold_paths = false;
   // The compiler knew the virtual prefixes and the working directory only by their virtual paths.
   bool hides_real_paths = false;
   // Returns whether __TIME__ or __DATE__ may have been expanded. If it is not set, any mention of
   // them outside a comment is taken for that.
   std::function<bool()> may_hold_time = {};
+  // This is for a compiler whose use of the clock is not observed. It is called only if the sources
+  // could piece such a macro together, and returns whether the result depends on the clock.
+  std::function<bool()> heeds_clock = {};
 };
 
 // Returns whether the innermost prefix that contains `path` holds a compiler's own headers.
 bool is_vendor_path(const Prefixes& prefixes, std::string_view path);
 // Formats `text` as PTX writes a string constant: "ab" becomes "97, 98".
 std::string as_byte_list(std::string_view text);
+
+// Scans the sources and arguments of `request`, and the files. `prefixes` must outlive the result.
+// Throws Uncacheable if a file cannot be read.
+SourceScanner scan_sources(const Request& request, const std::vector<std::string>& files,
+                           const Prefixes& prefixes);
+
+// Returns whether a header of a toolkit among `read` expands a macro of the user's that takes a
+// file's name. Throws as scan_sources does.
+bool vendor_sees_file_names(const SourceScanner& scanner, const std::vector<std::string>& read,
+                            const Prefixes& prefixes);
 
 // Returns the manifest of a compile that has just finished, sorted and with its fingerprints. The
 // caller must first remove the noise (see noise.hpp) from `observations`. The environment and the

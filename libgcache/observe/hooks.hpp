@@ -18,10 +18,12 @@ namespace gcache {
 enum class Access : std::uint32_t {
   read,          // opened for reading
   probe,         // stat or access
+  execution,     // executed, or found to be executable
   link,          // lstat or readlink
   real_path,     // realpath
   listing,       // opendir
   variable,      // getenv
+  clock,         // localtime, which a preprocessor calls only to expand __DATE__ and the like
   write,         // created, changed or removed
   unobservable,  // a call whose effects cannot be observed, which makes the log incomplete
 
@@ -85,6 +87,10 @@ struct TreeSettings {
   std::int32_t module_number;
   // Whether the captured standard error is to pass for a terminal.
   bool is_terminal;
+  // If this is set, the run leaves no trace, so the command can be run again afterwards. A program
+  // exits where it would write a file, open a pipe or a device, reach a server, or start a program
+  // that has no hooks or is a script.
+  bool only_reads;
 };
 // A made-up process id is at least this, which is more than any that Linux gives out.
 constexpr std::int32_t first_unused_process_id = 0x500000;

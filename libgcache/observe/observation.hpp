@@ -17,6 +17,15 @@ struct Observation : AccessRecord {
   [[nodiscard]] bool read_a_file() const {
     return access == Access::read && error == 0 && stamp.is_file();
   }
+  // Returns whether it opened a pipe, a socket or a terminal, which need not give the same bytes to
+  // a second run.
+  [[nodiscard]] bool read_a_stream() const {
+    return access == Access::read && error == 0 && !stamp.is_file() && !stamp.is_directory() &&
+           name != "/dev/null" && name != "/dev/urandom" && name != "/dev/tty";
+  }
+  [[nodiscard]] bool is_about_path() const {
+    return access != Access::variable && access != Access::clock && access != Access::unobservable;
+  }
 };
 
 // Returns one record of this process, as the hooks would log it. `time` is AccessRecord::time.

@@ -9,13 +9,6 @@ namespace gcache {
 namespace {
 
 constexpr std::size_t max_mappings = std::tuple_size_v<decltype(TreeSettings::mappings)>;
-constexpr std::string_view argument_separators = ",=:@\"' \t\r\n";
-
-// Returns whether a path can start after `before`, which is the start of an argument.
-bool allows_path(std::string_view before) {
-  const std::string_view flag = before.substr(before.find_last_of(argument_separators) + 1);
-  return flag.empty() || (flag.starts_with('-') && !contains(flag, "/"));
-}
 
 }  // namespace
 
@@ -74,19 +67,6 @@ std::string PathMap::to_real(std::string_view path) const {
                           : found->real_path + std::string(path.substr(found->virtual_path.size()));
 }
 
-std::string PathMap::virtual_argument(std::string_view argument) const {
-  static const std::string ends = "/" + std::string(argument_separators);
-  std::string mapped;
-  while (!argument.empty()) {
-    const Mapping* found = argument[0] == '/' && allows_path(mapped)
-                               ? match(&Mapping::real_path, argument, ends)
-                               : nullptr;
-    mapped += found != nullptr ? std::string_view(found->virtual_path) : argument.substr(0, 1);
-    argument.remove_prefix(found != nullptr ? found->real_path.size() : 1);
-  }
-  return mapped;
-}
-
 std::string PathMap::real_text(std::string_view text, bool escapes_spaces) const {
   return translated(text, [&](const Mapping& found) {
     return escapes_spaces ? with_escaped_spaces(found.real_path) : found.real_path;
@@ -95,7 +75,7 @@ std::string PathMap::real_text(std::string_view text, bool escapes_spaces) const
 
 std::string PathMap::translated(std::string_view text,
                                 const std::function<std::string(const Mapping&)>& form) const {
-  static const std::string ends = "/\033);" + std::string(argument_separators);
+  constexpr std::string_view ends = "/\033);,=:@\"' \t\r\n";
   std::string result;
   for (std::size_t at = 0; !empty() && (at = text.find(virtual_path_start)) != text.npos;) {
     const Mapping* found = match(&Mapping::virtual_path, text.substr(at), ends);

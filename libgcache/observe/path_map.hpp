@@ -38,9 +38,6 @@ class PathMap {
   // These two translate one path.
   [[nodiscard]] std::string to_virtual(std::string_view path) const;
   [[nodiscard]] std::string to_real(std::string_view path) const;
-  // Translates the paths in an argument such as -I/dir, --option=/dir or /dir,/dir, or in a
-  // variable that lists arguments or directories.
-  [[nodiscard]] std::string virtual_argument(std::string_view argument) const;
   // Translates the paths in any text. `escapes_spaces` is for a Make rule.
   [[nodiscard]] std::string real_text(std::string_view text, bool escapes_spaces = false) const;
   // Replaces each virtual directory in `text` with what `form` gives for it.

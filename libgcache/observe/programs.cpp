@@ -16,19 +16,15 @@
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "observe/cache_links.hpp"
+#include "observe/shell_script.hpp"
 
 namespace gcache {
 namespace {
 
-constexpr std::uint64_t max_script_bytes = 1 << 20;
 constexpr std::array search_lists{"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"};
 // A search is stored as a fact such as "the gcc on PATH". These are part of the file format.
 constexpr std::string_view search_fact_start = "the ";
 constexpr std::string_view search_fact_middle = " on ";
-
-bool is_shell(std::string_view path) {
-  return is_any_of(base_name(path), {"sh", "dash", "bash", "ash", "ksh", "zsh"});
-}
 
 // These libraries are not dependencies, because a system update must not invalidate the cache of a
 // whole fleet.
@@ -75,8 +71,9 @@ class ProgramAnalyzer {
   void add(const Program& program, bool is_first) {
     const std::string& path = program.file.name;
     const bool runs_in_shell = is_shell(path) || is_shell(program.interpreter);
-    check_interpreter(program, runs_in_shell);
     if (!is_shell(path)) add_own_file(program.file);
+    if (!is_shell(path) && !is_first)
+      found_.observations.push_back(look_at(Access::execution, path));
     // A program whose argv[0] is not its path was probably found on PATH, and a script may have
     // been. /bin/sh is an exception, as libc starts it by its path but with its bare name in
     // argv[0].
@@ -97,7 +94,7 @@ class ProgramAnalyzer {
                    search.name);
       } else if (!is_noise(seen)) {
         found_.observations.push_back(seen);
-        if (runs_in_shell && seen.read_a_file()) add_words_of_script(seen.name);
+        if (runs_in_shell && seen.read_a_file()) add_script(seen.name);
         // Executables are left out, because a shell also tests those when it searches PATH.
         if (runs_in_shell && seen.access == Access::probe && seen.stamp.is_file() &&
             (seen.stamp.mode & S_IXUSR) == 0) {
@@ -105,8 +102,9 @@ class ProgramAnalyzer {
         }
       }
     }
-    for (const std::string& word : program.args) {
-      if (runs_in_shell) add_expanded_variables(word);
+    if (is_shell(path) && program.args.size() > 2 && program.args[1].ends_with('c')) {
+      for (const std::string& word : program.args)
+        add_shell_text(read_shell_expansions(word), "a shell command");
     }
   }
 
@@ -133,20 +131,6 @@ class ProgramAnalyzer {
       return is_any_of(seen.name, {"PWD", "PATH", "LD_LIBRARY_PATH"});
     return is_system_noise(seen.name) ||
            (seen.access == Access::link && seen.name.starts_with("/proc/"));
-  }
-
-  static void check_interpreter(const Program& program, bool runs_in_shell) {
-    const std::string_view name = base_name(program.file.name);
-    if (name == "date") throw Uncacheable(uncached::clock, "it ran " + program.file.name);
-    if (is_any_of(name, {"stat", "ls", "find", "nproc", "hostname", "id", "whoami"})) {
-      throw Uncacheable(uncached::unobserved, "it ran " + program.file.name);
-    }
-    // env starts the real interpreter, which is then checked as a program of its own.
-    const bool is_script = !program.interpreter.empty() && base_name(program.interpreter) != "env";
-    if (!runs_in_shell &&
-        (is_script || starts_with_any(name, {"python", "perl", "ruby", "node"}))) {
-      throw Uncacheable(uncached::unobserved, program.file.name + " can heed any variable unseen");
-    }
   }
 
   // Checks that the program is the first of its name on PATH. Otherwise a statically linked wrapper
@@ -184,33 +168,28 @@ class ProgramAnalyzer {
     for (std::string& path : paths_on(users, name)) searched_paths_.insert(std::move(path));
   }
 
-  void add_expanded_variables(std::string_view text) {
-    for (std::size_t at = 0; (at = text.find('$', at)) != std::string_view::npos;) {
-      at = std::min(text.find_first_not_of("${", at), text.size());
-      add_variable(identifier_at_start_of(text.substr(at)));
+  void add_shell_text(const ShellScript& script, const std::string& name) {
+    if (!script.obstacle.empty())
+      throw Uncacheable(uncached::unobserved, name + " has " + script.obstacle);
+    for (const std::string& variable : script.variables) {
+      // add_search covers what the shell itself does with these two.
+      if (!is_any_of(variable, {"PATH", "LD_LIBRARY_PATH"}) || script.expanded.contains(variable))
+        variables_.insert(variable);
     }
+    found_.expanded_variables.insert(script.expanded.begin(), script.expanded.end());
   }
 
-  // Any identifier in a script may name a variable, as with `printenv NAME` and `eval`.
-  void add_words_of_script(const std::string& path) try {
-    const std::string text = read_file(path, max_script_bytes);
+  void add_script(const std::string& path) {
+    std::string text;
+    try {
+      text = read_file(path, max_script_bytes);
+    } catch (const Error& error) {
+      throw Uncacheable(uncached::unobserved, error.what());
+    }
+    const ShellScript script = read_shell_script(text);
+    add_shell_text(script, path);
     found_.has_script = true;
-    for (const char* trick : {"${!", ")T", "RANDOM", "SECONDS", "EPOCHREALTIME"}) {
-      if (contains(text, trick)) throw Error(path + " has " + trick);
-    }
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      const std::string_view word = identifier_at_start_of(std::string_view(text).substr(at));
-      add_variable(word);
-      found_.reads_working_directory = found_.reads_working_directory || word == "pwd";
-      at += word.size();
-    }
-  } catch (const Error& error) {
-    throw Uncacheable(uncached::unobserved, error.what());
-  }
-
-  void add_variable(std::string_view name) {
-    if (!name.empty() && !is_any_of(name, {"_", "PATH", "LD_LIBRARY_PATH"}))
-      variables_.emplace(name);
+    found_.script_decides = found_.script_decides || script.decides;
   }
 
   ProgramDependencies found_;

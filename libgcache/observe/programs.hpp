@@ -20,15 +20,16 @@ struct ProgramDependencies {
 
   // Whether a shell read a script. A script can use its arguments in any way.
   bool has_script = false;
-  // Whether a script contains the word `pwd`.
-  bool reads_working_directory = false;
+  // Whether a script can choose what to do by the paths of its arguments or its working directory.
+  bool script_decides = false;
+  // The variables that a shell has expanded. They count even if a compiler's use of them would not.
+  std::set<std::string> expanded_variables;
   // The files that a shell tested. A script can depend on their sizes and modification times.
   std::set<std::string> examined_files;
 };
 
 // Collects the dependencies of `programs`, the first of which is the one that gcache started.
-// Throws Uncacheable if a program can depend on something that is not observed, as `date` or a
-// Python script can.
+// Throws Uncacheable if a script can depend on something that is not observed.
 ProgramDependencies analyze_programs(const std::vector<Program>& programs);
 
 // Returns whether `path` can be executed, and is not a compiler cache's link (see cache_links.hpp).

@@ -1,6 +1,7 @@
 #include "observe/source_scanner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/text.hpp"
@@ -31,15 +32,34 @@ bool has_shape(std::string_view text, std::string_view shape) {
       });
 }
 
-}  // namespace
+constexpr std::array file_macros{"__FILE__", "__BASE_FILE__", "__FILE_NAME__"};
+constexpr std::array file_builtins{"__builtin_FILE", "source_location"};
+constexpr std::array clock_macros{"__TIME__", "__DATE__", "__TIMESTAMP__"};
 
-const char* clock_macro_in(std::string_view text, bool is_whole_source) {
-  for (const char* macro : {"__TIME__", "__DATE__", "__TIMESTAMP__"}) {
-    if (!contains(text, macro)) continue;
-    if (!is_whole_source || contains(without_comments(text), macro)) return macro;
-  }
-  return nullptr;
+template <class Names>
+const char* first_in(std::string_view text, const Names& names) {
+  const auto found =
+      std::ranges::find_if(names, [&](const char* name) { return contains(text, name); });
+  return found != names.end() ? *found : nullptr;
 }
+
+// A backslash at the end of a line joins it to the next, even in the middle of a name.
+std::string without_splices(std::string text) {
+  for (const char* splice : {"\\\n", "\\\r\n", "?\?/\n", "?\?/\r\n"}) {
+    if (contains(text, splice)) text = replaced(text, splice, "");
+  }
+  return text;
+}
+
+bool has_dependency_pragma(std::string_view code) {
+  for (std::size_t at = 1; (at = code.find("dependency", at)) != code.npos; ++at) {
+    if (ends_with_any(code.substr(0, code.find_last_not_of(" \t", at - 1) + 1), {"GCC", "clang"}))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 bool has_date_or_time(const Blob& preprocessed) {
   constexpr std::size_t longest = 32;
@@ -54,8 +74,7 @@ bool has_date_or_time(const Blob& preprocessed) {
   });
 }
 
-SourceScanner::SourceScanner(const Prefixes& prefixes, bool checks_file_macro)
-    : prefixes_(prefixes), checks_file_macro_(checks_file_macro) {
+SourceScanner::SourceScanner(const Prefixes& prefixes) : prefixes_(prefixes) {
   for (const Prefix& inner : prefixes.all()) {
     for (const Prefix* outer : prefixes.containing(inner.path)) {
       for (std::string& step : components_between(*outer, inner))
@@ -70,19 +89,80 @@ bool SourceScanner::can_reach(const Prefix& outer, const Prefix& inner) const {
       steps, [&](const std::string& step) { return unmentioned_components_.contains(step); });
 }
 
-void SourceScanner::scan(std::string_view text, bool from_vendor, bool from_system) {
+void SourceScanner::scan(std::string_view text, const std::string& name, Author author,
+                         bool has_comments) {
   std::erase_if(unmentioned_components_,
                 [&](const std::string& step) { return contains(text, step); });
-  if (from_vendor) return;
+  pastes_ = pastes_ || contains(text, "##") || contains(text, "%:%:");
   for (const Prefix& prefix : prefixes_.all()) {
-    if (contains(text, prefix.path)) mentioned_.insert(&prefix);
+    if (author != Author::vendor && contains(text, prefix.path)) mentioned_.insert(&prefix);
   }
-  if (from_system) return;
-  for (const std::string_view word :
-       {"__FILE__", "__BASE_FILE__", "__FILE_NAME__", "__builtin_FILE", "source_location"}) {
-    const bool is_checked = checks_file_macro_ || !word.ends_with("__");
-    uses_file_names_ = uses_file_names_ || (is_checked && contains(text, word));
+  if (author != Author::user && first_in(text, clock_macros) == nullptr) return;
+  const std::string code =
+      without_splices(has_comments ? without_comments(text) : std::string(text));
+  if (const char* macro = clock_user_.empty() ? first_in(code, clock_macros) : nullptr)
+    clock_user_ = name + " has " + macro;
+  if (author == Author::user) scan_users_code(code);
+}
+
+void SourceScanner::scan_users_code(std::string_view code) {
+  names_file_macro_ = names_file_macro_ || first_in(code, file_macros) != nullptr;
+  uses_file_builtin_ = uses_file_builtin_ || first_in(code, file_builtins) != nullptr;
+  uses_signatures_ =
+      uses_signatures_ || contains(code, "PRETTY_FUNCTION") || contains(code, "FUNCSIG");
+  compares_dates_ = compares_dates_ || has_dependency_pragma(code);
+  constexpr std::string_view pasted_names = "__FILE__ __BASE_FILE__ __DATE__ __TIME__";
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const std::string_view word = identifier_at_start_of(code.substr(at));
+    if (word.empty()) continue;
+    // The name of a macro follows -D, #define or --define-macro, or starts an argument.
+    const bool is_option = at == 1 && code.starts_with("-D");
+    if (word == "define" || is_option) {
+      std::string_view rest = code.substr(at + (is_option ? 1 : word.size()));
+      if (rest.starts_with("-macro")) rest.remove_prefix(6);
+      rest.remove_prefix(std::min(rest.find_first_not_of(" \t="), rest.size()));
+      macros_.emplace(identifier_at_start_of(rest), rest.substr(0, rest.find('\n')));
+    }
+    if (at == 0 && starts_with_any(code.substr(word.size()), {"=", "("}) && !contains(code, "\n"))
+      macros_.emplace(word, code);
+    if ((word[0] == '_' || std::isupper(word[0]) != 0) && contains(pasted_names, word))
+      pieces_.emplace(word);
+    at += word.size();
   }
+}
+
+bool SourceScanner::may_paste(std::string_view name) const {
+  // This has the lengths of the starts of `name` that can be pieced together.
+  std::set<std::size_t> reached{0};
+  for (const std::size_t start : reached) {
+    for (const std::string& piece : pieces_) {
+      if (piece != name && name.substr(start).starts_with(piece))
+        reached.insert(start + piece.size());
+    }
+  }
+  return pastes_ && reached.contains(name.size());
+}
+
+bool SourceScanner::may_paste_clock() const {
+  return may_paste("__DATE__") || may_paste("__TIME__");
+}
+
+bool SourceScanner::may_paste_file_macro() const {
+  return may_paste("__FILE__") || may_paste("__BASE_FILE__");
+}
+
+std::set<std::string> SourceScanner::macros_with_file_names() const {
+  std::set<std::string> found;
+  std::vector<std::string> unfollowed{"__FILE__", "__builtin_FILE", "source_location"};
+  while (!unfollowed.empty() && (names_file_macro_ || uses_file_builtin_)) {
+    const std::string used = std::move(unfollowed.back());
+    unfollowed.pop_back();
+    for (const auto& [name, text] : macros_) {
+      if (!name.empty() && has_identifier(text, used) && found.insert(name).second)
+        unfollowed.push_back(name);
+    }
+  }
+  return found;
 }
 
 }  // namespace gcache

@@ -28,8 +28,9 @@ bool is_compiler(const char* path) {
 // Programs also run a host compiler to ask it questions and to link, which is not worth counting.
 bool may_compile(int count, char** args) {
   return has_program_name(args[0], "nvcc* ptxas*") ||
-         std::any_of(args, args + count,
-                     [](const char* arg) { return std::strcmp(arg, "-c") == 0; });
+         std::any_of(args, args + count, [](const char* arg) {
+           return std::strcmp(arg, "-c") == 0 || std::strcmp(arg, "-S") == 0;
+         });
 }
 
 __attribute__((constructor)) void hand_over_compiler(int count, char** args) {

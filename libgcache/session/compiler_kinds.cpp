@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "compilers/program_names.hpp"
 #include "compilers/registry.hpp"
+#include "observe/shell_script.hpp"
 
 namespace gcache {
 namespace {
@@ -35,9 +36,14 @@ bool names_compiler(const std::string& arg) {
 }
 
 bool is_wrapper(const std::string& path) try {
-  if (compiler_of_program(path) != nullptr) return false;
-  return has_program_name(path, wrapper_names) ||
-         (is_regular_file(path) && File::open(path, O_RDONLY).read_at(0, 2) == "#!");
+  if (has_program_name(path, wrapper_names)) return true;
+  if (!is_regular_file(path)) return false;
+  const std::string start = File::open(path, O_RDONLY).read_at(0, 256);
+  if (!start.starts_with("#!")) return false;
+  if (compiler_of_program(path) == nullptr) return true;
+  const std::string line = start.substr(2, start.find('\n') - 2);
+  return std::ranges::none_of(split(line, ' '), is_shell) ||
+         !read_shell_script(read_file(path, max_script_bytes)).obstacle.empty();
 } catch (const Error&) {
   return false;  // it may be executable without being readable
 }

@@ -14,7 +14,8 @@ bool is_other_cache(std::string_view program);
 bool names_compiler(const std::string& arg);
 
 // Returns whether the program at `path` is taken to start a compiler and not to be one, as mpicxx
-// does. That holds for every script that does not have the name of a cached compiler.
+// does. That holds for every script, unless it has the name of a cached compiler and its text shows
+// all that it can depend on.
 bool is_wrapper(const std::string& path);
 
 }  // namespace gcache

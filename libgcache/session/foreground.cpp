@@ -67,7 +67,7 @@ Launcher foreground_launcher() {
                        const File& errors) {
     return run_in_foreground(command, variables, out, errors, *claims);
   };
-  return {run, others_preloaded(), stage_through_cache};
+  return {run, others_preloaded(), stage_through_cache, {{"GCACHE_DISABLE", "1"}}};
 }
 
 }  // namespace gcache

@@ -1,5 +1,6 @@
 #include "session/launcher.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -32,6 +33,8 @@ Args args_from(char** arg) {
   for (; *arg != nullptr; ++arg) args.emplace_back(*arg);
   return args;
 }
+
+bool names_gcache(std::string_view program) { return base_name(program) == "gcache"; }
 
 // Finds the real compiler. A link to gcache or to another cache may masquerade as the compiler,
 // either at `name` or on PATH, and has to be skipped.
@@ -176,8 +179,14 @@ std::optional<int> serve(const std::string& program, const Args& args,
                   Blob::of_file(assembly->outputs.front().path).text());
   }
   if (has_plan) drop_repeated_warnings(streams.back());
-  // If this throws, the compiler runs again and reports the trouble itself.
-  print_streams(streams);
+  try {
+    print_streams(streams);
+  } catch (const Error& error) {
+    // The compiler runs again if it can, and reports the trouble itself.
+    if (compilation.can_run_again()) throw;
+    warn_program(error);
+    return W_EXITCODE(1, 0);
+  }
   return compilation.status().value_or(0);
 } catch (const Uncacheable& cause) {
   record_uncached({std::string(base_name(program)), "", ""}, subject_of(program, args), cause);
@@ -197,15 +206,25 @@ void prepare_for_wrapper() try {
 
 }  // namespace
 
+bool is_launch(char** args) {
+  if (args[0] == nullptr || args[0][0] == '-') return false;
+  if (names_gcache(args[0])) return is_launch(args + 1);
+  return contains(args[0], "/") || names_compiler(args[0]);
+}
+
 int launch(char** args) {
-  // In `gcache ccache nvcc`, the other cache would hide the compile from this one.
-  while (is_other_cache(args[0]) && args[1] != nullptr && names_compiler(args[1])) ++args;
+  // In `gcache ccache nvcc`, the other cache would hide the compile from this one. A project and
+  // its user may also both name gcache as the launcher.
+  while (args[1] != nullptr && ((is_other_cache(args[0]) && names_compiler(args[1])) ||
+                                (names_gcache(args[0]) && is_launch(args + 1))))
+    ++args;
   const auto program = find_real(args[0]);
   if (!program) throw Error(std::string("cannot run ") + args[0] + ": it is not on PATH");
+  const bool wraps = is_wrapper(*program);
   // Inside a compile that is already being observed, this command is just one of its steps, and is
   // not cached separately.
   if (access(program->c_str(), X_OK) == 0 && !get_env(observe_variable)) {
-    if (is_wrapper(*program)) {
+    if (wraps) {
       prepare_for_wrapper();
     } else if (const auto status = serve(*program, args_from(args + 1))) {
       return exit_like_child(*status);
@@ -213,7 +232,7 @@ int launch(char** args) {
     if (stop_signal() != 0) return die_by_signal(stop_signal());
     restore_signals();
   }
-  if (compiler_of_program(*program) != nullptr) setenv(real_compiler_variable, "1", 1);
+  if (!wraps && compiler_of_program(*program) != nullptr) setenv(real_compiler_variable, "1", 1);
   // A compiler locates its installation from argv[0], which must not lead it to a link to gcache.
   if (find_on_path(args[0]) != program) args[0] = const_cast<char*>(program->c_str());
   execvp(program->c_str(), args);

@@ -55,7 +55,7 @@ Engine* Session::engine() {
   }
   return &engine_.emplace(
       *store_, opened, tier(), trust_, [this](const std::string& text) { warn_once(text); },
-      format::display_name);
+      format::display_name, settings_.check_share);
 }
 
 const Toolkit& Session::toolkit() {

@@ -7,6 +7,22 @@
 #include "gcache/gcache.hpp"
 
 namespace gcache {
+namespace {
+
+// A bare 1 means yes, so a share needs its percent sign.
+double share_to_check() {
+  constexpr const char* name = "GCACHE_CHECK";
+  const std::string text = get_env_trimmed(name).value_or("");
+  std::vector<std::string> neither;
+  const bool is_on = is_switched_on(name, neither);
+  if (neither.empty()) return is_on ? 1 : 0;
+  const double share = text.ends_with('%') ? parse_percent(text, name) : -1;
+  if (share < 0 || share > 1)
+    throw_usage(name + (": '" + printable(text)) + "' is neither 1, 0 nor a share such as 2%");
+  return share;
+}
+
+}  // namespace
 
 const char* version() { return GCACHE_VERSION; }
 
@@ -29,6 +45,7 @@ Settings Settings::from_environment() {
   if (const auto timeout = get_env_trimmed("GCACHE_REMOTE_TIMEOUT")) {
     settings.remote_timeout = parse_seconds(*timeout, "GCACHE_REMOTE_TIMEOUT");
   }
+  settings.check_share = share_to_check();
   settings.signing_key = get_env_path("GCACHE_SIGN").value_or("");
   settings.trusted_keys = get_env_path("GCACHE_TRUST").value_or("");
   settings.toolkit = get_env("CUDA_HOME").value_or(get_env("CUDA_PATH").value_or(""));

@@ -107,9 +107,7 @@ TEST_CASE("a hit writes only files that its own command names") {
   const Command command =
       nvcc("-c a.cu -o " + directory / "a.o --keep --keep-dir " + directory.path());
   const CommandOutputs outputs(command);
-  // Entries of version 0.1 can have stages.
   std::ignore = outputs.write_files({{format::role::file, format::named_output, "object"},
-                                     {format::role::stage, "1", "cubin"},
                                      {format::role::intermediate, "a.ptx", "ptx"}});
   for (const char* name : {"../a.ptx", "a/../../a.ptx", "a.cu", "Makefile", "b.ptx"}) {
     CHECK_THROWS_AS(std::ignore = outputs.write_files({{format::role::intermediate, name, "evil"}}),
@@ -122,7 +120,7 @@ TEST_CASE("a hit writes only files that its own command names") {
   });
   CHECK((files == decltype(files){{"a.o", "object"}, {"a.ptx", "ptx"}}));
 
-  CHECK_THROWS_AS(CommandOutputs(nvcc("-c a.cu -o /dev/null")), Uncacheable);
+  CHECK_THROWS_AS(CommandOutputs(nvcc("-c a.cu -o /dev/null")).check_files(), Uncacheable);
 }
 
 }  // namespace gcache::test

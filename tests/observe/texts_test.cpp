@@ -30,8 +30,6 @@ TEST_CASE("a path map translates whole directories, the innermost first") {
   CHECK_FALSE(paths.contains("/absent/my workshop"));
   CHECK(paths.to_real("/gcache-base") == "/absent/my work");
   CHECK(paths.to_real("/gcache-basement") == "/gcache-basement");
-  CHECK(paths.virtual_argument("-I/absent/my work,/other/absent/my work") ==
-        "-I/gcache-base,/other/absent/my work");
   CHECK(paths.real_text("k.o: /gcache-base/k.cu /gcache-other", true) ==
         "k.o: /absent/my\\ work/k.cu /gcache-other");
 }

@@ -1,9 +1,9 @@
 #include "compilers/command/argument_list.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.hpp"
+#include "compilers/command/options_file.hpp"
 #include "compilers/format.hpp"
 
 namespace gcache {
@@ -15,42 +15,46 @@ bool is_plain_path(std::string_view path) {
   });
 }
 
-bool MacroFinder::defines_macro(std::string_view arg) {
-  return std::exchange(macro_follows_, arg.ends_with("-D") || arg.ends_with("define-macro")) ||
-         contains(arg.substr(0, arg.find('/')), "-D") || contains(arg, ",-D") ||
-         contains(arg, "define-macro");
-}
-
-ArgumentList::ArgumentList(const Command& command)
-    : prefixes_(command.prefixes), paths_(command.paths) {
-  add(format::argument::compiler, command.program);
-  if (!paths_.empty()) add_text(format::argument::flag, format::flag::portable);
+ArgumentList::ArgumentList(const Command& command) : command_(command) {
+  add_path(format::argument::compiler, "", command.program);
+  add_text(format::argument::flag, format::flag::rules);
+  if (!command.paths.empty()) add_text(format::argument::flag, format::flag::portable);
   for (const auto& [name, value] : command.variables)
     add_text(format::argument::variable, std::string(name).append("=").append(value));
   for (const auto& [path, text] : command.generated_sources)
     add_text(format::argument::generated_source, to_hex(view(sha256(text))));
 }
 
-void ArgumentList::add(const std::string& role, std::string_view arg) {
-  if (macros_.defines_macro(arg) || !contains(arg, "/")) return add_text(role, std::string(arg));
-  const std::string seen = paths_.virtual_argument(arg);
-  const std::vector<std::string_view> pieces = split(seen, ',');
-  for (const std::string_view& piece : pieces) {
-    add_piece(&piece == pieces.data() ? role : format::argument::after_comma, piece);
+void ArgumentList::add_part(const std::string& role, std::string_view start, std::string_view arg,
+                            std::string_view part) {
+  bool is_first = true;
+  for (const auto& [text, path] : command_.argument_paths.pieces_of(arg, part)) {
+    add_path(is_first ? role : format::argument::rest,
+             std::string(is_first ? start : "").append(text), path);
+    is_first = false;
   }
 }
 
-void ArgumentList::add_piece(const std::string& role, std::string_view piece) {
-  const std::string_view start = piece.substr(0, piece.find('/'));
-  const std::string_view path = piece.substr(start.size());
-  const std::size_t flag = start.find_first_not_of(" \t\r\n\"");
-  // The path may end at a quote, or at the `=` of -ffile-prefix-map.
-  auto enclosing = prefixes_.containing(path.substr(0, path.find_first_of("\"=")));
-  if (enclosing.empty() && !contains(start, "=")) enclosing = prefixes_.containing(path);
-  if ((flag != start.npos && start[flag] != '-') || enclosing.empty() ||
-      enclosing.front()->is_virtual || contains(path.substr(1), enclosing.front()->path))
-    return add_text(role, std::string(piece));
-  arguments_.push_back({role, std::string(start), enclosing.front()->location_of(path)});
+void ArgumentList::add_output(std::string_view option, std::string_view path) {
+  add_text(format::argument::option,
+           std::string(option).append("=*").append(base_name(path).substr(stem_of(path).size())));
+}
+
+void ArgumentList::add_as_given() {
+  for (const std::string& arg : command_.args)
+    add_text(arg.starts_with('-') ? format::argument::option : format::argument::input, arg);
+  for (const Command::OptionsFile& file : command_.options_files) {
+    add_text(format::argument::options_file, file.path);
+    for (const std::string_view word : raw_args_of(file.text))
+      add_text(format::argument::option_from_file, std::string(word));
+  }
+}
+
+void ArgumentList::add_path(const std::string& role, std::string start, std::string_view path) {
+  const auto enclosing = command_.prefixes.containing(path);
+  if (enclosing.empty() || command_.paths.contains(path))
+    return add_text(role, start.append(command_.paths.to_virtual(path)));
+  arguments_.push_back({role, std::move(start), enclosing.front()->location_of(path)});
 }
 
 }  // namespace gcache

@@ -13,19 +13,8 @@ namespace gcache {
 // must stay in the request as it is.
 bool is_plain_path(std::string_view path);
 
-// Recognises the definitions of macros. A path in one stays as it is, as the code can do anything
-// with it.
-class MacroFinder {
- public:
-  // Call it for each argument, in order.
-  bool defines_macro(std::string_view arg);
-
- private:
-  bool macro_follows_ = false;
-};
-
-// Builds a request's arguments from a command line in the style of gcc. A path under a prefix
-// becomes a prefixed path, so that the key stays the same when the directory moves. Add the
+// Builds the arguments of a driver's request. Each of Command::argument_paths that lies under a
+// prefix becomes a prefixed path, so that the key stays the same when the directory moves. Add the
 // arguments in the order of the command line.
 class ArgumentList {
  public:
@@ -37,19 +26,26 @@ class ArgumentList {
   void add_text(const std::string& role, std::string text) {
     arguments_.push_back({role, std::move(text), {}});
   }
-  // Adds an argument that may contain paths.
-  void add(const std::string& role, std::string_view arg);
+  // Adds one of the command's arguments.
+  void add(const std::string& role, std::string_view arg) { add_part(role, "", arg, arg); }
+  // Adds `start` followed by `part`, which is a view into the argument `arg`.
+  void add_part(const std::string& role, std::string_view start, std::string_view arg,
+                std::string_view part);
+  // Adds an output's name as `option`=*.EXTENSION. A hit writes to whatever path its own command
+  // names, so only the extension counts.
+  void add_output(std::string_view option, std::string_view path);
+
+  // Adds the command line and the texts of the options files, byte for byte.
+  void add_as_given();
 
   // Moves the arguments out. Call it once, at the end.
   std::vector<Argument> take() { return std::move(arguments_); }
 
  private:
-  void add_piece(const std::string& role, std::string_view piece);
+  void add_path(const std::string& role, std::string start, std::string_view path);
 
-  const Prefixes& prefixes_;
-  const PathMap& paths_;
+  const Command& command_;
   std::vector<Argument> arguments_;
-  MacroFinder macros_;
 };
 
 }  // namespace gcache

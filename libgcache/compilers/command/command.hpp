@@ -11,7 +11,9 @@
 //
 // A dialect need not know what the compiler reads, as that is observed. It only has to say which
 // files may be written. If it gets those wrong, the compile is seen to write another file and is
-// not stored. But each argument that can change the result has to be in the request.
+// not stored. But each argument that can change the result has to be in the request. And a dialect
+// may leave a path out of the request, or have the command rewritten, only if it knows every
+// option.
 #pragma once
 
 #include <functional>
@@ -23,6 +25,7 @@
 
 #include "base/process.hpp"
 #include "cache/prefixes.hpp"
+#include "compilers/command/argument_paths.hpp"
 #include "observe/path_map.hpp"
 
 namespace gcache {
@@ -39,9 +42,6 @@ struct Invocation {
   // Whether the messages are for a terminal.
   bool is_terminal = false;
 };
-
-// What a result may record of its sources, besides their tokens and lines.
-enum class SourceDetail { nothing, columns, comments };
 
 // A parsed command line.
 struct Command : Invocation {
@@ -79,14 +79,18 @@ struct Command : Invocation {
 
   // How to give a compile a second chance after preprocessing; see preprocessed.hpp.
   struct Preprocessing {
-    // The arguments that print the preprocessed text, and write the Make rule if there is one.
+    std::string source;
+    // The arguments that print the preprocessed text with the definitions of its macros.
     std::vector<std::string> args;
-    // The arguments that can still matter when that text is known.
-    std::vector<std::string> other_args;
-    SourceDetail records = SourceDetail::nothing;
-    // Macros of the command line whose definitions are in that text, but matter only if a source
-    // mentions them.
-    std::set<std::string> shown_macros;
+    // The arguments other than -D, -U and -I, as a key has them.
+    std::vector<Argument> other_args;
+    // For each macro of the command line, the words that define and undefine it.
+    std::map<std::string, std::vector<std::string>> macros;
+    // Whether the result has a checksum of each source, so that comments count.
+    bool records_checksums = false;
+    // Whether the compiler is gcc, and whether the command switches any warning on.
+    bool may_judge_indentation = false;
+    bool has_warnings = false;
   };
   // How to run a command that compiles and links as separate commands.
   struct Link {
@@ -102,6 +106,11 @@ struct Command : Invocation {
   };
 
   explicit Command(const Invocation& invocation) : Invocation(invocation) {}
+
+  // Keeps the first `option` that is not empty.
+  void note_unknown(std::string_view option) {
+    if (unknown_option.empty()) unknown_option = option;
+  }
 
   Kind kind = Kind::driver;
   // The dialect sets the label, whose compiler is the NAME in compilers.def, and the arguments. A
@@ -120,6 +129,11 @@ struct Command : Invocation {
 
   // `args`, together with the arguments from options files and from the environment.
   std::vector<std::string> all_args;
+  // Where the paths are in `all_args`.
+  ArgumentPaths argument_paths;
+  // An option or a variable whose effects the dialect does not know, or empty. Such a command runs
+  // as given, and hits only with the same words and in the same place.
+  std::string unknown_option;
   // The options files that were read. The dialect has to put their text into the request too, as
   // they are left out of the manifest.
   std::vector<OptionsFile> options_files;
@@ -154,6 +168,8 @@ struct Command : Invocation {
   // text.
   std::map<std::string, std::string> generated_sources;
 
+  // Whether steps run at once, so that the order of the messages varies.
+  bool has_threads = false;
   // Whether the program is nvcc, and its steps are to be cached as stages.
   bool has_stages = false;
   // The digest of the plan of cache modes that those steps apply, or empty. The request covers it.
@@ -161,6 +177,9 @@ struct Command : Invocation {
   std::optional<Preprocessing> preprocessing;
   // If this is set, the command is not cached as a whole, and the other fields mean nothing.
   std::optional<Link> link;
+
+  // For a step of nvcc, whether an argument of the compile has a secret, which its input may hold.
+  bool has_secret = false;
 
   // For a stage, the files that the key stands for, and which are therefore no dependencies.
   std::set<std::string> keyed_files;

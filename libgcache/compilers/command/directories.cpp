@@ -24,49 +24,67 @@ std::string temporary_directory_of(const std::string& source) {
                                                                                       : "";
 }
 
+// A Make rule or a shell command would have to escape any other directory.
+void add_directory(Command& command, std::string_view name, const std::string& directory) {
+  if (is_plain_path(directory) && is_plain_path(real_path(directory).value_or("")))
+    command.paths.add(name, directory);
+}
+
 // Maps the directories of Python packages that the arguments name. Their environment need not be
 // activated, and usually is not.
 void map_packages(Command& command) {
   std::vector<std::string_view> directories;
-  for (const std::string_view arg : command.all_args) {
-    constexpr std::string_view name = "site-packages/";
-    const std::size_t end = std::min(arg.find(name), arg.find("dist-packages/"));
-    const std::size_t start = arg.find('/');
-    if (end == arg.npos || start > end) continue;
-    const std::string_view directory = arg.substr(start, end + name.size() - start);
-    if (is_any_of(directory, directories)) continue;
-    directories.push_back(directory);
-    const std::size_t count = directories.size();
-    command.paths.add(count == 1 ? "packages" : "packages" + std::to_string(count), directory);
+  for (const std::string& arg : command.all_args) {
+    for (const auto& [text, path] : command.argument_paths.pieces_of(arg, arg)) {
+      constexpr std::string_view name = "/site-packages/";
+      const std::size_t end = std::min(path.find(name), path.find("/dist-packages/"));
+      const std::string_view directory = path.substr(0, end + name.size());
+      if (end == path.npos || is_any_of(directory, directories)) continue;
+      directories.push_back(directory);
+      const std::size_t count = directories.size();
+      add_directory(command, count == 1 ? "packages" : "packages" + std::to_string(count),
+                    std::string(directory));
+    }
+  }
+}
+
+void map_variables(Command& command) {
+  const auto to_virtual = [&](std::string_view path) { return command.paths.to_virtual(path); };
+  const auto set = [&](const char* name, std::string value) {
+    if (value != get_env(name).value_or("")) command.variables[name] = std::move(value);
+  };
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
+    set(name, rewritten_options(command, get_env(name).value_or(""), to_virtual));
+  set("NVCC_CCBIN", to_virtual(get_env("NVCC_CCBIN").value_or("")));
+  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+    const std::string list = get_env(name).value_or("");
+    std::vector<std::string> directories;
+    for (const std::string_view directory : split(list, ':'))
+      directories.push_back(to_virtual(directory));
+    set(name, join(directories, ":"));
   }
 }
 
 void map_directories(Command& command, const std::string& base) {
-  PathMap& paths = command.paths;
-  paths.add("base", base);
+  const PathMap& paths = command.paths;
+  add_directory(command, "base", base);
   if (get_env("CONDA_BUILD")) {
-    paths.add("env", get_env("PREFIX").value_or(""));
-    paths.add("tools", get_env("BUILD_PREFIX").value_or(""));
+    add_directory(command, "env", get_env("PREFIX").value_or(""));
+    add_directory(command, "tools", get_env("BUILD_PREFIX").value_or(""));
   } else {
-    paths.add("env", get_env("CONDA_PREFIX").value_or(""));
+    add_directory(command, "env", get_env("CONDA_PREFIX").value_or(""));
   }
-  paths.add("venv", get_env("VIRTUAL_ENV").value_or(""));
+  add_directory(command, "venv", get_env("VIRTUAL_ENV").value_or(""));
   map_packages(command);
   if (const std::string here = real_path(".").value_or(""); !paths.contains(here)) {
     // A build system may know the directory by a path with a link in it.
     const std::string spelled = get_env("PWD").value_or("");
-    paths.add("build", real_path(spelled) == here ? spelled : here);
+    add_directory(command, "build", real_path(spelled) == here ? spelled : here);
   }
   if (const std::string& source = command.operands.front(); !paths.contains(source))
-    paths.add("source", temporary_directory_of(source));
+    add_directory(command, "source", temporary_directory_of(source));
   paths.add_prefixes(command.prefixes);
-
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
-                           "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
-    const std::string value = get_env(name).value_or("");
-    if (std::string mapped = virtual_options(paths, value); mapped != value)
-      command.variables[name] = std::move(mapped);
-  }
+  map_variables(command);
 }
 
 // For a unity build and for a precompiled header, CMake writes a file that includes others by their
@@ -102,26 +120,40 @@ bool lays_out_paths(const Command& command) {
   });
 }
 
+// To the compilers, -ffile-prefix-map=/work/job=. also covers /work/job2, which does not move with
+// the base directory.
+bool maps_sibling(const Command& command, const std::string& base) {
+  const Prefix prefix{"", base.substr(0, base.find_last_not_of('/') + 1)};
+  return mentions(command, "prefix-map=") &&
+         std::ranges::any_of(command.argument_paths.all(), [&](std::string_view path) {
+           return path.starts_with(prefix.path) && !prefix.contains(path);
+         });
+}
+
 }  // namespace
 
 std::string obstacle_to_portability(const Command& command) {
   if (command.standard_output != Command::StandardOutput::messages) return "-E or -M";
   if (names_files_after_output(command)) return "-gsplit-dwarf, coverage or profiling";
   if (command.records_real_paths) return "a precompiled header that clang makes";
+  if (!command.unknown_option.empty())
+    return printable(command.unknown_option.substr(0, command.unknown_option.find('='))) +
+           ", which gcache does not know";
   return lays_out_paths(command) ? "-fmessage-length, or a space in the path after -MT" : "";
 }
 
 void choose_prefixes(Command& command, std::string_view toolkit) {
   const std::string base = command.base_directory();
-  if (lays_out_paths(command)) return;
+  if (lays_out_paths(command) || !command.unknown_option.empty()) return;
   if (command.is_portable && obstacle_to_portability(command).empty()) {
-    map_directories(command, is_plain_path(base) ? base : "");
+    map_directories(command, base);
     map_generated_sources(command);
   }
   if (!toolkit.empty() && is_plain_path(toolkit) && !command.paths.contains(toolkit))
     command.prefixes.add(format::prefix::toolkit, toolkit, true);
   if (!command.paths.empty()) return;
-  if (is_plain_path(base)) command.prefixes.add(format::prefix::base_directory, base);
+  if (!base.empty() && is_plain_path(base) && !maps_sibling(command, base))
+    command.prefixes.add(format::prefix::base_directory, base);
   if (const std::string& source = command.operands.front();
       command.prefixes.containing(source).empty())
     command.prefixes.add(format::prefix::temporary_directory, temporary_directory_of(source));

@@ -5,9 +5,10 @@
 
 namespace gcache {
 
-// Sets the prefixes of a command whose `all_args`, `operands` and `standard_output` are known. For
-// a portable compile it also sets `paths` and `variables`. `toolkit` is the directory of the
-// compiler's own files, or empty if the entry is to name them by their paths.
+// Sets the prefixes of a command whose `all_args`, `argument_paths`, `unknown_option`, `operands`
+// and `standard_output` are known. For a portable compile it also sets `paths` and `variables`.
+// `toolkit` is the directory of the compiler's own files, or empty if the entry is to name them by
+// their paths.
 void choose_prefixes(Command& command, std::string_view toolkit = {});
 
 // Names what keeps a command from being made portable, or returns an empty string. Mostly, a

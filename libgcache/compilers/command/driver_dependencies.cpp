@@ -10,6 +10,7 @@
 #include "cache/fingerprinter.hpp"
 #include "compilers/command/dependencies.hpp"
 #include "compilers/command/facts.hpp"
+#include "compilers/command/known_programs.hpp"
 #include "compilers/command/module_id.hpp"
 #include "compilers/format.hpp"
 #include "observe/dependencies.hpp"
@@ -130,14 +131,19 @@ class DependencyFinder {
   void choose_variables() {
     const auto is_locale = [](std::string_view name) { return is_any_of(name, locale_variables); };
     std::erase_if(seen_, [&](const Observation& seen) {
-      return seen.access == Access::variable &&
-             (is_locale(seen.name) || command_.variables.contains(seen.name) ||
-              is_any_of(seen.name, {"TMPDIR", "TMP", "TEMP", "MAKEFLAGS", "TERM"}));
+      if (seen.access != Access::variable) return false;
+      const bool is_exempt = is_locale(seen.name) ||
+                             is_any_of(seen.name, {"TMPDIR", "TMP", "TEMP", "MAKEFLAGS", "TERM"});
+      return command_.variables.contains(seen.name) ||
+             (is_exempt && !trace_.observed.expanded_variables.contains(seen.name));
     });
     replace_library_path();
     // libc reads the locale variables internally, where the hooks do not see it. They change only
     // the wording of messages, so they matter only if there are any.
-    if (find_output(trace_.outputs, format::role::standard_error)->empty()) return;
+    const auto has_messages = [&](const Output& output) {
+      return outputs_.is_report(output) && !outputs_.is_rule(output) && !output.bytes.empty();
+    };
+    if (std::ranges::none_of(trace_.outputs, has_messages)) return;
     for (const char* name : locale_variables) seen_.push_back({{Access::variable}, name});
     facts_.insert(format::fact::terminal);
   }
@@ -253,6 +259,7 @@ class DependencyFinder {
     traits.follows_only_given_paths = true;
     traits.covers_file_macro = command_.operands.size() == 1 && !trace_.preprocessed.empty();
     traits.all_paths = is_opaque();
+    traits.signatures_hold_paths = ran_clang(trace_.programs);
     traits.dates = command_.records_dates || std::ranges::any_of(trace_.ptx, has_dates);
     traits.hides_real_paths = trace_.hides_real_paths;
     // The input of a stage has been preprocessed.
@@ -299,15 +306,16 @@ class DependencyFinder {
     });
   }
 
-  // Returns whether the outputs may contain paths in a form that no search finds, such as LTO-IR or
-  // a compressed section.
+  // Returns whether the outputs may depend on paths in a way that no search finds. LTO-IR and a
+  // compressed section hide them, and a script or an unknown option may decide anything by them.
   [[nodiscard]] bool is_opaque() const {
     const bool has_ir = std::ranges::any_of(trace_.programs, [](const Program& program) {
       return std::ranges::any_of(program.args, [](const std::string& arg) {
         return starts_with_any(arg, {"-flto", "-olto", "-lto", "--emit-optix-ir"});
       });
     });
-    return command_.is_opaque || has_ir ||
+    return command_.is_opaque || !command_.unknown_option.empty() || has_ir ||
+           trace_.observed.script_decides || had_unknown_option(trace_.programs) ||
            std::ranges::any_of(trace_.outputs, [](const Output& output) {
              return has_compressed_section(output.bytes);
            });
@@ -401,9 +409,7 @@ class DependencyFinder {
   // If the command itself names the directory, a path under it need not have been derived from the
   // working directory.
   [[nodiscard]] bool depends_on_working_directory(const std::string& directory) const {
-    if (in_code(plain_start_of(directory)) || is_partly_mapped(directory) ||
-        trace_.observed.reads_working_directory)
-      return true;
+    if (in_code(plain_start_of(directory)) || is_partly_mapped(directory)) return true;
     const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
     if (mentions(command_, directory) && std::ranges::none_of(command_.operands, is_relative))
       return false;

@@ -72,9 +72,10 @@ std::string directories_with(const Command& command, const std::string& header) 
 // the compiler. The output is left to the fact output_name, as it may be a temporary file.
 std::string spelling_of(const Command& command) {
   ArgumentList list(command);
-  for (std::string_view arg : command.args) {
-    if (arg.ends_with(command.output)) arg.remove_suffix(command.output.size());
-    list.add(format::argument::option, arg);
+  for (const std::string_view arg : command.args) {
+    const std::size_t size =
+        arg.size() - (arg.ends_with(command.output) ? command.output.size() : 0);
+    list.add_part(format::argument::option, "", arg, arg.substr(0, size));
   }
   Request request;
   request.arguments = list.take();

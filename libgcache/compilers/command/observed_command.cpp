@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
+#include "compilers/command/comparable.hpp"
 #include "compilers/command/cures.hpp"
 #include "compilers/command/dependencies.hpp"
 #include "compilers/command/facts.hpp"
@@ -33,6 +35,7 @@ bool has_source_error(std::string_view messages) {
 
 ObservedCommand::ObservedCommand(Command command, Launcher launcher)
     : command_(std::move(command)), launcher_(std::move(launcher)) {
+  outputs_.check_files();
   if (command_.kind == Command::Kind::driver && !launcher_.preloaded.empty())
     command_.request.arguments.push_back(
         {format::argument::preloaded_library, launcher_.preloaded, {}});
@@ -50,13 +53,14 @@ std::optional<std::string> ObservedCommand::fact(const std::string& name) const 
 Ending ObservedCommand::compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const {
   const std::vector<std::string> args = run.virtual_args(command_.args);
   if (!launcher_.serve_stage) return run.run(args);
-  if (command_.has_stages)
-    return run.run(args, {{stage_variable, encode_context(run.command(), launcher_)}});
-  if (!command_.preprocessing) return run.run(args);
+  // The steps of nvcc apply a plan and choose a portable module id, even without the cache.
+  Variables variables = uses_stages_ ? Variables() : launcher_.without_cache;
+  if (command_.has_stages) variables[stage_variable] = encode_context(run.command(), launcher_);
+  if (!command_.preprocessing || !uses_stages_) return run.run(args, variables);
   Command step = command_;
   step.args = args;
   step.preprocessing->args = run.virtual_args(command_.preprocessing->args);
-  step.preprocessing->other_args = run.virtual_args(command_.preprocessing->other_args);
+  step.preprocessing->source = run.virtual_args({command_.preprocessing->source}).front();
   return compile_after_preprocessing(as_stage(std::move(step), run.paths()), run.log(), launcher_,
                                      preprocessed);
 }
@@ -64,7 +68,7 @@ Ending ObservedCommand::compile(const ObservedRun& run, std::vector<Blob>& prepr
 Result ObservedCommand::run() {
   // A file that is read in the clock tick in which it was written cannot be trusted. A build may
   // have generated a source just before it started this command.
-  while (now_nanoseconds(CLOCK_REALTIME_COARSE) == first_tick_) usleep(250);
+  wait_for_next_tick(first_tick_);
   if (!command_.is_relocatable || command_.paths.empty()) return run_as(command_);
   // Only the object shows whether its module id has to depend on its real place. Few do.
   Command placeless = command_;
@@ -72,7 +76,7 @@ Result ObservedCommand::run() {
   Result result = run_as(placeless);
   // After a problem there is no trace to tell by.
   const bool needs_place = problem_ || needs_unique_module_id(trace_);
-  return result.succeeded && needs_place ? run_as(command_) : std::move(result);
+  return result.succeeded && needs_place && can_run_again() ? run_as(command_) : std::move(result);
 }
 
 Result ObservedCommand::run_as(const Command& command) {
@@ -84,6 +88,7 @@ Result ObservedCommand::run_as(const Command& command) {
   Ending ending = compile(run, preprocessed);
   const int status = ending.status;
   streams_ = ending.streams;
+  was_interrupted_ = ending.was_interrupted;
   if (!command_.paths.empty()) outputs_.make_paths_real(run.paths(), streams_);
 
   Result result{status == 0, streams_, {}, milliseconds_since(start)};
@@ -91,16 +96,14 @@ Result ObservedCommand::run_as(const Command& command) {
   count_stages(tree.stages, result);
   const std::set<std::string> left_over =
       result.succeeded ? tree.preserved : temporary_files_of(tree, temporary_directory);
-  // Observing takes a few processes, descriptors and megabytes, which the compiler may have needed.
-  // And virtual paths can fail where a program gets past the hooks, and ptxas can refuse what a
-  // plan has changed.
-  const bool may_be_our_fault =
-      std::ranges::any_of(
-          tree.programs,
-          [](const Program& program) { return has_resource_error(program.observations); }) ||
-      (status != 0 && (!command_.paths.empty() || !command_.plan_digest.empty() ||
-                       !has_source_error(streams_.back().bytes.text())));
+  for (const Program& program : tree.programs)
+    has_read_stream_ |= std::ranges::any_of(program.observations, &Observation::read_a_stream);
+  const std::vector<std::string> side_files = side_files_of(tree, command_, temporary_directory);
+  const bool may_be_our_fault = needs_second_run(tree, status, !side_files.empty());
   try {
+    for (const std::string& path : side_files) {
+      if (!command_.paths.empty()) make_paths_real_in(path, run.paths());
+    }
     if (result.succeeded) {
       trace_ = trace_of(std::move(tree), ending.streams, command_, temporary_directory,
                         run.has_own_temporary_directory());
@@ -116,9 +119,75 @@ Result ObservedCommand::run_as(const Command& command) {
     problem_.emplace(uncached::unobserved, describe(error));
   }
   for (const std::string& path : left_over) unlink(path.c_str());
-  if (!may_be_our_fault || ending.was_interrupted) status_ = status;
+  if (!may_be_our_fault || was_interrupted_) status_ = status;
   result.succeeded = status_ == 0;
   return result;
+}
+
+// Observing takes a few processes, descriptors and megabytes, which the compiler may have needed.
+// And virtual paths can fail where a program gets past the hooks, and ptxas can refuse what a plan
+// has changed. Those are only suspicions, so they do not justify writing a log or a listing twice.
+bool ObservedCommand::needs_second_run(const ProcessTree& tree, int status,
+                                       bool has_side_files) const {
+  const auto lacked_resource = [](const Program& program) {
+    return has_resource_error(program.observations);
+  };
+  if (!can_run_again()) return false;
+  if (std::ranges::any_of(tree.programs, lacked_resource)) return true;
+  return status != 0 && !has_side_files &&
+         (!command_.paths.empty() || !command_.plan_digest.empty() ||
+          !has_source_error(streams_.back().bytes.text()));
+}
+
+std::optional<Result> ObservedCommand::run_plain(const Result& cached) {
+  std::vector<Output> files;
+  for (const Command::OutputFile& file : command_.outputs)
+    files.push_back({file.role, file.name, ""});
+  for (const Output& output : cached.outputs) {
+    if (output.role == format::role::intermediate) files.push_back({output.role, output.name, ""});
+  }
+  // Remove what an earlier run of this object has written, so that only the compiler's files
+  // remain. A filter's caller may hold its output open.
+  const bool has_run = std::exchange(status_, std::nullopt).has_value();
+  std::vector<std::optional<Stamp>> before;
+  for (const Output& file : files) {
+    if (has_run && command_.kind != Command::Kind::filter) unlink(outputs_.path_of(file).c_str());
+    before.push_back(stamp_of(outputs_.path_of(file)));
+  }
+  const auto start = std::chrono::steady_clock::now();
+  wait_for_next_tick(now_nanoseconds(CLOCK_REALTIME_COARSE));
+  if (command_.paths.empty() && command_.plan_digest.empty() && !command_.is_terminal) {
+    Variables variables = launcher_.without_cache;
+    variables["LD_PRELOAD"] = launcher_.preloaded;
+    const Ending ending = run_captured(launcher_, command_, std::move(variables));
+    status_ = ending.status;
+    streams_ = ending.streams;
+    was_interrupted_ = ending.was_interrupted;
+  } else {
+    // Only the hooks give the compiler its virtual paths, its plan and its terminal.
+    uses_stages_ = false;
+    run();
+  }
+  if (was_interrupted_) return std::nullopt;
+  Result result{status_ == 0, streams_, {}, milliseconds_since(start)};
+  result.is_plain = true;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::string path = outputs_.path_of(files[i]);
+    if (!is_regular_file(path) || stamp_of(path) == before[i]) continue;
+    result.outputs.push_back({files[i].role, files[i].name, Blob::of_file(path)});
+  }
+  return result;
+}
+
+std::map<std::string, Comparable> ObservedCommand::comparables_of(const Result& result) const {
+  std::map<std::string, Comparable> outputs;
+  for (const Output& output : result.outputs) {
+    std::string bytes = (result.is_plain ? Blob(output.bytes) : outputs_.restored(output)).take();
+    outputs[is_stream(output) ? output.role : outputs_.path_of(output)] =
+        outputs_.is_report(output) ? comparable_messages(std::move(bytes), command_.has_threads)
+                                   : comparable_file(std::move(bytes));
+  }
+  return outputs;
 }
 
 std::vector<Dependency> ObservedCommand::dependencies(const Result& result, InodeCache& inodes) {

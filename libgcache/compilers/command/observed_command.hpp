@@ -15,7 +15,7 @@ namespace gcache {
 // `streams`. After a hit, the caller passes the entry's outputs to `write_files`.
 class ObservedCommand : public Compilation {
  public:
-  // Throws Uncacheable if an output would go to anything but a regular file.
+  // Throws Uncacheable as CommandOutputs::check_files does.
   explicit ObservedCommand(Command command, Launcher launcher = {});
 
   [[nodiscard]] const std::string& source_name() const override { return command_.source; }
@@ -25,6 +25,9 @@ class ObservedCommand : public Compilation {
   Result run() override;
   std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) override;
   [[nodiscard]] std::vector<Attachment> attachments() const override { return attachments_; }
+  std::optional<Result> run_plain(const Result& cached) override;
+  [[nodiscard]] std::map<std::string, Comparable> comparables_of(
+      const Result& result) const override;
   [[nodiscard]] std::string cure_for(const Dependency& changed, const Entry& entry) const override;
   [[nodiscard]] std::string cure_for_move() const override;
 
@@ -32,6 +35,8 @@ class ObservedCommand : public Compilation {
   // Returns std::nullopt if it has not run, or if being observed may have made it fail. Unless
   // there was a hit, the caller should then run it without gcache.
   [[nodiscard]] std::optional<int> status() const { return status_; }
+  // Returns false once the command has read a pipe, which a second run would find empty.
+  [[nodiscard]] bool can_run_again() const { return !has_read_stream_; }
   // Returns what the command wrote to standard output and to standard error. The list is empty
   // until it has run.
   [[nodiscard]] const std::vector<Output>& streams() const { return streams_; }
@@ -43,6 +48,9 @@ class ObservedCommand : public Compilation {
  private:
   // `command` is this object's own, or differs from it only in how the module id is chosen.
   Result run_as(const Command& command);
+  // Returns whether being observed may have made the run fail, and it is safe to repeat.
+  [[nodiscard]] bool needs_second_run(const ProcessTree& tree, int status,
+                                      bool has_side_files) const;
   // Runs the command, by way of stages if it has any. Adds the preprocessed text that it sees.
   Ending compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const;
 
@@ -52,6 +60,9 @@ class ObservedCommand : public Compilation {
   CompilerFiles program_{{command_.program}};
   std::int64_t first_tick_ = now_nanoseconds(CLOCK_REALTIME_COARSE);
 
+  bool uses_stages_ = true;
+  bool has_read_stream_ = false;
+  bool was_interrupted_ = false;
   std::optional<int> status_;
   std::vector<Output> streams_;
   Trace trace_;

@@ -7,7 +7,6 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "compilers/command/argument_list.hpp"
 #include "compilers/command/facts.hpp"
 #include "compilers/command/options_file.hpp"
 #include "compilers/command/trace.hpp"
@@ -56,13 +55,24 @@ Launcher::Exit Launcher::run_detached(const Invocation& command, Variables varia
   return {W_EXITCODE(succeeded ? 0 : 1, 0), false};
 }
 
-ObservedRun::ObservedRun(const Command& command, const Launcher& launcher, const TreeLog* outer)
+Ending run_captured(const Launcher& launcher, const Invocation& invocation, Variables variables) {
+  File out = File::in_memory("the compiler's output");
+  const File errors = File::in_memory("the compiler's errors");
+  const Launcher::Exit exit = launcher.run(invocation, std::move(variables), out, errors);
+  return {exit,
+          {{format::role::standard_output, "", Blob::of_file(std::move(out))},
+           {format::role::standard_error, "", errors.contents()}}};
+}
+
+ObservedRun::ObservedRun(const Command& command, const Launcher& launcher, const TreeLog* outer,
+                         Effects effects)
     : command_(command),
       launcher_(launcher),
       outer_(outer),
       temporary_directory_(get_env("TMPDIR").value_or("")) {
   TreeSettings settings = outer != nullptr ? outer->settings() : TreeSettings();
   settings.is_terminal = command.is_terminal;
+  settings.only_reads = effects == Effects::forbidden;
   if (outer != nullptr) {
     if (!paths_.empty()) temporary_directory_ = paths_.to_real(virtual_temporary_directory);
     // Two projects can have different sources at one virtual path, and neither has a date.
@@ -78,13 +88,11 @@ ObservedRun::ObservedRun(const Command& command, const Launcher& launcher, const
     paths_.copy_to(settings);
     settings.module_number = module_number_of(command);
     for (std::size_t i = 0; i < command.options_files.size(); ++i) {
-      std::string text;
-      for (const std::string_view arg : raw_args_of(command.options_files[i].text))
-        text += with_copied_files(arg);
       File::open(paths_.to_real(copy_of_options_file(i)), O_WRONLY | O_CREAT)
-          .write(virtual_options(paths_, text));
+          .write(rewritten_options(command, command.options_files[i].text, to_virtual_));
     }
-  } else if (command.kind == Command::Kind::driver && !command.preprocessing &&
+  } else if (command.kind == Command::Kind::driver &&
+             command.rule_style == Command::RuleStyle::nvcc &&
              has_shadowing_header(temporary_directory_)) {
     // Debug information names the temporary directory, so the user's is kept if possible.
     temporary_directory_ = scratch_.emplace().path();
@@ -100,31 +108,20 @@ void ObservedRun::write_generated_sources() {
     paths_.add_substitute(path, std::move(copy));
   }
   // A stage does not trust a file that was written in the clock tick in which it was read.
-  const std::int64_t written = now_nanoseconds(CLOCK_REALTIME_COARSE);
-  while (number > 0 && now_nanoseconds(CLOCK_REALTIME_COARSE) == written) usleep(250);
+  if (number > 0) wait_for_next_tick(now_nanoseconds(CLOCK_REALTIME_COARSE));
 }
 
-std::string ObservedRun::with_copied_files(std::string_view arg) const {
-  constexpr std::string_view separators = ",=@\" \t\r\n";
-  std::string text(arg);
+std::string ObservedRun::virtual_path(std::string_view path) const {
   for (std::size_t i = 0; i < command_.options_files.size(); ++i) {
-    const std::string& path = command_.options_files[i].path;
-    const std::size_t at = text.rfind(path);
-    if (at != text.npos && (at == 0 || contains(separators, text.substr(at - 1, 1))) &&
-        contains(separators, text.substr(at + path.size(), 1)))
-      text.replace(at, path.size(), copy_of_options_file(i));
+    if (command_.options_files[i].path == path) return copy_of_options_file(i);
   }
-  return text;
+  return paths_.to_virtual(path);
 }
 
-std::vector<std::string> ObservedRun::virtual_args(const std::vector<std::string>& args) const {
-  std::vector<std::string> mapped = args;
-  MacroFinder macros;
-  for (std::string& arg : mapped) {
-    if (!paths_.empty() && !macros.defines_macro(arg))
-      arg = paths_.virtual_argument(with_copied_files(arg));
-  }
-  return mapped;
+std::vector<std::string> ObservedRun::virtual_args(std::vector<std::string> args) const {
+  if (paths_.empty()) return args;
+  for (std::string& arg : args) arg = command_.argument_paths.rewritten(arg, to_virtual_);
+  return args;
 }
 
 Ending ObservedRun::run(const std::vector<std::string>& args, Variables variables) const {
@@ -145,14 +142,10 @@ Ending ObservedRun::run(const std::vector<std::string>& args, Variables variable
                            {"-c", R"(exec "$0" "$@")", paths_.to_virtual(command_.program)});
     invocation.program = "/bin/sh";
   }
-  File out = File::in_memory("the compiler's output");
-  const File errors = File::in_memory("the compiler's errors");
   log_->note_launch(invocation.program);
-  const Launcher::Exit exit = launcher_.run(invocation, std::move(variables), out, errors);
-  if (outer_ != nullptr) outer_->append(log_->records());
-  return {exit,
-          {{format::role::standard_output, "", Blob::of_file(std::move(out))},
-           {format::role::standard_error, "", errors.contents()}}};
+  Ending ending = run_captured(launcher_, invocation, std::move(variables));
+  if (outer_ != nullptr && !log_->settings().only_reads) outer_->append(log_->records());
+  return ending;
 }
 
 }  // namespace gcache

@@ -30,6 +30,8 @@ struct Launcher {
   std::string preloaded = {};
   // Serves a stage from the cache. If it is not set, a command has no stages.
   std::function<Response(Compilation&)> serve_stage = {};
+  // The variables with which a gcache inside the command takes nothing from the cache.
+  Variables without_cache = {};
 };
 
 // How a run ended, and what it wrote to standard output and to standard error.
@@ -37,18 +39,26 @@ struct Ending : Launcher::Exit {
   std::vector<Output> streams;
 };
 
+// Runs a program through `launcher`, without the hooks. Throws Error for a lack of resources.
+Ending run_captured(const Launcher& launcher, const Invocation& invocation, Variables variables);
+
 // The log and the temporary directory of one run. Its functions throw Error for a lack of
 // resources.
 class ObservedRun : NonCopyable {
  public:
+  // With `forbidden`, the run keeps to TreeSettings::only_reads.
+  enum class Effects { allowed, forbidden };
+
   // `command` and `launcher` must outlive this object. For a stage, `outer` is the log of the
   // compile that it is a step of.
-  ObservedRun(const Command& command, const Launcher& launcher, const TreeLog* outer = nullptr);
+  ObservedRun(const Command& command, const Launcher& launcher, const TreeLog* outer = nullptr,
+              Effects effects = Effects::allowed);
 
   // Returns arguments of the command as the program is to get them: with virtual paths, and with
   // translated copies of the options files.
-  [[nodiscard]] std::vector<std::string> virtual_args(const std::vector<std::string>& args) const;
-  // Runs the command's program with `args`, and copies the log to the outer one.
+  [[nodiscard]] std::vector<std::string> virtual_args(std::vector<std::string> args) const;
+  // Runs the command's program with `args`, and copies the log to the outer one unless effects are
+  // forbidden.
   [[nodiscard]] Ending run(const std::vector<std::string>& args, Variables variables = {}) const;
 
   [[nodiscard]] const Command& command() const { return command_; }
@@ -61,7 +71,7 @@ class ObservedRun : NonCopyable {
 
  private:
   void write_generated_sources();
-  [[nodiscard]] std::string with_copied_files(std::string_view arg) const;
+  [[nodiscard]] std::string virtual_path(std::string_view path) const;
 
   const Command& command_;
   const Launcher& launcher_;
@@ -70,6 +80,7 @@ class ObservedRun : NonCopyable {
   std::optional<TemporaryDirectory> scratch_;
   std::string temporary_directory_;
   std::optional<TreeLog> log_;
+  ArgumentPaths::Rewrite to_virtual_ = [this](std::string_view path) { return virtual_path(path); };
 };
 
 }  // namespace gcache

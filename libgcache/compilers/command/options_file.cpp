@@ -5,7 +5,6 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
-#include "compilers/command/argument_list.hpp"
 
 namespace gcache {
 namespace {
@@ -59,12 +58,43 @@ std::string add_options_file(Command& command, const std::string& path) {
   return command.options_files.back().text;
 }
 
-std::string virtual_options(const PathMap& paths, std::string_view text) {
-  std::string mapped;
-  MacroFinder macros;
-  for (const std::string_view arg : raw_args_of(text))
-    mapped += macros.defines_macro(arg) ? std::string(arg) : paths.virtual_argument(arg);
-  return mapped;
+bool has_common_syntax(std::string_view text) {
+  char quote = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view letter = text.substr(at, 1);
+    const bool is_space = contains(spaces, letter);
+    if (static_cast<unsigned char>(text[at]) < ' ' && (!is_space || quote != 0)) return false;
+    if (letter == "\\") {
+      const std::string_view escapable = quote == 0 ? "\\\"' " : quote == '"' ? "\\\"" : "";
+      if (++at == text.size() || !contains(escapable, text.substr(at, 1))) return false;
+    } else if (quote == 0 && contains("\"'", letter)) {
+      quote = text[at];
+      // clang drops an empty argument, and gcc does not.
+      if (text.substr(at + 1).starts_with(quote)) return false;
+    } else if (text[at] == quote) {
+      quote = 0;
+    }
+  }
+  return quote == 0 && without_byte_order_mark(text) == text;
+}
+
+std::string rewritten_options(const Command& command, std::string_view text,
+                              const ArgumentPaths::Rewrite& rewrite) {
+  const std::string_view quotes = command.rule_style == Command::RuleStyle::nvcc ? "\"" : "\"'";
+  std::string result;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    const std::string arg = take_arg(text, quotes);
+    const std::string mapped = command.argument_paths.rewritten(arg, rewrite);
+    if (mapped == arg) {
+      result += before.substr(0, before.size() - text.size());
+    } else if (mapped.find_first_of(" \t\"'\\") == mapped.npos) {
+      result += " " + mapped;
+    } else {
+      result += " \"" + replaced(replaced(mapped, "\\", "\\\\"), "\"", "\\\"") + '"';
+    }
+  }
+  return result;
 }
 
 }  // namespace gcache

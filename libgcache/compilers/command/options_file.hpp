@@ -16,7 +16,13 @@ std::vector<std::string> args_of(std::string_view text, std::string_view quotes 
 // if it is not a regular file or there are too many, and Error if it cannot be read.
 std::string add_options_file(Command& command, const std::string& path);
 
-// Returns the text with each path in its virtual form, except in the definition of a macro.
-std::string virtual_options(const PathMap& paths, std::string_view text);
+// Returns whether all versions of gcc and clang split the text as args_of does. They differ over a
+// byte order mark, an empty argument, an open quote, and most uses of the backslash.
+bool has_common_syntax(std::string_view text);
+
+// Returns a text of the command's with each of Command::argument_paths rewritten. The arguments
+// that stay the same keep their spelling.
+std::string rewritten_options(const Command& command, std::string_view text,
+                              const ArgumentPaths::Rewrite& rewrite);
 
 }  // namespace gcache

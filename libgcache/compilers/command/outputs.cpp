@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
@@ -34,16 +35,28 @@ std::string with_mark(std::string_view text, const std::string& path, std::strin
 
 }  // namespace
 
-CommandOutputs::CommandOutputs(const Command& command) : command_(command) {
-  const bool is_filter = command.kind == Command::Kind::filter;
-  const auto source = is_filter ? stamp_of(command.source) : std::nullopt;
-  for (const auto& [role, name, path] : command.outputs) {
+void CommandOutputs::check_files() const {
+  const bool is_filter = command_.kind == Command::Kind::filter;
+  std::vector<Stamp> taken;
+  for (const std::string& path : command_.operands) {
+    const Stamp stamp = taken.emplace_back(stamp_of(path).value_or(Stamp()));
+    if (stamp.mode != 0 && !stamp.is_file() && path != "/dev/null")
+      throw Uncacheable(uncached::unsupported, path + " is not a regular file");
+  }
+  std::set<std::string_view> names;
+  for (const auto& [role, name, path] : command_.outputs) {
     // A filter writes in place, so its output may be reached through a link.
     struct stat status = {};
     const bool exists = (is_filter ? stat : lstat)(path.c_str(), &status) == 0;
+    const auto is_same = [&](const Stamp& other) { return other.same_file(Stamp::of(status)); };
     if ((is_filter ? path == "-" : descriptor_named(path).has_value()) ||
-        (exists && (!S_ISREG(status.st_mode) || (source && source->same_file(Stamp::of(status))))))
+        !names.insert(base_name(path)).second ||
+        (exists && (!S_ISREG(status.st_mode) || std::ranges::any_of(taken, is_same))))
       throw Uncacheable(uncached::unsupported, path + " is no plain file of its own");
+    // Some tools replace a read-only file, and each has its own order in which it writes and fails.
+    if (access(exists ? path.c_str() : (std::string(directory_of(path)) + ".").c_str(), W_OK) != 0)
+      throw Uncacheable(uncached::unsupported, path + " cannot be written");
+    if (exists) taken.push_back(Stamp::of(status));
   }
 }
 
@@ -146,13 +159,15 @@ void CommandOutputs::write(const std::string& path, const Blob& bytes) const {
   file.close();
 }
 
+Blob CommandOutputs::restored(const Output& output) const {
+  return is_report(output) ? with_paths(output) : output.bytes;
+}
+
 std::vector<Output> CommandOutputs::write_files(const std::vector<Output>& outputs) const {
   std::vector<Output> streams;
   for (const Output& output : outputs) {
-    if (output.role == format::role::stage) continue;
-    const Blob bytes = is_report(output) ? with_paths(output) : output.bytes;
-    if (output.role == format::role::standard_output ||
-        output.role == format::role::standard_error) {
+    const Blob bytes = restored(output);
+    if (is_stream(output)) {
       streams.push_back({output.role, "", bytes});
     } else {
       write(path_of(output), bytes);
@@ -173,6 +188,17 @@ void CommandOutputs::make_paths_real(const PathMap& paths, std::vector<Output>& 
         paths.real_text(rule.substr(0, colon)) + paths.real_text(rule.substr(colon), true);
     if (real != rule) write(file.path, laid_out(real, command_.rule_style));
   }
+}
+
+void make_paths_real_in(const std::string& path, const PathMap& paths) {
+  const Blob bytes = Blob::of_file(path);
+  if (!bytes.contains(virtual_path_start) || bytes.contains({"\0", 1})) return;
+  const std::string real = paths.real_text(bytes.text(), path.ends_with(".d"));
+  File::open(path, O_WRONLY | O_TRUNC).write(real);
+}
+
+bool is_stream(const Output& output) {
+  return is_any_of(output.role, {format::role::standard_output, format::role::standard_error});
 }
 
 void add_split_debug_information(Command& command) {

@@ -12,9 +12,12 @@ namespace gcache {
 
 class CommandOutputs {
  public:
-  // `command` must outlive this object. Throws Uncacheable if an output would go to anything but a
-  // regular file, or would overwrite a filter's source.
-  explicit CommandOutputs(const Command& command);
+  // `command` must outlive this object.
+  explicit CommandOutputs(const Command& command) : command_(command) {}
+
+  // Throws Uncacheable unless each input is a regular file, and each output a writable one that is
+  // no other input or output. What happens in any other case is for the compiler to decide.
+  void check_files() const;
 
   // Returns the role and name of the output that the command writes to `path`, with empty bytes.
   // Returns std::nullopt if the command has no output there.
@@ -23,14 +26,20 @@ class CommandOutputs {
   // Returns whether `output` is a report: messages or a Make rule, in which a hit can substitute
   // paths.
   [[nodiscard]] bool is_report(const Output& output) const;
+  [[nodiscard]] bool is_rule(const Output& output) const;
   // Replaces the paths of the prefixes in a report, and the target of a rule, with placeholders.
   // The messages of a portable compile must still have their virtual paths. Throws Uncacheable if
   // the report has a NUL byte.
   void mark_paths(Output& report) const;
 
-  // Writes a hit's files and returns its streams, with this command's paths in place of the
-  // placeholders. Throws Error if the command has no path for an output, or if one cannot be
-  // written. Files that were written before the error stay.
+  // Returns where the command writes an output that is no stream. Throws Error if it has no such
+  // one.
+  [[nodiscard]] std::string path_of(const Output& output) const;
+  // Returns the bytes of a stored output, with this command's paths in place of the placeholders.
+  [[nodiscard]] Blob restored(const Output& output) const;
+  // Writes a hit's files and returns its streams, as `restored` gives them. Throws Error if the
+  // command has no path for an output, or if one cannot be written. Files that were written before
+  // the error stay.
   [[nodiscard]] std::vector<Output> write_files(const std::vector<Output>& outputs) const;
 
   // Replaces the virtual paths in the Make rules that the command has written, and in `streams`.
@@ -38,13 +47,17 @@ class CommandOutputs {
 
  private:
   [[nodiscard]] std::optional<std::string> intermediate_path(const std::string& name) const;
-  [[nodiscard]] std::string path_of(const Output& output) const;
-  [[nodiscard]] bool is_rule(const Output& output) const;
   [[nodiscard]] std::string with_paths(const Output& report) const;
   void write(const std::string& path, const Blob& bytes) const;
 
   const Command& command_;
 };
+
+// Replaces the virtual paths in a file that a compiler script has written, if it is a text.
+void make_paths_real_in(const std::string& path, const PathMap& paths);
+
+// Returns whether `output` is standard output or standard error.
+bool is_stream(const Output& output);
 
 // If the command has -gsplit-dwarf, adds a .dwo file to its outputs for each object among them.
 void add_split_debug_information(Command& command);

@@ -3,141 +3,202 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "compilers/format.hpp"
+#include "compilers/command/known_programs.hpp"
+#include "compilers/gcc_options.hpp"
 #include "observe/comments.hpp"
-#include "observe/source_scanner.hpp"
+#include "observe/executables.hpp"
 
 namespace gcache {
 namespace {
 
-constexpr std::uint64_t max_laid_out_bytes = 16 * mebibyte;
-constexpr std::string_view blanks = " \t\r";
+// gcc drops the columns in a larger compile, from a point that depends on the lengths of its lines.
+constexpr std::uint64_t max_source_bytes = 32 * mebibyte;
 
-// Returns the names in the line markers, which look like `# 12 "name" 1`.
-std::set<std::string> sources_of(const Blob& preprocessed) {
-  std::set<std::string> names;
-  preprocessed.any_window(PATH_MAX, [&](std::string_view window) {
-    for (const std::string_view line : split(window, '\n')) {
-      const std::size_t start = line.starts_with("# ") ? line.find('"') : line.npos;
-      const std::size_t end = start != line.npos ? line.rfind('"') : start;
-      if (end > start) names.emplace(line.substr(start + 1, end - start - 1));
-    }
-    return false;
-  });
-  return names;
+// These tell the compiler about the next declarations or statements, or are meant for an editor or
+// another compiler. None defines a macro, reads a comment or names a file.
+constexpr std::string_view plain_pragmas =
+    "pack weak redefine_extname unroll nounroll STDC region endregion mark warning once push_macro "
+    "pop_macro nv_diagnostic nv_diag_suppress nv_diag_default nv_diag_warning "
+    "nv_exec_check_disable "
+    "hd_warning_disable";
+// The same, after `GCC` or `clang`.
+constexpr std::string_view plain_vendor_pragmas =
+    "visibility system_header poison unroll ivdep novector loop attribute assume_nonnull";
+// These change the macros of the target, which `gcc -E` does not always heed. The headers of gcc's
+// intrinsics have them, but only around functions of their own, and undo them.
+constexpr std::string_view target_pragmas = "push_options pop_options target";
+
+// What the preprocessed text says.
+struct Reading {
+  // Of the text without the macros of the command line.
+  Digest digest{};
+  bool has_only_known_pragmas = true;
+  bool switches_warnings_on = false;
+};
+
+std::string_view take_word(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  const std::string_view word = identifier_at_start_of(text);
+  text.remove_prefix(word.size());
+  return word;
 }
 
-// Members with names such as `.include_last` are common, and do not count.
-bool has_assembler_include(const Blob& preprocessed) {
-  constexpr std::size_t overlap = 16;
-  return preprocessed.any_window(overlap, [](std::string_view window) {
-    for (std::size_t at = 0; (at = window.find(".inc", at)) != window.npos;) {
-      const std::string_view word = identifier_at_start_of(window.substr(++at));
-      if (is_any_of(word, {"incbin", "include"}) && at + word.size() < window.size()) return true;
-    }
-    return false;
-  });
+bool is_known_pragma(std::string_view text, std::string_view file, Reading& reading) {
+  const std::string_view name = take_word(text);
+  // The code for `omp target` is named after the inode of its file.
+  if (name == "omp") return !has_identifier(text, "target");
+  if (name != "GCC" && name != "clang") return has_word(plain_pragmas, name);
+  const std::string_view kind = take_word(text);
+  if (has_word(target_pragmas, kind)) return contains(file, "/lib/gcc/");
+  if (kind != "diagnostic") return has_word(plain_vendor_pragmas, kind);
+  if (has_word("push pop ignored", take_word(text))) return true;
+  reading.switches_warnings_on = true;
+  const std::vector<std::string_view> quoted = split(text, '"');
+  return quoted.size() == 3 && quoted[1].starts_with("-W") &&
+         is_warning_about_tokens(quoted[1].substr(2));
 }
 
-// gcc accepts many spellings, and each has one of these in it.
-bool may_allow_fallthrough(std::string_view comment) {
-  return contains(comment, "fall") || contains(comment, "Fall") || contains(comment, "FALL");
-}
-
-bool is_macro_directive(std::string_view line) {
-  return line.starts_with('#') &&
-         starts_with_any(line.substr(std::min(line.find_first_not_of(blanks, 1), line.size())),
-                         {"define", "undef"});
-}
-
-// Adds what matters of one source besides its tokens. Definitions of macros are left out, as those
-// that are used show in the preprocessed text.
-void add_layout(Sha256& hash, std::string_view source, bool has_columns) {
-  const std::string code = without_comments(source, may_allow_fallthrough);
-  std::string layout;
-  bool is_in_macro = false;
-  for (std::string_view line : split(code, '\n')) {
-    line = line.substr(0, line.find_last_not_of(blanks) + 1);
-    const std::size_t indent = std::min(line.find_first_not_of(blanks), line.size());
-    const bool is_left_out = is_in_macro || is_macro_directive(line.substr(indent));
-    is_in_macro = is_left_out && line.ends_with('\\');
-    for (std::size_t i = 0; i < line.size() && !is_left_out; ++i) {
-      if (has_columns || i <= indent || line[i] != ' ' || line[i - 1] != ' ') layout += line[i];
-    }
-    layout += '\n';
-  }
-  hash.add(std::string_view(layout).substr(0, layout.find_last_not_of('\n') + 1)).add({"\0", 1});
-}
-
-// Returns the digest of clang's text without the definitions of the macros in `unused`, which are
-// from the command line.
-Digest digest_without(const Blob& text, const std::set<std::string>& unused) {
-  constexpr std::size_t head_bytes = mebibyte;
-  std::string head = text.part(0, head_bytes).take();
-  const std::size_t start = head.find("\n# 1 \"<command line>\"");
-  std::size_t end = start == head.npos ? start : head.find("\n# ", start + 1);
-  const std::size_t size = end == head.npos ? 0 : end;
+Reading read_preprocessed(std::string_view text) {
+  Reading reading;
   Sha256 hash;
-  hash.add(std::string_view(head).substr(0, std::min(start, size)));
-  for (const std::string_view line :
-       split(std::string_view(head).substr(0, size).substr(std::min(start, size)), '\n')) {
-    const std::string name(identifier_at_start_of(line.substr(line.find(' ') + 1)));
-    if (!unused.contains(name)) hash.add(line).add("\n");
+  std::string_view file;
+  for (std::string_view line : split(text, '\n')) {
+    // A line marker looks like `# 12 "name" 1`.
+    const bool is_marker = line.starts_with("# ") && contains(line, "\"");
+    if (is_marker) file = line.substr(line.find('"') + 1);
+    if (file.starts_with("<command") || (file.starts_with('<') && (is_marker || line.empty())))
+      continue;
+    hash.add(line).add("\n");
+    if (!line.starts_with('#') && !line.starts_with(" #")) continue;
+    line.remove_prefix(line.find('#') + 1);
+    if (take_word(line) == "pragma" && !is_known_pragma(line, file, reading))
+      reading.has_only_known_pragmas = false;
   }
-  text.part(size).send([&](std::string_view piece) { hash.add(piece); });
-  return hash.finish();
+  reading.digest = hash.finish();
+  return reading;
 }
 
-// Makes the key stand for the sources that preprocessing has read. Removes from `unused` the macros
-// that any of them mentions. Returns false if the compile has no second chance.
-bool add_sources(StageCommand& stage, const Blob& text, const ProcessTree& tree,
-                 SourceDetail detail, std::set<std::string>& unused) {
-  // The assembler may read a source too, and then every byte of it counts. It searches the include
-  // directories for its files.
-  if (has_assembler_include(text)) {
-    detail = SourceDetail::comments;
-    for (const std::string& arg : stage.args) stage.add_to_key(arg);
+// How often each file was opened. To judge its indentation, gcc's compiler proper opens a source
+// again, which does not count.
+using Reads = std::map<std::string, int>;
+
+Reads reads_of(const std::vector<Program>& programs) {
+  Reads reads;
+  for (const Program& program : programs) {
+    const bool reads_again = base_name(program.file.name).starts_with("cc1");
+    std::set<std::string_view> opened;
+    for (const Observation& seen : program.observations) {
+      if (seen.read_a_file() && (opened.insert(seen.name).second || !reads_again))
+        ++reads[seen.name];
+    }
   }
-  const bool has_columns = detail == SourceDetail::columns || text.contains("__builtin_COLUMN") ||
-                           text.contains("__builtin_source_location");
-  std::map<std::string_view, const Observation*> reads;
+  return reads;
+}
+
+// A driver reads these to learn the system, the processor and the version of CUDA. Any other file
+// that it reads may hold options, as specs do.
+bool describes_system(std::string_view path) {
+  return starts_with_any(path, {"/proc/", "/sys/"}) ||
+         (starts_with_any(path, {"/etc/", "/usr/lib/"}) &&
+          ends_with_any(path, {"release", "_version"})) ||
+         ends_with_any(path, {"/include/cuda.h", "/version.txt", "/.hipVersion"});
+}
+
+// Returns the reads from that of `source` on, without repeats. Throws Error if another file came
+// into play.
+std::vector<Observation> sources_in(const ProcessTree& tree, const std::string& source) {
+  std::vector<Observation> sources;
   for (const Program& program : tree.programs) {
     for (const Observation& seen : program.observations) {
-      if (seen.read_a_file()) reads.try_emplace(seen.name, &seen);
+      if (seen.access == Access::clock) throw Error("it uses the clock");
+      if (seen.error == 0 && ends_with_any(seen.name, {".gch", ".pch"}))
+        throw Error("it has found a precompiled header");
+      if (!seen.read_a_file()) continue;
+      if (!sources.empty() || seen.name == source) {
+        sources.push_back(seen);
+      } else if (!describes_system(seen.name)) {
+        throw Error("the driver has read " + seen.name);
+      }
     }
   }
-  Sha256 layout;
-  bool mentions_clock = std::ranges::any_of(
-      stage.all_args, [](const std::string& arg) { return clock_macro_in(arg, false) != nullptr; });
-  for (const std::string& name : sources_of(text)) {
-    const auto read = reads.find(stage.paths.to_real(name));
-    if (read == reads.end()) continue;
-    const std::string source = read_file(read->second->name, max_laid_out_bytes);
-    mentions_clock = mentions_clock || clock_macro_in(source, true) != nullptr;
-    std::erase_if(unused, [&](const std::string& macro) { return contains(source, macro); });
-    if (detail == SourceDetail::comments) continue;
-    add_layout(layout, source, has_columns);
-    stage.keyed_files.insert(read->second->name);
-    stage.keyed_reads.push_back(*read->second);
-    stage.quotable_files.push_back(name);
-  }
-  stage.request.sources.push_back({"layout", layout.finish(), std::nullopt});
-  return !mentions_clock || !has_date_or_time(text);
+  if (sources.empty()) throw Error("the source was not read");
+  return without_repeats(std::move(sources));
 }
 
-bool add_key(StageCommand& stage, const Command::Preprocessing& plan, const Ending& printed,
-             const ProcessTree& tree) try {
-  for (const std::string& arg : plan.other_args) stage.add_to_key(arg);
-  for (const Command::OutputFile& file : stage.outputs) {
-    if (file.role == format::role::make_rule) stage.make_rule = Blob::of_file(file.path).take();
+// A macro counts if anything else mentions it. One whose name is pasted together shows in the
+// preprocessed text. A reserved name may mean something to the compiler itself.
+void add_macros(StageCommand& stage, const Command::Preprocessing& plan,
+                const std::vector<std::string>& texts) {
+  for (const auto& [name, words] : plan.macros) {
+    const auto mentions_it = [&wanted = name](std::string_view text) {
+      return contains(text, wanted) && has_identifier(text, wanted);
+    };
+    const auto other_mentions_it = [&, &own = name](const auto& other) {
+      return other.first != own && std::ranges::any_of(other.second, mentions_it);
+    };
+    const auto is_in_argument = [&wanted = name](const Argument& argument) {
+      return contains(argument.text, wanted);
+    };
+    if (name.empty() || name.starts_with('_') || std::ranges::any_of(texts, mentions_it) ||
+        std::ranges::any_of(plan.macros, other_mentions_it) ||
+        std::ranges::any_of(plan.other_args, is_in_argument)) {
+      for (const std::string& word : words) stage.add_to_key(word);
+    }
   }
-  std::set<std::string> unused = plan.shown_macros;
-  const bool has_chance =
-      add_sources(stage, printed.streams.front().bytes, tree, plan.records, unused);
-  for (const Output& stream : printed.streams)
-    stage.request.sources.push_back(
-        {stream.role, digest_without(stream.bytes, unused), std::nullopt});
-  return has_chance;
+}
+
+void add_sources(StageCommand& stage, const Command::Preprocessing& plan, const Reading& reading) {
+  const bool keeps_indentation =
+      plan.may_judge_indentation && (plan.has_warnings || reading.switches_warnings_on);
+  std::vector<std::string> texts;
+  std::uint64_t room = max_source_bytes;
+  Sha256 hash;
+  for (const Observation& read : stage.keyed_reads) {
+    std::string text = read_file(read.name, room);
+    room -= text.size();
+    if (!plan.records_checksums) text = layout_of(text, keeps_indentation);
+    hash.add(Encoder().text(stage.paths.to_virtual(read.name)).number(text.size()).bytes());
+    hash.add(texts.emplace_back(std::move(text)));
+    stage.keyed_files.insert(read.name);
+  }
+  stage.request.sources.push_back({"layout", hash.finish(), std::nullopt});
+  stage.request.sources.push_back({"preprocessed text", reading.digest, std::nullopt});
+  add_macros(stage, plan, texts);
+}
+
+// Throws Uncacheable unless the compile has kept to what preprocessing showed.
+void check_compile(const Trace& trace, const Reads& preprocessing) {
+  if (!trace.outputs.back().bytes.empty() || !(trace.outputs.end() - 2)->bytes.empty())
+    throw Uncacheable(uncached::unsupported, "its messages may quote a comment");
+  if (had_unknown_option(trace.programs))
+    throw Uncacheable(uncached::unsupported, "it has an unknown option");
+  Reads reads = reads_of(trace.programs);
+  // The trace has left out the compile's own temporary files.
+  for (const Observation& seen : trace.observed.observations) {
+    const auto known = preprocessing.find(seen.name);
+    if (seen.read_a_file() && reads[seen.name] > (known != preprocessing.end() ? known->second : 0))
+      throw Uncacheable(uncached::unsupported, "it reads " + seen.name + " after preprocessing");
+  }
+}
+
+// Completes the key of `stage`. Returns false if the compile has no second chance.
+bool add_key(StageCommand& stage, const Command::Preprocessing& plan, const Ending& printed,
+             const ProcessTree& tree, std::vector<Blob>& preprocessed) try {
+  const Blob& text = printed.streams.front().bytes;
+  if (printed.status != 0 || !tree.unobserved.empty() || text.size() > max_stage_text_bytes ||
+      had_unknown_option(tree.programs))
+    return false;
+  stage.keyed_reads = sources_in(tree, stage.paths.to_real(plan.source));
+  const Reading reading = read_preprocessed(Blob(text).text());
+  if (!reading.has_only_known_pragmas) return false;
+  preprocessed.push_back(text);
+  if (!printed.streams.back().bytes.empty()) return false;
+  std::ranges::copy(plan.other_args, std::back_inserter(stage.request.arguments));
+  add_sources(stage, plan, reading);
+  stage.check = [reads = reads_of(tree.programs)](const Trace& trace) {
+    check_compile(trace, reads);
+  };
+  return true;
 } catch (const Error&) {
   return false;
 }
@@ -146,13 +207,14 @@ bool add_key(StageCommand& stage, const Command::Preprocessing& plan, const Endi
 
 Ending compile_after_preprocessing(StageCommand compile, const TreeLog& outer,
                                    const Launcher& launcher, std::vector<Blob>& preprocessed) {
+  if (!is_dynamic_executable(compile.program.c_str())) return run_step(compile, outer, launcher);
   const Command::Preprocessing plan = compile.preprocessing.value_or(Command::Preprocessing());
-  const ObservedRun run(compile, launcher, &outer);
+  const ObservedRun run(compile, launcher, &outer, ObservedRun::Effects::forbidden);
   Ending printed = run.run(plan.args);
   if (printed.was_interrupted) return {{printed.status, true}, {printed.streams.back()}};
-  if (printed.status != 0) return run_step(compile, outer, launcher);
-  preprocessed.push_back(printed.streams.front().bytes);
-  if (!add_key(compile, plan, printed, run.log().read())) return run_step(compile, outer, launcher);
+  if (!add_key(compile, plan, printed, run.log().read(), preprocessed))
+    return run_step(compile, outer, launcher);
+  outer.append(run.log().records());
   return serve_stage(std::move(compile), outer, launcher);
 }
 

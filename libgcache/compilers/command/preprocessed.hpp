@@ -1,11 +1,20 @@
-// Gives a compile of gcc or clang a second chance: it is preprocessed, and then looked up as a
-// stage whose key has the preprocessed text in place of the sources and of the preprocessor's
-// options.
+// Gives a compile of gcc or clang a second chance after an edit of comments, or a change of the -D
+// and -I options that goes unused. The compile is preprocessed, and then looked up as a stage.
 //
-// That text does not decide the result alone, because the compiler reads the sources and not it.
-// Debug information has columns, and warnings heed indentation and comments that say "fall
-// through". So the key also covers the layout of each source. A source that a message quotes stays
-// a dependency.
+// The preprocessed text cannot stand for the sources, as the compiler reads those and not it. The
+// text has lost the columns, and a pragma can make the compiler take another branch than `-E` did.
+// So preprocessing serves only to find which files the compile reads. The key has all of each file
+// but its comments, with every token at its line and column. It has every option but those -I,
+// which have done their work, and the -D of macros that no file mentions.
+//
+// That is exact only where nothing else can heed a comment, a macro or an include directory. So the
+// second chance is for what is known to be safe, and all else has direct hits only:
+//
+// - Every option has Leeway::comments, and none comes from a variable or a file of specs.
+// - Every pragma is one of those in preprocessed.cpp.
+// - Neither preprocessing nor the compile prints anything. A message quotes its line.
+// - The compile reads the same files as preprocessing did, so the assembler has included none.
+// - Preprocessing leaves no trace (see TreeSettings::only_reads), as the compile comes after it.
 #pragma once
 
 #include "compilers/command/stage.hpp"
@@ -13,7 +22,7 @@
 namespace gcache {
 
 // Runs or restores `compile`, which must have Command::preprocessing. Adds its preprocessed text to
-// `preprocessed`, unless preprocessing fails. Throws as serve_stage does.
+// `preprocessed`, if that is known to be what the compiler saw. Throws as serve_stage does.
 Ending compile_after_preprocessing(StageCommand compile, const TreeLog& outer,
                                    const Launcher& launcher, std::vector<Blob>& preprocessed);
 

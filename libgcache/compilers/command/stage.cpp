@@ -7,6 +7,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cache/fingerprinter.hpp"
+#include "cache/secrets.hpp"
 #include "compilers/command/argument_list.hpp"
 #include "compilers/command/dependencies.hpp"
 #include "compilers/command/facts.hpp"
@@ -63,10 +64,7 @@ class Stage : public Compilation {
     if (trace_.observed.has_script) throw Uncacheable(uncached::unobserved, "it runs a script");
     program_.check_unchanged();
     check_unchanged(command_.keyed_reads);
-    for (const std::string& name : command_.quotable_files) {
-      if (trace_.outputs.back().bytes.contains(name))
-        command_.keyed_files.erase(command_.paths.to_real(name));
-    }
+    if (command_.check) command_.check(trace_);
     return driver_dependencies(trace_, command_, inodes);
   }
 
@@ -86,11 +84,6 @@ class Stage : public Compilation {
   [[nodiscard]] std::vector<Output> outputs_to_store() const {
     std::vector<Output> outputs;
     for (Output output : trace_.outputs) {
-      if (output.role == format::role::make_rule) {
-        if (output.bytes != command_.make_rule)
-          throw Error("preprocessing wrote another Make rule");
-        continue;
-      }
       if (output.bytes.size() > max_stage_output_bytes) throw Error("its output is too large");
       if (has_placeholders(output)) {
         if (output.bytes.size() > max_stage_text_bytes || output.bytes.contains({"\0", 1}))
@@ -149,6 +142,9 @@ class Stage : public Compilation {
         case presence:
         case date:
           calls += call(Access::probe, path);
+          break;
+        case executable:
+          calls += call(Access::execution, path);
           break;
         case link:
           calls += call(Access::link, path);
@@ -210,6 +206,7 @@ StageCommand as_stage(Command command, const PathMap& paths) {
   paths.add_prefixes(stage.prefixes);
   stage.request.label.compiler += stage_suffix;
   stage.request.arguments = ArgumentList(stage).take();
+  if (stage.has_secret) stage.request.arguments.push_back({std::string(private_mark), "", {}});
   return stage;
 }
 
@@ -255,6 +252,7 @@ void count_stages(const std::vector<std::string>& records, Result& result) {
   }
   std::ranges::sort(result.stages);
   result.milliseconds += result.milliseconds_reused;
+  result.reused_stages = hits > 0;
   result.was_only_preprocessed = hits > 0 && hits == records.size();
 }
 
@@ -266,6 +264,7 @@ std::string encode_context(const Command& compile, const Launcher& launcher) {
                     .number(compile.is_relocatable ? 1 : 0)
                     .text(launcher.preloaded)
                     .text(compile.plan_digest)
+                    .number(secret_values(compile.all_args).empty() ? 0 : 1)
                     .bytes());
 }
 
@@ -279,6 +278,7 @@ void decode_context(std::string_view text, Command& stage, Launcher& launcher) {
   stage.is_relocatable = in.number() != 0;
   launcher.preloaded = in.text();
   stage.plan_digest = in.text();
+  stage.has_secret = in.number() != 0;
 }
 
 }  // namespace gcache

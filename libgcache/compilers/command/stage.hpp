@@ -8,6 +8,7 @@
 #pragma once
 
 #include "compilers/command/observed_run.hpp"
+#include "compilers/command/trace.hpp"
 
 namespace gcache {
 
@@ -24,13 +25,10 @@ struct StageCommand : Command {
   // Texts that differ from run to run, and for which the key, the messages and each output with the
   // role format::role::stage_text have placeholders.
   std::vector<std::string> temporary_names;
-  // The Make rule that preprocessing has written. The stage must write the same, and does not store
-  // it.
-  std::optional<Blob> make_rule;
   // The reads of the keyed files from which the key was computed, if others can change those files.
   std::vector<Observation> keyed_reads;
-  // The files among the keyed ones that a message can quote, as the program names them.
-  std::vector<std::string> quotable_files;
+  // If this is set, it throws Uncacheable for a run that the key does not stand for.
+  std::function<void(const Trace&)> check;
 
   // Returns `text` with placeholders for the temporary names.
   [[nodiscard]] std::string marked(std::string text) const;

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "compilers/command/facts.hpp"
+#include "compilers/command/known_programs.hpp"
 #include "observe/noise.hpp"
 
 namespace gcache {
@@ -101,6 +102,21 @@ std::set<std::string> temporary_files_of(const ProcessTree& tree,
   return paths;
 }
 
+std::vector<std::string> side_files_of(const ProcessTree& tree, const Command& command,
+                                       const std::string& temporary_directory) {
+  const TemporaryDirectories directories(temporary_directory);
+  const CommandOutputs outputs(command);
+  std::vector<std::string> paths;
+  for (const Program& program : tree.programs) {
+    for (const auto& [path, file] : written_files(program.observations)) {
+      if (is_regular_file(path) && !directories.is_nvidia_temporary(path) &&
+          !tree.preserved.contains(file.name) && !outputs.at(path) && !is_any_of(path, paths))
+        paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
 bool mentions(const Command& command, std::string_view text) {
   return std::ranges::any_of(command.all_args,
                              [&](const std::string& arg) { return contains(arg, text); });
@@ -120,6 +136,7 @@ Trace trace_of(ProcessTree tree, const std::vector<Output>& streams, const Comma
     // its calls.
     if (base_name(program.file.name) == device_query_program) program.observations.clear();
   }
+  check_programs(tree.programs);
   Trace trace;
   trace.observed = analyze_programs(tree.programs);
   trace.programs = std::move(tree.programs);
@@ -153,7 +170,7 @@ Trace trace_of(ProcessTree tree, const std::vector<Output>& streams, const Comma
   const std::string working_directory = tidy_path(".");
   const Stamp working_stamp = stamp_of(".").value_or(Stamp());
   std::erase_if(trace.observed.observations, [&](const Observation& seen) {
-    if (seen.access == Access::variable || seen.access == Access::unobservable) return false;
+    if (!seen.is_about_path()) return false;
     if (seen.access == Access::write) return true;
     const std::string path = seen.name.starts_with('/')
                                  ? tidy_path(seen.name)

@@ -37,6 +37,11 @@ constexpr std::array<std::string_view, 2> shadowable_headers{"fatbinary_section.
 std::set<std::string> temporary_files_of(const ProcessTree& tree,
                                          const std::string& temporary_directory);
 
+// Returns the files that a command has written and left, other than its outputs and temporary
+// files.
+std::vector<std::string> side_files_of(const ProcessTree& tree, const Command& command,
+                                       const std::string& temporary_directory);
+
 // Builds the trace of a command that succeeded. It reads the files that the command wrote, so call
 // it before removing those in ProcessTree::preserved. `streams` are the command's standard output
 // and error. `temporary_directory` is the TMPDIR that it had, and `is_private` says that nothing

@@ -1,13 +1,29 @@
 // The worker in which NVRTC runs one compile.
+#include <array>
+#include <ctime>
+
 #include "base/process.hpp"
 #include "compilers/nvrtc_calls.hpp"
 #include "compilers/worker/worker.hpp"
 #include "observe/hooks.hpp"
 
 namespace gcache {
+namespace {
+bool garbles_clock = false;
+}
+
+// NVRTC makes __DATE__ and __TIME__ from this text, at the start of every compile. With a quote in
+// it, an expansion of either is an error, or at least another string.
+__attribute__((visibility("default"))) char* format_time(const time_t* time) __asm__("ctime");
+char* format_time(const time_t* time) {
+  static std::array<char, 32> nonsense{"??? ?\"? ?? ?\":??:?? ????\n"};
+  static std::array<char, 32> text;
+  return garbles_clock ? nonsense.data() : ctime_r(time, text.data());
+}
 
 WorkerReply serve(std::string_view bytes) {
   const auto begin = [](const NvrtcTask& begun) {
+    garbles_clock = begun.garbles_clock;
     gcache_observe_begin(helper_side_channel, !begun.is_hooked_call());
   };
   return call_nvrtc(NvrtcTask::decode(bytes), {load_compiler, begin, end_observing, false});

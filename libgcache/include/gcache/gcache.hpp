@@ -68,6 +68,10 @@ struct Settings {
   /// used entries are evicted to keep to it. Any other value must be at least 32.
   std::uint64_t max_files = 0;
 
+  /// The share of hits, from 0 to 1, for which the compiler runs as well. If the two differ, the
+  /// compiler's result is used, the entry is dropped, and `on_warning` is told.
+  double check_share = 0;
+
   /// Returns the settings that the `gcache` command uses, which come from the GCACHE_* variables
   /// and CUDA_HOME.
   GCACHE_API static Settings from_environment();

@@ -64,6 +64,10 @@ struct Status {
   /// went to it. They are not included in `remote_hits` and `remote_uploads`.
   std::uint64_t framework_remote_hits = 0;
   std::uint64_t framework_remote_uploads = 0;
+  /// The compiles that were compared with the plain compiler (see Settings::check_share), and those
+  /// among them for which the cache had another result.
+  std::uint64_t checked = 0;
+  std::uint64_t wrong = 0;
 };
 
 /// Describes one entry, as Cache::list returns it.

@@ -1,6 +1,7 @@
 // Logs what a compiler asks of the file system and the environment.
 #include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +15,18 @@ static_assert(sizeof(struct stat) == sizeof(struct stat64), "one hook serves bot
 
 namespace gcache {
 namespace {
+
+// What is read from a pipe or a device is gone for the next reader.
+void check_open(int directory, const char* path, bool writes) {
+  if (!only_reads() || path == nullptr || std::strcmp(path, "/dev/null") == 0 ||
+      std::strcmp(path, "/dev/urandom") == 0)
+    return;
+  struct stat status = {};
+  const bool exists =
+      syscall(SYS_newfstatat, directory, static_cast<Path>(RealPath(path)), &status, 0) == 0;
+  if (writes || (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
+    begin_side_effect();
+}
 
 int note_open(int directory, const char* path, bool writes, int descriptor) {
   if (!is_logging()) return descriptor;
@@ -30,13 +43,18 @@ int note_open(int directory, const char* path, bool writes, int descriptor) {
   return descriptor;
 }
 
-int note_flags_open(int directory, const char* path, int flags, int descriptor) {
+template <class Open>
+int open_file(int directory, const char* path, int flags, Open open) {
   const bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC)) != 0;
-  return note_open(directory, path, writes, descriptor);
+  check_open(directory, path, writes);
+  return note_open(directory, path, writes, open());
 }
 
-FILE* note_stream(const char* path, const char* mode, FILE* stream) {
+template <class Open>
+FILE* open_stream(const char* path, const char* mode, Open open) {
   const bool writes = *mode != 'r' || std::strchr(mode, '+') != nullptr;
+  check_open(AT_FDCWD, path, writes);
+  FILE* stream = open();
   const int descriptor = note_open(AT_FDCWD, path, writes, stream != nullptr ? fileno(stream) : -1);
   std::array<char, 3> start{};
   if (descriptor >= 0 && !writes && skips_byte_order_marks() &&
@@ -79,6 +97,12 @@ Result note_number(Access access, int directory, const char* path, Result result
   return result;
 }
 
+int note_access(int directory, const char* path, int mode, int flags, int result) {
+  if (result == 0 && (mode & X_OK) != 0 && is_logging_tree() && quiet_stamp_of(path).is_file())
+    note(Access::execution, directory, path, false);
+  return note_number(stat_access(flags), directory, path, result);
+}
+
 template <class Result>
 Result* note_pointer(Access access, const char* path, Result* result) {
   note(access, AT_FDCWD, path, result == nullptr);
@@ -98,6 +122,7 @@ char* note_real_path(const char* path, const char* buffer, char* resolved) {
 // A file that is renamed or linked can become an output without ever being opened. That is safe
 // only if the compile wrote the file itself, which the reader of the log checks.
 void note_new_name(int directory, const char* path) {
+  begin_side_effect();
   if (is_logging_tree()) note(Access::renamed, directory, path, false);
 }
 
@@ -109,6 +134,7 @@ mode_t mode_argument(int flags, va_list rest) {
 // Returns whether the removal of `path` is to be skipped, and logs it if so. nvcc removes its
 // intermediate files, but gcache has to search them after the compile.
 bool is_preserved(const char* path) {
+  begin_side_effect();
   const char* ending = path != nullptr && is_logging_tree() ? std::strrchr(path, '.') : nullptr;
   const auto is = [&](const char* kind) { return std::strcmp(ending, kind) == 0; };
   if (ending == nullptr || !(is(".ii") || is(".ptx") || is(".module_id")) ||
@@ -132,19 +158,19 @@ bool is_preserved(const char* path) {
 // `bits` is empty or 64.
 #define OPEN_HOOKS(bits)                                                                         \
   HOOK(int, open##bits, "open" #bits, (const char* path, int flags, ...), READ_MODE;             \
-       return note_flags_open(AT_FDCWD, path, flags, real(path, flags, mode)))                   \
+       return open_file(AT_FDCWD, path, flags, [&] { return real(path, flags, mode); }))         \
   HOOK(int, openat##bits, "openat" #bits, (int at, const char* path, int flags, ...), READ_MODE; \
-       return note_flags_open(at, path, flags, real(at, path, flags, mode)))                     \
+       return open_file(at, path, flags, [&] { return real(at, path, flags, mode); }))           \
   HOOK(int, checked_open##bits, "__open" #bits "_2", (const char* path, int flags),              \
-       return note_flags_open(AT_FDCWD, path, flags, real(path, flags)))                         \
+       return open_file(AT_FDCWD, path, flags, [&] { return real(path, flags); }))               \
   HOOK(int, checked_openat##bits, "__openat" #bits "_2", (int at, const char* path, int flags),  \
-       return note_flags_open(at, path, flags, real(at, path, flags)))                           \
+       return open_file(at, path, flags, [&] { return real(at, path, flags); }))                 \
   HOOK(int, creat##bits, "creat" #bits, (const char* path, mode_t mode),                         \
-       return note_open(AT_FDCWD, path, true, real(path, mode)))                                 \
+       return open_file(AT_FDCWD, path, O_CREAT, [&] { return real(path, mode); }))              \
   HOOK(FILE*, fopen##bits, "fopen" #bits, (const char* path, const char* mode),                  \
-       return note_stream(path, mode, real(path, mode)))                                         \
+       return open_stream(path, mode, [&] { return real(path, mode); }))                         \
   HOOK(FILE*, freopen##bits, "freopen" #bits, (const char* path, const char* mode, FILE* old),   \
-       return note_stream(path, mode, real(path, mode, old)))
+       return open_stream(path, mode, [&] { return real(path, mode, old); }))
 
 #define LIST(...) __VA_ARGS__
 // A program that was built for glibc 2.32 or older calls `old_name`, with the version of the layout
@@ -162,8 +188,11 @@ bool is_preserved(const char* path) {
   STAT_HOOK(fstatat##bits, "__fxstatat" #bits, at, flags,                                          \
             (int at, Path path, struct stat* out, int flags), (at, path, out, flags))
 
-#define PATH_HOOK(name, access, at, parameters, arguments) \
-  HOOK(int, name, #name, parameters, return note_number(access, at, path, real arguments))
+#define ACCESS_HOOK(name, at, flags, parameters, arguments) \
+  HOOK(int, name, #name, parameters, return note_access(at, path, mode, flags, real arguments))
+#define WRITE_HOOK(name, at, parameters, arguments)       \
+  HOOK(int, name, #name, parameters, begin_side_effect(); \
+       return note_number(Access::write, at, path, real arguments))
 #define NAME_HOOK(name, from_at, at, parameters, arguments)        \
   HOOK(int, name, #name, parameters, note_new_name(from_at, from); \
        return note_number(Access::write, at, path, real arguments))
@@ -176,11 +205,10 @@ STAT_HOOKS(64)
 
 HOOK(int, statx, "statx", (int at, Path path, int flags, unsigned mask, void* out),
      return note_number(stat_access(flags), at, path, real(at, path, flags, mask, out)))
-PATH_HOOK(access, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
-PATH_HOOK(eaccess, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
-PATH_HOOK(euidaccess, Access::probe, AT_FDCWD, (Path path, int mode), (path, mode))
-PATH_HOOK(faccessat, stat_access(flags), at, (int at, Path path, int mode, int flags),
-          (at, path, mode, flags))
+ACCESS_HOOK(access, AT_FDCWD, 0, (Path path, int mode), (path, mode))
+ACCESS_HOOK(eaccess, AT_FDCWD, 0, (Path path, int mode), (path, mode))
+ACCESS_HOOK(euidaccess, AT_FDCWD, 0, (Path path, int mode), (path, mode))
+ACCESS_HOOK(faccessat, at, flags, (int at, Path path, int mode, int flags), (at, path, mode, flags))
 
 HOOK(ssize_t, readlink, "readlink", (Path path, char* out, size_t size),
      return note_link(AT_FDCWD, path, out, size, real(path, out, size)))
@@ -202,14 +230,14 @@ HOOK(char*, secure_getenv, "secure_getenv", (const char* name),
      note(Access::variable, AT_FDCWD, name, false);
      return real(name))
 
-PATH_HOOK(mkdir, Access::write, AT_FDCWD, (Path path, mode_t mode), (path, mode))
-PATH_HOOK(mkdirat, Access::write, at, (int at, Path path, mode_t mode), (at, path, mode))
-PATH_HOOK(rmdir, Access::write, AT_FDCWD, (Path path), (path))
+WRITE_HOOK(mkdir, AT_FDCWD, (Path path, mode_t mode), (path, mode))
+WRITE_HOOK(mkdirat, at, (int at, Path path, mode_t mode), (at, path, mode))
+WRITE_HOOK(rmdir, AT_FDCWD, (Path path), (path))
 HOOK(int, remove, "remove", (Path path),
      return is_preserved(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
 HOOK(int, unlink, "unlink", (Path path),
      return is_preserved(path) ? 0 : note_number(Access::write, AT_FDCWD, path, real(path)))
-PATH_HOOK(unlinkat, Access::write, at, (int at, Path path, int flags), (at, path, flags))
+WRITE_HOOK(unlinkat, at, (int at, Path path, int flags), (at, path, flags))
 NAME_HOOK(rename, AT_FDCWD, AT_FDCWD, (Path from, Path path), (from, path))
 NAME_HOOK(renameat, from_at, at, (int from_at, Path from, int at, Path path),
           (from_at, from, at, path))
@@ -219,12 +247,16 @@ NAME_HOOK(link, AT_FDCWD, AT_FDCWD, (Path from, Path path), (from, path))
 NAME_HOOK(linkat, from_at, at, (int from_at, Path from, int at, Path path, int flags),
           (from_at, from, at, path, flags))
 // A hit would write a copy of the link's target, which is no dependency.
-HOOK(int, symlink, "symlink", (Path from, Path path),
-     note(Access::unobservable, AT_FDCWD, "symlink", false);
-     return real(from, path))
-HOOK(int, symlinkat, "symlinkat", (Path from, int at, Path path),
-     note(Access::unobservable, AT_FDCWD, "symlinkat", false);
-     return real(from, at, path))
+HOOK(int, symlink, "symlink", (Path from, Path path), begin_side_effect();
+     note(Access::unobservable, AT_FDCWD, "symlink", false); return real(from, path))
+HOOK(int, symlinkat, "symlinkat", (Path from, int at, Path path), begin_side_effect();
+     note(Access::unobservable, AT_FDCWD, "symlinkat", false); return real(from, at, path))
+
+// Only a process tree logs these. NVRTC formats the time whether or not a source needs it.
+HOOK(void*, localtime, "localtime", (const void* time), note_text(Access::clock, 0);
+     return real(time))
+HOOK(void*, localtime_r, "localtime_r", (const void* time, void* out), note_text(Access::clock, 0);
+     return real(time, out))
 
 // Messages are captured in a file without a name. A program colours them only for a terminal.
 HOOK(int, isatty, "isatty", (int descriptor), struct stat status = {};

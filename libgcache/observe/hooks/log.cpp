@@ -115,6 +115,14 @@ bool is_portable_program(const char* name) {
   return settings != nullptr && settings->mapping_count > 0 && is_program(name);
 }
 
+bool only_reads() { return is_logging_tree() && tree_settings()->only_reads; }
+
+void begin_side_effect() {
+  if (!only_reads()) return;
+  note(Access::unobservable, AT_FDCWD, "a function with a side effect", false);
+  _exit(1);
+}
+
 bool is_older_than_the_compile(const Stamp& stamp) {
   const TreeLogHead* log = tree_log;
   return log == nullptr || stamp.changed <= log->start;

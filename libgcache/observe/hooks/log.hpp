@@ -29,6 +29,10 @@ bool is_program(const char* name);
 // The same, but true only if this process sees virtual paths.
 bool is_portable_program(const char* name);
 
+// Call this before anything that TreeSettings::only_reads forbids. It then does not return.
+void begin_side_effect();
+bool only_reads();
+
 // Returns false if the file has changed since the log of the process tree was created, in which
 // case the compile may have written it. Without such a log it returns true.
 bool is_older_than_the_compile(const Stamp& stamp);

@@ -13,6 +13,7 @@ namespace {
 // Calls mkstemp or one of its relatives, which fill in the end of `pattern`.
 template <class Make>
 auto with_real_pattern(char* pattern, Make make) {
+  begin_side_effect();
   const RealPath real(pattern);
   char* filled = const_cast<char*>(static_cast<const char*>(real));
   const auto result = make(filled);

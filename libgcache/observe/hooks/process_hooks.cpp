@@ -18,6 +18,7 @@
 #include <cstring>
 
 #include "observe/cache_links.hpp"
+#include "observe/executables.hpp"
 #include "observe/hooks/log.hpp"
 
 namespace gcache {
@@ -32,6 +33,10 @@ void note_string(Access access, const char* text) {
 }
 
 void note_launch(const char* function, const char* program) {
+  if (only_reads() &&
+      (std::strcmp(program, "/bin/sh") == 0 || std::strchr(program, '/') == nullptr ||
+       !is_dynamic_executable(RealPath(program))))
+    begin_side_effect();
   if (is_logging_tree()) {
     note_string(Access::launch, program);
   } else {
@@ -235,14 +240,13 @@ int hook_system(const char* command) {
 HOOK(FILE*, popen, "popen", (const char* command, const char* mode),
      note_launch("popen", "/bin/sh");
      return real(command, mode))
-HOOK(int, fexecve, "fexecve", (int file, Texts args, Texts variables),
-     note(Access::unobservable, AT_FDCWD, "fexecve", false);
-     return real(file, args, variables))
+HOOK(int, fexecve, "fexecve", (int file, Texts args, Texts variables), begin_side_effect();
+     note(Access::unobservable, AT_FDCWD, "fexecve", false); return real(file, args, variables))
 HOOK(pid_t, fork, "fork", (),
      if (!is_logging_tree()) note(Access::unobservable, AT_FDCWD, "fork", false);
      return real())
 // A server may read files on the compiler's behalf, as sccache's does.
-HOOK(int, connect, "connect", (int socket, const void* address, unsigned size),
+HOOK(int, connect, "connect", (int socket, const void* address, unsigned size), begin_side_effect();
      if (is_logging_tree())
          note(Access::unobservable, AT_FDCWD, "connect, to reach a server", false);
      return real(socket, address, size))

@@ -1,0 +1,66 @@
+#include "cache/check.hpp"
+
+#include <random>
+#include <set>
+
+namespace gcache {
+namespace {
+
+using Comparables = std::map<std::string, Comparable>;
+
+constexpr const char* exit_status = "the exit status";
+
+std::set<std::string> differing_names(const Comparables& a, const Comparables& b) {
+  std::set<std::string> names;
+  for (const Comparables* outputs : {&a, &b}) {
+    for (const auto& [name, output] : *outputs) {
+      if (!a.contains(name) || !b.contains(name) || a.at(name) != b.at(name)) names.insert(name);
+    }
+  }
+  return names;
+}
+
+// `first` and `second` are from two runs of the compiler.
+bool differs(const std::string& name, const Comparables& cached, const Comparables& first,
+             const Comparables& second) {
+  if (first.contains(name) != second.contains(name)) return false;
+  if (!cached.contains(name) || !first.contains(name))
+    return cached.contains(name) != first.contains(name);
+  const Comparable& ours = cached.at(name);
+  const Comparable& real = first.at(name);
+  if (real == second.at(name) && ours.incidentals == real.incidentals) return ours != real;
+  return real.steady == second.at(name).steady && ours.steady != real.steady;
+}
+
+}  // namespace
+
+bool is_drawn(double share) {
+  if (share <= 0 || share >= 1) return share > 0;
+  std::random_device random;
+  return random() < share * std::random_device::max();
+}
+
+std::optional<std::vector<std::string>> check_result(Compilation& compilation, Result& result) {
+  // An output that takes one of two forms by chance must not count as wrong.
+  constexpr int max_runs = 6;
+  const Comparables cached = compilation.comparables_of(result);
+  std::optional<Result> real = compilation.run_plain(result);
+  if (!real) return std::nullopt;
+  const bool has_succeeded = real->succeeded;
+  const Comparables first = has_succeeded ? compilation.comparables_of(*real) : Comparables();
+  std::set<std::string> suspects{exit_status};
+  if (has_succeeded) suspects = differing_names(cached, first);
+  for (int run = 1; run < max_runs && !suspects.empty(); ++run) {
+    real = compilation.run_plain(result);
+    if (!real) return std::nullopt;
+    if (real->succeeded != has_succeeded) return std::nullopt;
+    if (!has_succeeded) break;
+    const Comparables later = compilation.comparables_of(*real);
+    std::erase_if(suspects,
+                  [&](const std::string& name) { return !differs(name, cached, first, later); });
+  }
+  if (!suspects.empty()) result = std::move(*real);
+  return std::vector(suspects.begin(), suspects.end());
+}
+
+}  // namespace gcache

@@ -1,0 +1,128 @@
+#include "compilers/command/comparable.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/elf.hpp"
+#include "base/text.hpp"
+#include "compilers/fat_binary.hpp"
+
+namespace gcache {
+namespace {
+
+constexpr std::string_view temporary_name = "tmpxft_";
+constexpr std::string_view hex_digits = "0123456789abcdef";
+
+// Returns the hash at the start of a module id, as in _1a2b3c4d_4_k_cu, or an empty string.
+std::string_view module_hash_at(std::string_view text) {
+  constexpr std::size_t size = 8;
+  if (!text.starts_with('_') || text.find_first_not_of(hex_digits, 1) != size + 1 ||
+      text[size + 1] != '_')
+    return {};
+  const std::size_t end = text.find_first_not_of("0123456789", size + 2);
+  return end > size + 2 && end != text.npos && text[end] == '_' ? text.substr(1, size) : "";
+}
+
+// Zeroes the process id and the number of retries, as in tmpxft_0000566e_00000000-6_k.cudafe1.cpp.
+void blank_process_ids(std::string& text) {
+  constexpr std::size_t digits = 17;
+  for (std::size_t at = 0; (at = text.find(temporary_name, at)) != text.npos;) {
+    at += temporary_name.size();
+    const std::size_t end = std::min(at + digits, text.size());
+    for (; at < end && (text[at] == '_' || contains(hex_digits, {&text[at], 1})); ++at)
+      text[at] = '0';
+  }
+}
+
+// Collects the digests of the code and data that hold no incidental name.
+class SteadyParts {
+ public:
+  void add(std::string_view bytes) {
+    if (bytes.starts_with(ELFMAG)) return add_object(bytes);
+    if (const auto members = unpack_fat_binary(bytes)) {
+      for (const std::string& member : *members) add(member);
+    } else if (contains(bytes, "\n.version ")) {
+      add_ptx(bytes);
+    } else {
+      note_incidentals(bytes);
+    }
+  }
+
+  // The order of the sections follows their names.
+  [[nodiscard]] Digest digest() const {
+    Sha256 hash;
+    for (const Digest& part : digests_) hash.add(view(part));
+    return hash.finish();
+  }
+  [[nodiscard]] std::string incidentals() const {
+    return join({incidentals_.begin(), incidentals_.end()}, " ");
+  }
+
+ private:
+  // Returns whether `bytes` has a module id or a temporary name.
+  bool note_incidentals(std::string_view bytes) {
+    bool has_any = false;
+    for (std::size_t at = 0; (at = bytes.find('_', at)) != bytes.npos; ++at) {
+      const std::string_view before = bytes.substr(0, at + 1);
+      if (before.ends_with(temporary_name)) {
+        const std::string_view path = before.substr(before.find_last_of({"\0\" ", 3}) + 1);
+        incidentals_.emplace(path);
+        has_any = true;
+      } else if (const std::string_view hash = module_hash_at(bytes.substr(at, 16));
+                 !hash.empty() &&
+                 !contains(before.substr(at - std::min(at, std::size_t{16})), temporary_name)) {
+        incidentals_.emplace(hash);
+        has_any = true;
+      }
+    }
+    return has_any;
+  }
+
+  void add_object(std::string_view object) {
+    for (const Elf64_Shdr& section : sections_of(std::string(object))) {
+      if (section.sh_type == SHT_NOBITS || section.sh_offset > object.size()) continue;
+      const std::string_view bytes = object.substr(section.sh_offset, section.sh_size);
+      if (unpack_fat_binary(bytes)) {
+        add(bytes);
+      } else if (!note_incidentals(bytes) && section.sh_type == SHT_PROGBITS &&
+                 (section.sh_flags & SHF_ALLOC) != 0) {
+        digests_.insert(sha256(bytes));
+      }
+    }
+  }
+
+  // Debug information has the names as lists of bytes.
+  void add_ptx(std::string_view ptx) {
+    Sha256 hash;
+    for (const std::string_view line : split(ptx.substr(0, ptx.find(".section\t.debug")), '\n')) {
+      if (!note_incidentals(line)) hash.add(line);
+    }
+    digests_.insert(hash.finish());
+  }
+
+  std::multiset<Digest> digests_;
+  std::set<std::string> incidentals_;
+};
+
+}  // namespace
+
+Comparable comparable_file(std::string bytes) {
+  SteadyParts parts;
+  parts.add(bytes);
+  blank_process_ids(bytes);
+  return {sha256(bytes), parts.digest(), parts.incidentals()};
+}
+
+Comparable comparable_messages(std::string text, bool is_unordered) {
+  SteadyParts parts;
+  parts.add(text);
+  blank_process_ids(text);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n'))
+    lines.emplace_back(
+        line.substr(0, line.starts_with("ptxas") ? line.find("time = ") : line.npos));
+  if (is_unordered) std::ranges::sort(lines);
+  return {sha256(join(lines, "\n")), sha256(std::to_string(lines.size())), parts.incidentals()};
+}
+
+}  // namespace gcache
