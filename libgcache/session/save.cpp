@@ -23,6 +23,10 @@ bool is_among(const std::vector<std::string>& own, const std::vector<std::string
 
 bool is_selected(const Label& label, const WriteOptions& options) {
   if (label.is_stage() && options.without_stages) return false;
+  // The front ends write the source out again, as C++ for the host compiler.
+  if (label.is_stage() && options.without_sources &&
+      starts_with_any(label.compiler, {"cudafe++", "cicc"}))
+    return false;
   std::vector<std::string> compilers{label.compiler};
   if (label.is_stage()) {
     // A stage is named after the tool that it ran. nvcc runs all of those tools, and a host

@@ -128,3 +128,22 @@ def test_a_file_of_specs_on_the_library_path_counts(here):
     here.write("lib/specs", "*cc1plus:\n-O2\n\n")
     here.env["LIBRARY_PATH"] = here.work / "lib"
     assert launched(here, "-c", "h.cpp") == "miss"
+
+
+def test_a_file_without_sources_has_none_in_its_stages(here):
+    here.write("k.cu", "__global__ void k() {}\nint f(int confidential) { return confidential; }")
+    outcome(here, "-c", "k.cu", "-arch=sm_90")
+    for options, is_there in [([], True), (["--no-sources"], False)]:
+        here.run("save", *options, "out.jkt")
+        text = here.finish(here.spawn(["zstd", "-dc", "out.jkt"])).stdout
+        assert (b"confidential" in text) == is_there
+
+
+def test_the_stages_of_a_compile_with_a_secret_stay_on_this_machine(here):
+    here.write("k.cu", "__device__ char key[] = API_KEY;")
+    outcome(here, "-c", "k.cu", "-arch=sm_90", '-DAPI_KEY="hunter2hunter2"')
+    # Without the compile's own entry, only their mark keeps the stages back.
+    for entry in here.entry_files():
+        entry.unlink()
+    assert here.status()["stages"] > 0
+    assert here.json("save", "out.jkt")["stages"] == 0
