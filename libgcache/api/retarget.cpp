@@ -85,10 +85,12 @@ class Retargeter {
   }
 
   bool is_in_file(const Replay& replay) {
+    const Compilation& compilation = replay.compilation();
     const std::vector<EntryId> ids = file_.find(replay.request().key());
     return std::ranges::any_of(ids, [&](const EntryId& id) {
       const std::optional<EntryReader> entry = file_.open(id);
-      Fingerprinter fingerprinter(replay.prefixes(), inodes_);
+      Fingerprinter fingerprinter(compilation.prefixes(), inodes_,
+                                  [&](const std::string& name) { return compilation.fact(name); });
       for (ManifestReader dependencies(entry->head().manifest);
            const Dependency* dependency = dependencies.next();) {
         if (fingerprinter.change_in(*dependency)) return false;

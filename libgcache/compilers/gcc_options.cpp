@@ -80,7 +80,7 @@ constexpr std::string_view features =
     "aggressive-loop-optimizations allow-store-data-races conserve-stack crossjumping defer-pop "
     "var-tracking var-tracking-assignments standalone-debug limit-debug-info "
     "eliminate-unused-debug-types debug-default-version= debug-compilation-dir= "
-    "file-compilation-dir= "
+    "file-compilation-dir= working-directory "
     // The form of messages.
     "color-diagnostics ansi-escape-codes caret-diagnostics show-column diagnostics-color "
     "diagnostics-color= diagnostics-urls= max-errors= error-limit= macro-backtrace-limit= "

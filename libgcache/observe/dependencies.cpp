@@ -65,7 +65,7 @@ bool is_unchanged(const Observation& seen) {
 // These are the headers of the C, C++ and CUDA runtimes and of the compiler that use a file's name.
 bool is_runtime_header(std::string_view path) {
   return std::ranges::any_of(
-      Choices{"/include/assert.h", "/c++/", "/lib/gcc/", "/lib/clang/", "-linux/include/",
+      Choices{"/include/assert.h", "/c++/", "/lib/gcc/", "/lib/clang/", "/include/crt/",
               "/include/cccl/", "/include/cuda/", "/include/cub/", "/include/thrust/"},
       [&](std::string_view part) { return contains(path, part); });
 }
@@ -259,9 +259,14 @@ SourceScanner scan_sources(const Request& request, const std::vector<std::string
     const std::string path = argument.location.prefix.empty() ? argument.location.path + "/" : "";
     scanner.scan(argument.text + path, "the " + argument.role, user, false);
   }
+  // gcc opens a system header by its real path if that is shorter.
+  Prefixes real_toolkits;
+  for (const Prefix& prefix : prefixes.all()) {
+    if (prefix.vendor) real_toolkits.add(prefix.name, real_path(prefix.path).value_or(""), true);
+  }
   for (const std::string& path : files) {
-    const bool is_runtime =
-        path.starts_with('/') && prefixes.containing(path).empty() && is_runtime_header(path);
+    const bool is_runtime = path.starts_with('/') && prefixes.containing(path).empty() &&
+                            (is_runtime_header(path) || is_vendor_path(real_toolkits, path));
     const auto author = is_vendor_path(prefixes, path) ? vendor : is_runtime ? runtime : user;
     read_source(path, [&](std::string_view text, bool is_whole) {
       scanner.scan(text, path, author, is_whole);

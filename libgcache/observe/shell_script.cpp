@@ -99,7 +99,9 @@ ShellScript read_shell_expansions(std::string_view text) {
   ShellScript script;
   for (std::size_t at = 0; (at = text.find('$', at)) != text.npos;) {
     const std::string_view rest = text.substr(at);
-    if (starts_with_any(rest, {"$$", "$!", "${!", "${$"}))
+    const std::string_view before = text.substr(0, at);
+    const bool signals = has_identifier(before.substr(before.find_last_of("\n;&|") + 1), "kill");
+    if (starts_with_any(rest, {"${!", "${$"}) || (starts_with_any(rest, {"$$", "$!"}) && !signals))
       script.obstacle = rest.substr(0, rest[1] == '{' ? 3 : 2);
     at = std::min(text.find_first_not_of("{#", at + 1), text.size());
     const std::string name(identifier_at_start_of(text.substr(at)));

@@ -111,6 +111,8 @@ void SourceScanner::scan_users_code(std::string_view code) {
   uses_signatures_ =
       uses_signatures_ || contains(code, "PRETTY_FUNCTION") || contains(code, "FUNCSIG");
   compares_dates_ = compares_dates_ || has_dependency_pragma(code);
+  // A precompiled header has the names above in any case.
+  if (uses_file_builtin_ && contains(code, {"\0", 1})) return;
   constexpr std::string_view pasted_names = "__FILE__ __BASE_FILE__ __DATE__ __TIME__";
   for (std::size_t at = 0; at < code.size(); ++at) {
     const std::string_view word = identifier_at_start_of(code.substr(at));

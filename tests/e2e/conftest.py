@@ -70,3 +70,8 @@ def place(request, tmp_path, here, there):
     for machine in (here, there):
         machine.env |= s3_variables(request.getfixturevalue("s3"))
     return f"s3://bucket/{tmp_path.name}/a b+é"
+
+
+@pytest.fixture(params=["g++", "clang++"])
+def cxx(request):
+    return request.param if shutil.which(request.param) else pytest.skip("there is no clang")

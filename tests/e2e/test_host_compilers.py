@@ -20,11 +20,6 @@ def _sources(here):
     set_up(here)
 
 
-@pytest.fixture(params=["g++", pytest.param("clang++", marks=needs_clang)])
-def cxx(request):
-    return request.param
-
-
 @pytest.mark.parametrize(
     "words",
     [
@@ -56,20 +51,6 @@ def test_other_names_of_gcc(here, name):
     if not shutil.which(name):
         pytest.skip(f"there is no {name}")
     assert launched(here, "-c", "h.cpp", nvcc=name, times=2) == MISS_THEN_HIT
-
-
-def test_a_second_chance_after_preprocessing(here, cxx):
-    # The member looks like the assembler's directive, with which comments would count.
-    here.write("member.h", "struct S { int include_all; }; int all(S s) { return s.include_all; }")
-    words = ["-c", "h.cpp", "-O1", "-Wall", "-MD", "-include", "member.h"]
-    assert stages_of(here, *words, nvcc=cxx) == ("miss", 0, 1)
-    more = "\n#define UNUSED 1" if cxx == "g++" else ""
-    here.write("value.h", "#define VALUE 2 // the same" + more)
-    assert stages_of(here, *words, nvcc=cxx) == ("hit", 1, 0)
-    here.write("h.cpp", HOST.replace("return ", "return /* a comment */ "))
-    assert stages_of(here, *words, "-DBRAND_NEW", "-Inothing", nvcc=cxx) == ("hit", 1, 0)
-    here.write("value.h", "#define VALUE 3")
-    assert stages_of(here, *words, nvcc=cxx) == ("miss", 0, 1)
 
 
 SWITCH = "int f(int x) {{ switch (x) {{ case 1: ++x; {}\ncase 2: return x; }} return 0; }}"

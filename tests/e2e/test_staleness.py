@@ -215,6 +215,23 @@ def test_some_results_depend_on_the_working_folder(here, there, emit, option):
     assert "depends on the working folder" in there.json("why")[-2]["reason"]
 
 
+@pytest.mark.parametrize(("name", "second"), [("HOOK", "miss"), ("UNUSED", "hit")])
+def test_a_macro_that_a_toolkit_header_expands_sees_its_path(here, name, second):
+    here.write(
+        "k.cu", kernel("V", f"#define {name} SIZE\n#define SIZE sizeof(__FILE__)\n#include <v.h>")
+    )
+    outcomes = []
+    for toolkit in (here.root / "a", here.root / "bb"):
+        here.copy_toolkit(toolkit)
+        (toolkit / "include").unlink()
+        here.write(toolkit / "include/cuda_fp16.h", "")
+        here.write(
+            toolkit / "include/v.h", "#ifndef HOOK\n#define HOOK 1\n#endif\nenum { V = HOOK };"
+        )
+        outcomes.append(here.compile())
+    assert outcomes == ["miss", second]
+
+
 def test_an_absolute_include_does_not_move_with_its_folder(here, there):
     there.env["GCACHE_DIR"] = here.store
     header = here.write("inc/v.h", "#define V 1")
@@ -260,6 +277,9 @@ def test_equal_relocatable_sources_keep_their_own_module_names(here):
     [
         ("#define V __TIME__[7]", "-w", "v.h has __TIME__"),
         ("", "-DV=__DATE__[0]", "has __DATE__"),
+        ("#define V __TI\\\nME__[7]", "-w", "v.h has __TIME__"),
+        ("#define C(a, b) a##b\n#define V C(__DA, TE__)[0]", "-w", "the clock"),
+        ("#define S(x) #x\n#define T(x) S(x)\n#define V T(__##TIME##__)[9]", "-w", "the clock"),
         ("#define V 1", "--fdevice-time-trace=trace", "wrote trace"),
         ("#define V 1", "--time=-", "timings"),
         ("#define V 1", "--create-pch=k.pch", "precompiled"),

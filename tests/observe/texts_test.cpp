@@ -20,6 +20,19 @@ TEST_CASE("what only looks like a comment stays") {
     CHECK(without_comments(code) == code);
 }
 
+TEST_CASE("the layout has each token at its place, and what a warning looks for") {
+  const auto same = [](const char* a, const char* b, bool keeps_indentation = false) {
+    return layout_of(a, keeps_indentation) == layout_of(b, keeps_indentation);
+  };
+  CHECK(same("// a\nx /* b */ y // c\n", "\nx /* B */ y\n/* more */", true));
+  CHECK(same("x\n// a\ny", "x\n\ny"));
+  CHECK_FALSE(same("x\n// a\ny", "x\n\ny", true));
+  CHECK_FALSE(same("x /* b */ y", "x /* bb */ y"));
+  CHECK_FALSE(same("#define A 1", "#define  A 1"));
+  CHECK_FALSE(same("x // FALL THROUGH\ny", "x\ny"));
+  CHECK_FALSE(same("x /*\n*/ y", "x\n   y"));
+}
+
 TEST_CASE("a path map translates whole directories, the innermost first") {
   PathMap paths;
   paths.add("base", "/absent/my work/");

@@ -24,9 +24,11 @@ std::string temporary_directory_of(const std::string& source) {
                                                                                       : "";
 }
 
-// A Make rule or a shell command would have to escape any other directory.
+// Each compiler has its own way to escape some characters in a Make rule, so a directory with one
+// of those could not be put back there.
 void add_directory(Command& command, std::string_view name, const std::string& directory) {
-  if (is_plain_path(directory) && is_plain_path(real_path(directory).value_or("")))
+  if ((directory + real_path(directory).value_or("")).find_first_of("$#:\\\t\r\n") ==
+      directory.npos)
     command.paths.add(name, directory);
 }
 
@@ -146,7 +148,7 @@ void choose_prefixes(Command& command, std::string_view toolkit) {
   const std::string base = command.base_directory();
   if (lays_out_paths(command) || !command.unknown_option.empty()) return;
   if (command.is_portable && obstacle_to_portability(command).empty()) {
-    map_directories(command, base);
+    map_directories(command, is_plain_path(base) ? base : "");
     map_generated_sources(command);
   }
   if (!toolkit.empty() && is_plain_path(toolkit) && !command.paths.contains(toolkit))

@@ -262,10 +262,11 @@ class DependencyFinder {
     traits.signatures_hold_paths = ran_clang(trace_.programs);
     traits.dates = command_.records_dates || std::ranges::any_of(trace_.ptx, has_dates);
     traits.hides_real_paths = trace_.hides_real_paths;
-    // The input of a stage has been preprocessed.
-    traits.may_hold_time = [this, is_whole = traits.covers_file_macro] {
+    // gcc and clang are seen to ask for the time. A mention in a precompiled header means nothing.
+    traits.may_hold_time = [this] {
       return command_.kind != Command::Kind::stage &&
-             (!is_whole || std::ranges::any_of(trace_.preprocessed, has_date_or_time));
+             (!ran_gcc_or_clang(trace_.programs) ||
+              std::ranges::any_of(trace_.preprocessed, has_date_or_time));
     };
     // A command such as `nvcc -M` preprocesses the code, but none of it is in the result.
     const bool has_code = std::ranges::any_of(trace_.outputs, [&](const Output& output) {

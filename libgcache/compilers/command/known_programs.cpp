@@ -56,7 +56,8 @@ void check_system_files(const Program& program) {
 }
 
 bool is_gcc_driver(const Program& program) {
-  return program.interpreter.empty() &&
+  // cc1 would pass for version 1 of cc.
+  return program.interpreter.empty() && base_name(program.file.name) != "cc1" &&
          has_program_name(program.file.name, "gcc g++ cc c++ clang clang++") &&
          !(program.args.size() > 1 && program.args[1].starts_with("-cc1"));
 }
@@ -106,6 +107,10 @@ bool had_unknown_option(const std::vector<Program>& programs) {
     return std::ranges::any_of(parse_gcc_args(words, false), is_unknown) ||
            std::ranges::any_of(program.observations, may_bring_options);
   });
+}
+
+bool ran_gcc_or_clang(const std::vector<Program>& programs) {
+  return std::ranges::any_of(programs, is_gcc_driver);
 }
 
 bool ran_clang(const std::vector<Program>& programs) {

@@ -20,6 +20,7 @@ void check_programs(std::vector<Program>& programs);
 // or a file of specs has added.
 bool had_unknown_option(const std::vector<Program>& programs);
 
+bool ran_gcc_or_clang(const std::vector<Program>& programs);
 bool ran_clang(const std::vector<Program>& programs);
 
 }  // namespace gcache

@@ -46,7 +46,7 @@ class Replay {
 
   // These describe the new compile.
   [[nodiscard]] const Request& request() const { return request_; }
-  [[nodiscard]] const Prefixes& prefixes() const { return compilation_->prefixes(); }
+  [[nodiscard]] const Compilation& compilation() const { return *compilation_; }
   // Runs the new compile and returns its entry, which the caller has to store.
   Entry run();
 
