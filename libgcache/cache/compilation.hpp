@@ -59,6 +59,8 @@ struct Result {
   bool was_only_preprocessed = false;
   // Whether the outputs come from an entry that nobody has verified, or are built on such a stage.
   bool is_unverified = false;
+  // What has kept the compile from being looked up by stages, for `gcache why`.
+  std::string second_chance_obstacle = {};
   // Whether the outputs are as the compiler wrote them, and not in the form that is stored.
   bool is_plain = false;
 };

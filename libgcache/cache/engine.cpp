@@ -185,6 +185,10 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
   }
   const Result& result = response.result = compilation.run();
   event.stages = result.stages;
+  if (const std::string& obstacle = result.second_chance_obstacle;
+      !obstacle.empty() && !event.reason.starts_with("no entry") &&
+      !contains(event.reason, obstacle))
+    event.reason += "; there is no second chance with " + obstacle;
 
   event.milliseconds_spent = result.milliseconds - result.milliseconds_reused;
 

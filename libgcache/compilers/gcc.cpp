@@ -46,7 +46,8 @@ class GccReader {
     choose_prefixes(command_);
     add_outputs();
     add_request();
-    if (can_preprocess()) add_preprocessing();
+    command_.second_chance_obstacle = obstacle_to_preprocessing();
+    if (command_.second_chance_obstacle.empty()) add_preprocessing();
     return std::move(command_);
   }
 
@@ -158,15 +159,20 @@ class GccReader {
     command_.request.arguments = list.take();
   }
 
-  [[nodiscard]] bool can_preprocess() const {
-    return command_.operands.size() == 1 && is_c_or_cpp_ && !command_.records_dates &&
-           command_.unknown_option.empty() &&
-           std::ranges::all_of(
-               args_, [](const GccArgument& arg) { return arg.leeway == Leeway::comments; });
+  [[nodiscard]] std::string obstacle_to_preprocessing() const {
+    if (!command_.unknown_option.empty()) return describe_unknown_option(command_);
+    if (command_.operands.size() != 1 || !is_c_or_cpp_) return "anything but one C or C++ file";
+    if (command_.records_dates) return "a precompiled header";
+    const auto heeds_comments = std::ranges::find_if(
+        args_, [](const GccArgument& arg) { return arg.leeway != Leeway::comments; });
+    return heeds_comments != args_.end() ? printable(heeds_comments->words.front()) : "";
   }
 
   void add_preprocessing() {
     Command::Preprocessing& plan = command_.preprocessing.emplace(Command::Preprocessing());
+    // clang's debug information also calls the source's directory by the first name under which it
+    // has met it, which an unused -I can change.
+    plan.records_checksums = is_clang_ && has_start({"-g"});
     // A stage has no prefixes but the virtual ones.
     Command keyed(static_cast<const Invocation&>(command_));
     keyed.argument_paths = command_.argument_paths;
@@ -178,7 +184,7 @@ class GccReader {
       if (is_any_of(arg.option, {"-D", "-U"})) {
         plan.macros[std::string(identifier_at_start_of(arg.value))].push_back(
             std::string(arg.option).append(arg.value));
-      } else if (arg.option != "-I") {
+      } else if (arg.option != "-I" || plan.records_checksums) {
         add_to(others, arg);
       }
       plan.has_warnings |= arg.value.starts_with("-W") && !arg.value.starts_with("-Wno-");
@@ -188,7 +194,6 @@ class GccReader {
                      {"-E", "-dD", is_clang_ ? "-Qunused-arguments" : "-fpch-preprocess"});
     plan.source = command_.operands.front();
     plan.other_args = others.take();
-    plan.records_checksums = is_clang_ && has_start({"-g"});
     plan.may_judge_indentation = !is_clang_;
   }
 

@@ -23,10 +23,10 @@ constexpr std::string_view separate_options =
 // These say where to find the sources and where to put the outputs.
 constexpr std::string_view path_options =
     "-o -I -MF -MT -MQ -isystem -iquote -idirafter -include -imacros -isysroot --sysroot -L "
-    "--sysroot= --gcc-toolchain=";
+    "-B --sysroot= --gcc-toolchain=";
 // These name a program or a precompiled header, which preprocessing does not show.
 constexpr std::string_view hidden_path_options =
-    "-B -include-pch --cuda-path= --ptxas-path= -resource-dir=";
+    "-include-pch --cuda-path= --ptxas-path= -resource-dir=";
 // These replace the start of the paths that the result shows.
 constexpr std::string_view prefix_maps =
     "-ffile-prefix-map= -fdebug-prefix-map= -fmacro-prefix-map=";
@@ -39,13 +39,14 @@ constexpr std::string_view general_options =
     "-O2 "
     "-O3 -Os -Oz -Og -Ofast -p -pg -l -Xlinker -shared -static -rdynamic -pie -no-pie -s -nostdlib "
     "-static-libgcc -static-libstdc++ -Wa,--noexecstack "
+    "-gz -gz= "
     // Debug information has lines and columns. Its record of the options leaves out -D and -I.
     "-g -g0 -g1 -g2 -ggdb -ggdb0 -ggdb1 -ggdb2 -gdwarf -gdwarf-2 -gdwarf-3 -gdwarf-4 -gdwarf-5 "
     "-gline-tables-only -gmlt -gcolumn-info -gno-column-info -gstrict-dwarf "
     "-gno-record-gcc-switches";
-// These record macros, compress the result, or are for preprocessing or for CUDA.
+// These record macros, write a second file, or are for preprocessing or for CUDA.
 constexpr std::string_view general_options_for_places =
-    "-g3 -ggdb3 -gz -gz= -gsplit-dwarf -gpubnames -ggnu-pubnames -gdwarf-aranges -E -M -MM -MG -P "
+    "-g3 -ggdb3 -gsplit-dwarf -gpubnames -ggnu-pubnames -gdwarf-aranges -E -M -MM -MG -P "
     "-dD -Wa,-mbig-obj --cuda-gpu-arch= --offload-arch= --no-cuda-gpu-arch= --cuda-device-only "
     "--cuda-host-only --cuda-compile-host-device --cuda-include-ptx= --no-cuda-include-ptx= "
     "--no-cuda-version-check --cuda-noopt-device-debug -nocudainc -nocudalib -nogpuinc -nogpulib";
@@ -81,6 +82,10 @@ constexpr std::string_view features =
     "var-tracking var-tracking-assignments standalone-debug limit-debug-info "
     "eliminate-unused-debug-types debug-default-version= debug-compilation-dir= "
     "file-compilation-dir= working-directory "
+    "random-seed= canonical-system-headers "
+    // These do nothing without -flto.
+    "lto-partition= fat-lto-objects use-linker-plugin split-lto-unit whole-program-vtables "
+    "devirtualize-at-ltrans "
     // The form of messages.
     "color-diagnostics ansi-escape-codes caret-diagnostics show-column diagnostics-color "
     "diagnostics-color= diagnostics-urls= max-errors= error-limit= macro-backtrace-limit= "
@@ -91,14 +96,11 @@ constexpr std::string_view feature_families =
     "constexpr- template- diagnostics-show-";
 // These hold the compiler's own form of the sources, read comments, or read files of their own.
 constexpr std::string_view features_for_places =
-    "lto lto= lto-partition= fat-lto-objects use-linker-plugin split-lto-unit "
-    "whole-program-vtables "
-    "devirtualize-at-ltrans random-seed= verbose-asm debug-macro debug-types-section "
-    "pch-preprocess "
-    "pch-instantiate-templates preprocessed directives-only input-charset= exec-charset= "
-    "instrument-functions sanitize-recover sanitize-recover= sanitize-trap= "
-    "sanitize-address-use-after-scope sanitize-undefined-trap-on-error gpu-rdc cuda-rdc "
-    "cuda-flush-denormals-to-zero cuda-approx-transcendentals cuda-short-ptr";
+    "lto lto= verbose-asm debug-macro debug-types-section pch-preprocess pch-instantiate-templates "
+    "preprocessed directives-only input-charset= exec-charset= instrument-functions "
+    "sanitize-recover sanitize-recover= sanitize-trap= sanitize-address-use-after-scope "
+    "sanitize-undefined-trap-on-error gpu-rdc cuda-rdc cuda-flush-denormals-to-zero "
+    "cuda-approx-transcendentals cuda-short-ptr";
 // The reports of these show the path as it is. Others, such as hwaddress, hash it.
 constexpr std::string_view sanitizers =
     "address undefined thread leak memory all bounds vptr alignment function null "
@@ -154,7 +156,7 @@ constexpr std::string_view token_warnings =
     "unused-variable useless-cast vla write-strings zero-as-null-pointer-constant";
 
 // CMake passes a precompiled header to clang through -Xclang.
-constexpr std::string_view front_end_flags = "-emit-pch -fno-pch-timestamp -include -include-pch";
+constexpr std::string_view front_end_flags = "-emit-pch -include -include-pch";
 
 // Returns a name up to and including its `=`.
 std::string_view without_value(std::string_view name) {
@@ -168,17 +170,16 @@ bool remove_start(std::string_view& text, std::string_view start) {
 }
 
 Leeway leeway_of_feature(std::string_view name) {
-  remove_start(name, "no-");
+  const bool is_off = remove_start(name, "no-");
   const auto starts_name = [&](std::string_view start) { return name.starts_with(start); };
   if (has_word(features, without_value(name)) ||
       std::ranges::any_of(split(feature_families, ' '), starts_name))
     return Leeway::comments;
   const auto is_sanitizer = [](std::string_view kind) { return has_word(sanitizers, kind); };
-  return has_word(features_for_places, without_value(name)) ||
-                 (remove_start(name, "sanitize=") &&
-                  std::ranges::all_of(split(name, ','), is_sanitizer))
-             ? Leeway::places
-             : Leeway::none;
+  if (!has_word(features_for_places, without_value(name)) &&
+      !(remove_start(name, "sanitize=") && std::ranges::all_of(split(name, ','), is_sanitizer)))
+    return Leeway::none;
+  return is_off || name == "input-charset=UTF-8" ? Leeway::comments : Leeway::places;
 }
 
 // Any warning can only add messages, in which a path would show.
@@ -265,6 +266,7 @@ std::vector<GccArgument> parse_gcc_args(std::span<const std::string_view> words,
     if (arg.option == "-Xclang") {
       if (awaits_header) arg.path = arg.value;
       if (awaits_header || has_word(front_end_flags, arg.value)) arg.leeway = Leeway::places;
+      if (arg.value == "-fno-pch-timestamp") arg.leeway = Leeway::comments;
       awaits_header = arg.value.starts_with("-include");
     } else if (!arg.is_operand()) {
       classify(arg, is_clang);

@@ -203,7 +203,7 @@ Ending serve_nvcc_step(const Invocation& step, std::string_view context, const T
   }
   if (applies_plan) return serve_with_plan(command, *stage, *plan, outer, launcher);
   if (!stage->preprocessing) return serve_stage(std::move(*stage), outer, launcher);
-  std::vector<Blob> preprocessed;
+  Preprocessed preprocessed;
   return compile_after_preprocessing(std::move(*stage), outer, launcher, preprocessed);
 }
 

@@ -35,6 +35,11 @@ bool names_compiler(const std::string& arg) {
   return false;
 }
 
+bool is_deciding_script(const std::string& path) {
+  return File::open(path, O_RDONLY).read_at(0, 2) == "#!" &&
+         read_shell_script(read_file(path, max_script_bytes)).decides;
+}
+
 bool is_wrapper(const std::string& path) try {
   if (has_program_name(path, wrapper_names)) return true;
   if (!is_regular_file(path)) return false;

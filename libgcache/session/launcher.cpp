@@ -111,6 +111,9 @@ bool would_link(const Command& command, const Command::Link& link) {
 
 // Compiles each source of a command that also links, and then links the objects.
 int compile_and_link(const Command& command, Command::Link link) {
+  if (is_deciding_script(command.program))
+    throw Uncacheable(uncached::unsupported,
+                      "it links, through a script that may heed its arguments");
   if (!would_link(command, link))
     throw Uncacheable(uncached::unsupported, "it neither links nor has a known option such as -c");
   const TemporaryDirectory objects;

@@ -77,7 +77,9 @@ class History:
         commands = self.run("ninja", "-C", build, "-t", "commands", *targets)
         needed = set(re.findall(r" -o (\S+)", commands))
         steps = steps_of(self.checkout, self.settings.files)
-        objects = [name for step in steps if (name := os.path.relpath(step.output, build)) in needed]
+        objects = [
+            name for step in steps if (name := os.path.relpath(step.output, build)) in needed
+        ]
         if not objects:
             raise SystemExit(f"no source of the targets matches {self.settings.files} at {commit}")
         return objects

@@ -23,7 +23,7 @@ def steady(data: bytes) -> bytes:
     """Without the temporary names of nvcc and gcc, and the timings of ptxas."""
     data = re.sub(rb"(tmpxft_)[0-9a-f]{8}(_[0-9a-f]{8})?", rb"\1", data)
     # Assemblers and linkers name temporary files, which gcache keeps in a directory of its own.
-    data = re.sub(rb"/home/gcache-\w{6}/", b"/home/", data)
+    data = re.sub(rb"/home/gcache-\w+/", b"/home/", data)
     data = re.sub(rb"/home/(tmpxft_-)?\d+_", b"/home/", data)
     data = re.sub(rb"/cc\w{6}\.", b"/cc.", data)
     return re.sub(rb"time = [\d.]+", b"", data)

@@ -33,6 +33,13 @@ def test_a_link_with_an_option_of_a_later_nvcc_is_not_split(here):
     here.finish(here.spawn(["./app"]))
 
 
+def test_a_link_through_a_script_that_heeds_its_arguments_is_not_split(here):
+    here.write("main.cpp", "int main() {}")
+    wrapper = script(here, "bin/nvcc", 'echo ran >> log; exec nvcc "$@"')
+    assert outcome(here, "main.cpp", nvcc=wrapper) == "uncached"
+    assert here.read("log") == b"ran\n"
+
+
 @pytest.mark.parametrize(
     "words", ["-o h.cpp", "-o ./h.cpp", "-o linked.cpp", "-o absent/x.cpp -MD -MF h.d -MT x"]
 )

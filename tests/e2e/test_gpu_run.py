@@ -56,6 +56,13 @@ def test_each_way_to_hand_over_ptx(here, how, function):
     assert twice(here, [*CLIENT, how, function, "k.ptx", VERBOSE]) == [MISS, HIT]
 
 
+@pytest.mark.parametrize("function", ["cuModuleLoadDataEx", "cuLinkAddData"])
+def test_a_hit_is_checked_against_the_driver(here, function):
+    here.env["GCACHE_CHECK"] = "1"
+    assert twice(here, [*CLIENT, "address", function, "k.ptx", VERBOSE]) == [MISS, HIT]
+    assert (here.status()["checked"], here.status()["wrong"]) == (1, 0)
+
+
 @pytest.mark.parametrize(
     "options",
     [[], [VERBOSE], ["0=24"], ["7=1"], ["7=4"], ["11=1"], ["13=1", "14=1"], ["31=2", "32=256"]],

@@ -125,6 +125,37 @@ def test_a_macro_whose_name_is_pasted_counts(here, cxx):
     assert [launched(here, "-c", "h.cpp", f"-DLANES={n}", nvcc=cxx) for n in (8, 9)] == ["miss"] * 2
 
 
+def test_an_unused_include_directory_counts_in_clangs_debug_information(here):
+    needs("clang")
+    words = ["-c", here.work / "h.cpp", "-g", f"-I{here.work}/absent"]
+    for more in ([], ["-Inothing"], ["-I."]):
+        assert launched(here, *words, *more, nvcc="clang") == "miss"
+
+
+def test_a_secret_whose_name_is_pasted_stays_on_this_machine(here):
+    (here.root / "remote").mkdir()
+    here.env["GCACHE_REMOTE"] = here.root / "remote"
+    here.write("a.c", "#define CAT(a, b) a##b\nconst char* key = CAT(API_, KEY);")
+    assert launched(here, "-c", "a.c", '-DAPI_KEY="hunter2hunter2"', nvcc="gcc") == "miss"
+    assert not [path for path in (here.root / "remote").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("flag", "source", "cause"),
+    [
+        ("-g3", "int v;", "-g3"),
+        ("-fmodulo-sched", "int v;", "-fmodulo-sched, which gcache does not know"),
+        ("-Wall", "static int v;", "warnings"),
+        ("-fno-lto", '#pragma GCC optimize("O1")', "#pragma GCC optimize"),
+    ],
+)
+def test_why_names_what_has_cost_the_second_chance(here, flag, source, cause):
+    for comment in "ab":
+        here.write("a.c", f"{source}\n// {comment}")
+        here.run("gcc", "-c", "a.c", flag)
+    assert here.why().rstrip() == f"a.c changed; there is no second chance with {cause}"
+
+
 def test_options_that_do_not_show_on_the_command_line_count(here):
     needs("clang")
     here.write("g.specs", "*cc1:\n+ -fverbose-asm\n")

@@ -86,7 +86,7 @@ struct Command : Invocation {
     std::vector<Argument> other_args;
     // For each macro of the command line, the words that define and undefine it.
     std::map<std::string, std::vector<std::string>> macros;
-    // Whether the result has a checksum of each source, so that comments count.
+    // Whether the result has a checksum of each source, so that comments count. So does -I then.
     bool records_checksums = false;
     // Whether the compiler is gcc, and whether the command switches any warning on.
     bool may_judge_indentation = false;
@@ -175,6 +175,8 @@ struct Command : Invocation {
   // The digest of the plan of cache modes that those steps apply, or empty. The request covers it.
   std::string plan_digest;
   std::optional<Preprocessing> preprocessing;
+  // If a command of gcc or clang has no `preprocessing`, this names the cause for `gcache why`.
+  std::string second_chance_obstacle;
   // If this is set, the command is not cached as a whole, and the other fields mean nothing.
   std::optional<Link> link;
 

@@ -134,13 +134,16 @@ bool maps_sibling(const Command& command, const std::string& base) {
 
 }  // namespace
 
+std::string describe_unknown_option(const Command& command) {
+  return printable(command.unknown_option.substr(0, command.unknown_option.find('='))) +
+         ", which gcache does not know";
+}
+
 std::string obstacle_to_portability(const Command& command) {
   if (command.standard_output != Command::StandardOutput::messages) return "-E or -M";
   if (names_files_after_output(command)) return "-gsplit-dwarf, coverage or profiling";
   if (command.records_real_paths) return "a precompiled header that clang makes";
-  if (!command.unknown_option.empty())
-    return printable(command.unknown_option.substr(0, command.unknown_option.find('='))) +
-           ", which gcache does not know";
+  if (!command.unknown_option.empty()) return describe_unknown_option(command);
   return lays_out_paths(command) ? "-fmessage-length, or a space in the path after -MT" : "";
 }
 

@@ -11,6 +11,9 @@ namespace gcache {
 // their paths.
 void choose_prefixes(Command& command, std::string_view toolkit = {});
 
+// Names Command::unknown_option for a message, without its value.
+std::string describe_unknown_option(const Command& command);
+
 // Names what keeps a command from being made portable, or returns an empty string. Mostly, a
 // program or a debugger is going to use the paths in its result.
 std::string obstacle_to_portability(const Command& command);

@@ -20,7 +20,8 @@ constexpr std::string_view toolchain_names =
 // `env` is one of these only if it starts a program, as it lists all variables otherwise.
 constexpr std::string_view utilities =
     "[ basename cat cksum cp cut dirname echo egrep expr false fgrep getopt grep head ln md5sum "
-    "mkdir mv printf pwd readlink realpath rm rmdir sed sha256sum sleep sort tail tee test touch "
+    "mkdir mv nice printf pwd readlink realpath rm rmdir sed sha256sum sleep sort tail tee test "
+    "touch "
     "tr "
     "true uniq wc xargs";
 
@@ -88,7 +89,7 @@ void check_programs(std::vector<Program>& programs) {
         });
     if (!is_shell(name) && !has_word(utilities, name) && !prints_named && !starts_another)
       throw Uncacheable(uncached::unobserved,
-                        "it ran " + path + ", which can heed anything unseen");
+                        "it ran " + path + ", whose inputs gcache cannot see");
     check_system_files(*program);
     for (std::size_t i = 1; prints_named && i < program->args.size(); ++i)
       program->observations.push_back({{Access::variable}, program->args[i]});

@@ -11,7 +11,6 @@
 #include "compilers/command/dependencies.hpp"
 #include "compilers/command/facts.hpp"
 #include "compilers/command/module_id.hpp"
-#include "compilers/command/preprocessed.hpp"
 #include "compilers/command/stage.hpp"
 #include "compilers/format.hpp"
 
@@ -50,7 +49,7 @@ std::optional<std::string> ObservedCommand::fact(const std::string& name) const 
   return fingerprint_fact(name, command_);
 }
 
-Ending ObservedCommand::compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const {
+Ending ObservedCommand::compile(const ObservedRun& run, Preprocessed& preprocessed) const {
   const std::vector<std::string> args = run.virtual_args(command_.args);
   if (!launcher_.serve_stage) return run.run(args);
   // The steps of nvcc apply a plan and choose a portable module id, even without the cache.
@@ -84,7 +83,7 @@ Result ObservedCommand::run_as(const Command& command) {
   const auto start = std::chrono::steady_clock::now();
   const ObservedRun run(command, launcher_);
   const std::string& temporary_directory = run.temporary_directory();
-  std::vector<Blob> preprocessed;
+  Preprocessed preprocessed{{}, command_.second_chance_obstacle};
   Ending ending = compile(run, preprocessed);
   const int status = ending.status;
   streams_ = ending.streams;
@@ -92,6 +91,7 @@ Result ObservedCommand::run_as(const Command& command) {
   if (!command_.paths.empty()) outputs_.make_paths_real(run.paths(), streams_);
 
   Result result{status == 0, streams_, {}, milliseconds_since(start)};
+  result.second_chance_obstacle = preprocessed.obstacle;
   ProcessTree tree = run.log().read();
   count_stages(tree.stages, result);
   const std::set<std::string> left_over =
@@ -107,8 +107,8 @@ Result ObservedCommand::run_as(const Command& command) {
     if (result.succeeded) {
       trace_ = trace_of(std::move(tree), ending.streams, command_, temporary_directory,
                         run.has_own_temporary_directory());
-      trace_.preprocessed.insert(trace_.preprocessed.end(), preprocessed.begin(),
-                                 preprocessed.end());
+      trace_.preprocessed.insert(trace_.preprocessed.end(), preprocessed.texts.begin(),
+                                 preprocessed.texts.end());
       for (Output& output : result.outputs = trace_.outputs) {
         if (outputs_.is_report(output)) outputs_.mark_paths(output);
       }

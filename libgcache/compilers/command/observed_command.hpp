@@ -2,6 +2,7 @@
 
 #include "cache/compilation.hpp"
 #include "compilers/command/observed_run.hpp"
+#include "compilers/command/preprocessed.hpp"
 #include "compilers/command/trace.hpp"
 #include "compilers/compiler_files.hpp"
 
@@ -51,8 +52,8 @@ class ObservedCommand : public Compilation {
   // Returns whether being observed may have made the run fail, and it is safe to repeat.
   [[nodiscard]] bool needs_second_run(const ProcessTree& tree, int status,
                                       bool has_side_files) const;
-  // Runs the command, by way of stages if it has any. Adds the preprocessed text that it sees.
-  Ending compile(const ObservedRun& run, std::vector<Blob>& preprocessed) const;
+  // Runs the command, by way of stages if it has any.
+  Ending compile(const ObservedRun& run, Preprocessed& preprocessed) const;
 
   Command command_;
   Launcher launcher_;

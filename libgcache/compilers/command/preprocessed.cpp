@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cache/secrets.hpp"
 #include "compilers/command/known_programs.hpp"
 #include "compilers/gcc_options.hpp"
 #include "observe/comments.hpp"
@@ -32,7 +33,8 @@ constexpr std::string_view target_pragmas = "push_options pop_options target";
 struct Reading {
   // Of the text without the macros of the command line.
   Digest digest{};
-  bool has_only_known_pragmas = true;
+  // The start of a pragma that is not known, or empty.
+  std::string unknown_pragma;
   bool switches_warnings_on = false;
 };
 
@@ -72,7 +74,7 @@ Reading read_preprocessed(std::string_view text) {
     if (!line.starts_with('#') && !line.starts_with(" #")) continue;
     line.remove_prefix(line.find('#') + 1);
     if (take_word(line) == "pragma" && !is_known_pragma(line, file, reading))
-      reading.has_only_known_pragmas = false;
+      reading.unknown_pragma = "#pragma" + std::string(line.substr(0, line.find_first_of("(\"")));
   }
   reading.digest = hash.finish();
   return reading;
@@ -110,23 +112,24 @@ std::vector<Observation> sources_in(const ProcessTree& tree, const std::string& 
   std::vector<Observation> sources;
   for (const Program& program : tree.programs) {
     for (const Observation& seen : program.observations) {
-      if (seen.access == Access::clock) throw Error("it uses the clock");
+      if (seen.access == Access::clock) throw Error("the clock");
       if (seen.error == 0 && ends_with_any(seen.name, {".gch", ".pch"}))
-        throw Error("it has found a precompiled header");
+        throw Error("a precompiled header");
       if (!seen.read_a_file()) continue;
       if (!sources.empty() || seen.name == source) {
         sources.push_back(seen);
       } else if (!describes_system(seen.name)) {
-        throw Error("the driver has read " + seen.name);
+        throw Error("options that may be in " + seen.name);
       }
     }
   }
-  if (sources.empty()) throw Error("the source was not read");
+  if (sources.empty()) throw Error("a source that was not read");
   return without_repeats(std::move(sources));
 }
 
 // A macro counts if anything else mentions it. One whose name is pasted together shows in the
-// preprocessed text. A reserved name may mean something to the compiler itself.
+// preprocessed text. A reserved name may mean something to the compiler itself. A secret stays in
+// the key, which keeps the stage private.
 void add_macros(StageCommand& stage, const Command::Preprocessing& plan,
                 const std::vector<std::string>& texts) {
   for (const auto& [name, words] : plan.macros) {
@@ -139,7 +142,8 @@ void add_macros(StageCommand& stage, const Command::Preprocessing& plan,
     const auto is_in_argument = [&wanted = name](const Argument& argument) {
       return contains(argument.text, wanted);
     };
-    if (name.empty() || name.starts_with('_') || std::ranges::any_of(texts, mentions_it) ||
+    if (name.empty() || name.starts_with('_') || !secret_values(words).empty() ||
+        std::ranges::any_of(texts, mentions_it) ||
         std::ranges::any_of(plan.macros, other_mentions_it) ||
         std::ranges::any_of(plan.other_args, is_in_argument)) {
       for (const std::string& word : words) stage.add_to_key(word);
@@ -181,41 +185,48 @@ void check_compile(const Trace& trace, const Reads& preprocessing) {
   }
 }
 
-// Completes the key of `stage`. Returns false if the compile has no second chance.
-bool add_key(StageCommand& stage, const Command::Preprocessing& plan, const Ending& printed,
-             const ProcessTree& tree, std::vector<Blob>& preprocessed) try {
+// Completes the key of `stage`. If the compile has no second chance, throws an Error that names the
+// obstacle.
+void add_key(StageCommand& stage, const Command::Preprocessing& plan, const Ending& printed,
+             const ProcessTree& tree, std::vector<Blob>& texts) {
   const Blob& text = printed.streams.front().bytes;
-  if (printed.status != 0 || !tree.unobserved.empty() || text.size() > max_stage_text_bytes ||
-      had_unknown_option(tree.programs))
-    return false;
+  if (printed.status != 0 || !tree.unobserved.empty()) throw Error("preprocessing that fails");
+  if (text.size() > max_stage_text_bytes) throw Error("so large a source");
+  if (had_unknown_option(tree.programs)) throw Error("options from a file or a variable");
   stage.keyed_reads = sources_in(tree, stage.paths.to_real(plan.source));
   const Reading reading = read_preprocessed(Blob(text).text());
-  if (!reading.has_only_known_pragmas) return false;
-  preprocessed.push_back(text);
-  if (!printed.streams.back().bytes.empty()) return false;
+  if (!reading.unknown_pragma.empty()) throw Error(reading.unknown_pragma);
+  texts.push_back(text);
+  if (!printed.streams.back().bytes.empty()) throw Error("warnings");
   std::ranges::copy(plan.other_args, std::back_inserter(stage.request.arguments));
   add_sources(stage, plan, reading);
   stage.check = [reads = reads_of(tree.programs)](const Trace& trace) {
     check_compile(trace, reads);
   };
-  return true;
-} catch (const Error&) {
-  return false;
 }
 
 }  // namespace
 
 Ending compile_after_preprocessing(StageCommand compile, const TreeLog& outer,
-                                   const Launcher& launcher, std::vector<Blob>& preprocessed) {
-  if (!is_dynamic_executable(compile.program.c_str())) return run_step(compile, outer, launcher);
+                                   const Launcher& launcher, Preprocessed& preprocessed) {
+  if (!is_dynamic_executable(compile.program.c_str())) {
+    preprocessed.obstacle = "a compiler script";
+    return run_step(compile, outer, launcher);
+  }
   const Command::Preprocessing plan = compile.preprocessing.value_or(Command::Preprocessing());
   const ObservedRun run(compile, launcher, &outer, ObservedRun::Effects::forbidden);
   Ending printed = run.run(plan.args);
   if (printed.was_interrupted) return {{printed.status, true}, {printed.streams.back()}};
-  if (!add_key(compile, plan, printed, run.log().read(), preprocessed))
+  try {
+    add_key(compile, plan, printed, run.log().read(), preprocessed.texts);
+  } catch (const Error& error) {
+    preprocessed.obstacle = printable(error.what());
     return run_step(compile, outer, launcher);
+  }
   outer.append(run.log().records());
-  return serve_stage(std::move(compile), outer, launcher);
+  Ending ending = serve_stage(std::move(compile), outer, launcher);
+  if (!ending.streams.back().bytes.empty()) preprocessed.obstacle = "warnings";
+  return ending;
 }
 
 }  // namespace gcache

@@ -21,9 +21,16 @@
 
 namespace gcache {
 
-// Runs or restores `compile`, which must have Command::preprocessing. Adds its preprocessed text to
-// `preprocessed`, if that is known to be what the compiler saw. Throws as serve_stage does.
+// What preprocessing has shown.
+struct Preprocessed {
+  // The text, if it is known to be what the compiler saw.
+  std::vector<Blob> texts;
+  // What has cost the compile its second chance, or empty.
+  std::string obstacle;
+};
+
+// Runs or restores `compile`, which must have Command::preprocessing. Throws as serve_stage does.
 Ending compile_after_preprocessing(StageCommand compile, const TreeLog& outer,
-                                   const Launcher& launcher, std::vector<Blob>& preprocessed);
+                                   const Launcher& launcher, Preprocessed& preprocessed);
 
 }  // namespace gcache
