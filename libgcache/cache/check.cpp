@@ -2,6 +2,7 @@
 
 #include <random>
 #include <set>
+#include <thread>
 
 namespace gcache {
 namespace {
@@ -50,15 +51,22 @@ std::optional<std::vector<std::string>> check_result(Compilation& compilation, R
   const Comparables first = has_succeeded ? compilation.comparables_of(*real) : Comparables();
   std::set<std::string> suspects{exit_status};
   if (has_succeeded) suspects = differing_names(cached, first);
+  bool is_complete = true;
   for (int run = 1; run < max_runs && !suspects.empty(); ++run) {
+    // An output may hold the time, in seconds.
+    if (run + 1 == max_runs) std::this_thread::sleep_for(std::chrono::seconds(1));
     real = compilation.run_plain(result);
     if (!real) return std::nullopt;
     if (real->succeeded != has_succeeded) return std::nullopt;
     if (!has_succeeded) break;
     const Comparables later = compilation.comparables_of(*real);
-    std::erase_if(suspects,
-                  [&](const std::string& name) { return !differs(name, cached, first, later); });
+    std::erase_if(suspects, [&](const std::string& name) {
+      if (differs(name, cached, first, later)) return false;
+      is_complete = is_complete && first.contains(name) && first.at(name).steady;
+      return true;
+    });
   }
+  if (suspects.empty() && !is_complete) return std::nullopt;
   if (!suspects.empty()) result = std::move(*real);
   return std::vector(suspects.begin(), suspects.end());
 }

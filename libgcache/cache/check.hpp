@@ -17,8 +17,8 @@ bool is_drawn(double share);
 //
 // Some outputs vary between the compiler's own runs. So after a difference the compiler runs a
 // few more times, and of an output that varies then, only Comparable::steady counts. Returns
-// std::nullopt if the compiler was interrupted, or fails only at times. Throws as Compilation::run
-// does.
+// std::nullopt if the compiler was interrupted, fails only at times, or has an output of which
+// nothing is steady. Throws as Compilation::run does.
 std::optional<std::vector<std::string>> check_result(Compilation& compilation, Result& result);
 
 }  // namespace gcache

@@ -71,7 +71,7 @@ struct Comparable {
   Digest whole{};
   // The digest of those parts that are the same even where the rest varies, such as the machine
   // code.
-  Digest steady{};
+  std::optional<Digest> steady = {};
   // The names in the output that a hit may take from another run. If they differ, so does the rest.
   std::string incidentals = {};
 

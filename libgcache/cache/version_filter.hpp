@@ -37,7 +37,7 @@ class VersionFilter : NonCopyable {
  private:
   // A dependency that some note names.
   struct Subject {
-    DependencyKind kind;
+    DependencyKind kind = DependencyKind::file;
     PrefixedPath location;
     bool is_measured = false;
     std::optional<std::string> now = {};

@@ -35,7 +35,7 @@ constexpr std::string_view prefix_maps =
 constexpr std::string_view general_options =
     "-c -S -x -D -U -MD -MMD -MP -std= --std= -ansi -stdlib= -nostdinc -nostdinc++ -pthread -pipe "
     "-w "
-    "-pedantic -pedantic-errors -Qunused-arguments -target --target= --param --param= -O -O0 -O1 "
+    "-pedantic -pedantic-errors -Qunused-arguments --param --param= -O -O0 -O1 "
     "-O2 "
     "-O3 -Os -Oz -Og -Ofast -p -pg -l -Xlinker -shared -static -rdynamic -pie -no-pie -s -nostdlib "
     "-static-libgcc -static-libstdc++ -Wa,--noexecstack "
@@ -96,8 +96,9 @@ constexpr std::string_view feature_families =
     "constexpr- template- diagnostics-show-";
 // These hold the compiler's own form of the sources, read comments, or read files of their own.
 constexpr std::string_view features_for_places =
-    "lto lto= verbose-asm debug-macro debug-types-section pch-preprocess pch-instantiate-templates "
-    "preprocessed directives-only input-charset= exec-charset= instrument-functions "
+    "lto lto= verbose-asm debug-macro debug-types-section pch-preprocess pch-deps "
+    "pch-instantiate-templates "
+    "preprocessed directives-only input-charset= instrument-functions "
     "sanitize-recover sanitize-recover= sanitize-trap= sanitize-address-use-after-scope "
     "sanitize-undefined-trap-on-error gpu-rdc cuda-rdc cuda-flush-denormals-to-zero "
     "cuda-approx-transcendentals cuda-short-ptr";
@@ -170,6 +171,8 @@ bool remove_start(std::string_view& text, std::string_view start) {
 }
 
 Leeway leeway_of_feature(std::string_view name) {
+  // Any other character set hides a path from the search for it.
+  if (name == "exec-charset=UTF-8") return Leeway::comments;
   const bool is_off = remove_start(name, "no-");
   const auto starts_name = [&](std::string_view start) { return name.starts_with(start); };
   if (has_word(features, without_value(name)) ||
@@ -224,6 +227,10 @@ void classify(GccArgument& arg, bool is_clang) {
   } else if (has_word(general_options, name) || is_machine_option(arg.words.front()) ||
              name.starts_with("-Wl,") || (name == "-grecord-gcc-switches" && !is_clang)) {
     arg.leeway = Leeway::comments;
+  } else if (is_any_of(name, {"-target", "--target="})) {
+    // For Windows, clang records the command line, and names things by a hash of the path.
+    if (contains(value, "-linux") || ends_with_any(value, {"-elf", "-eabi", "-eabihf", "-cuda"}))
+      arg.leeway = Leeway::comments;
   } else if (has_word(general_options_for_places, name)) {
     arg.leeway = Leeway::places;
   } else if (name.starts_with("-Wp,")) {

@@ -134,6 +134,8 @@ class NvccReader {
         return is_any_of(arg.option, {"-x", "-o"}) || arg.is_operand();
       });
     };
+    // With --threads, nvcc goes on with the other sources after an error.
+    if (command_.has_threads && link.sources.size() > 1) return false;
     return !link.sources.empty() && counts(command_.args) == counts(command_.all_args);
   }
 

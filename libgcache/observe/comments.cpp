@@ -56,9 +56,11 @@ std::size_t end_of_comment(std::string_view text, std::size_t at) {
 // gcc takes many spellings of "falls through" for an attribute, and clang searches an expression
 // for "xor".
 bool is_heeded(std::string_view comment) {
-  for (const char* word : {"fall", "xor"}) {
+  for (const std::string_view word : {"fall", "xor"}) {
     const auto is_same = [](char given, char wanted) { return (given | ' ') == wanted; };
-    if (!std::ranges::search(comment, std::string_view(word), is_same).empty()) return true;
+    if (std::search(comment.begin(), comment.end(), word.begin(), word.end(), is_same) !=
+        comment.end())
+      return true;
   }
   return false;
 }

@@ -32,6 +32,7 @@ enum class Access : std::uint32_t {
   program,       // the file that was executed
   interpreter,   // the interpreter of that file, if it is a script
   argument,      // one argument of the program's command line
+  input,         // the program's standard input
   program_path,  // the program's PATH
   library_path,  // the program's LD_LIBRARY_PATH
   library,       // a shared library that the program has loaded

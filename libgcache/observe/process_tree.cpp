@@ -16,6 +16,9 @@ void add_to(Program& program, Observation seen) {
   switch (seen.access) {
     case Access::argument:
       return program.args.push_back(std::move(seen.name));
+    case Access::input:
+      program.input = seen.stamp;
+      return;
     case Access::program_path:
       program.path_variable = seen.name;
       return;

@@ -18,6 +18,7 @@ struct Program {
   Observation file;
   std::string interpreter;  // empty unless it is a script
   std::vector<std::string> args;
+  Stamp input;  // of its standard input
   std::string path_variable;
   std::string library_path_variable;
   std::set<std::string> libraries;

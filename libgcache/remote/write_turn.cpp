@@ -103,7 +103,7 @@ std::string WriteTurn::await_vacancy(Timeout timeout, Clock::time_point start) {
        pause = std::min(2 * pause, times_.settling / 2)) {
     const auto asked = Clock::now();
     const TurnRecord record = TurnRecord::read(store_);
-    const std::string new_gate = read_note(store_, gate_object);
+    std::string new_gate = read_note(store_, gate_object);
     if (!gate || record.holder != record_.holder) holder_changed = Clock::now();
     if (gate != new_gate || record != record_) changed = Clock::now();
     gate = new_gate;

@@ -129,6 +129,15 @@ def test_a_compiler_script_cannot_read_a_variable_unseen(here, line):
         assert launched(here, "-c", "h.cpp", nvcc=wrapper) != "hit"
 
 
+@pytest.mark.parametrize(("operand", "second"), [("", "uncached"), ("flag", "hit")])
+def test_a_compiler_script_may_read_a_file_but_not_its_standard_input(here, operand, second):
+    wrapper = script(here, "bin/g++", f'exec /usr/bin/g++ $(cat {operand}) "$@"')
+    here.write("flag", "-O1")
+    for _ in range(2):
+        here.run(wrapper, "-c", "h.cpp", send=b"-O1")
+    assert here.json("why")[-1]["outcome"] == second
+
+
 @needs_preload
 def test_a_script_that_cannot_be_followed_runs_each_time_and_its_compiler_hits(here):
     wrapper = script(here, "bin/g++", 'eval exec /usr/bin/g++ "$@"')

@@ -148,6 +148,22 @@ def test_a_random_name_of_gccs_is_not_wrong(here):
     assert counts(here) == (1, 1, 0)
 
 
+def test_wrong_code_is_found_beside_that_name(here):
+    (here.work / "bin").mkdir()
+    words = [build_c(here, "bin/g++", FICKLE), "-c", here.write("h.cpp", "int v = 1 + V;"), "-flto"]
+    for value, wrong in [(1, 0), (1, 0), (2, 1)]:
+        here.env["HIDDEN"] = f"-DV={value}"
+        here.run(*words)
+        assert here.status()["wrong"] == wrong
+
+
+def test_an_output_of_which_nothing_is_steady_is_not_counted(here):
+    here.write("all.h", "#include <cstdio>")
+    for _ in range(2):
+        here.run("g++", "-c", "-x", "c++-header", "all.h")
+    assert counts(here) == (1, 0, 0)
+
+
 def test_colours_on_a_terminal_are_not_wrong(here):
     here.write("h.cpp", "void f() { int unused; }")
     here.env["TERM"] = "xterm"

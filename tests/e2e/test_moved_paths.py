@@ -42,6 +42,12 @@ def in_checkouts(here, names, compile_there, portable="0"):
             "miss",
         ),
         ("clang++ -funique-internal-linkage-names", "static void g() {} auto p = g;", "miss"),
+        ("g++ -fexec-charset=IBM1047", "#include <cassert>\nvoid f(int x) { assert(x); }", "miss"),
+        (
+            "clang++ --target=x86_64-pc-windows-msvc -mno-incremental-linker-compatible",
+            "namespace { struct A { virtual void f() {} }; } void* f() { return new A; }",
+            "miss",
+        ),
         ("clang++ -emit-llvm -o h.bc", "int v;", "miss"),
         (
             "nvcc -Xcompiler=-finstrument-functions,-finstrument-functions-exclude-file-list=vend",
@@ -110,6 +116,36 @@ def test_a_prefix_map_covers_a_sibling_only_in_the_checkout_beside_it(here):
         return launched(here, *words, nvcc="g++")
 
     assert in_checkouts(here, ["other", "job"], compile_there) == ["miss"] * 2
+
+
+def test_debug_information_names_a_checkout_beside_the_build_directory(here, cxx):
+    here.write("h.cpp", '#include "h.h"\nint f() { return g(); }')
+    for name in ("one", "two"):
+        header = here.write(here.root / name / "h.h", "inline int g() { return 1; }")
+        here.env["GCACHE_BASE_DIR"] = header.parent
+        assert launched(here, "-c", "h.cpp", "-g", f"-I{header.parent}", nvcc=cxx) == "miss"
+
+
+def test_gcc_takes_the_shorter_path_of_a_system_header(here):
+    outside = here.write("outside-it/h.h", "int v;").parent
+
+    def compile_there():
+        (here.work / "e").symlink_to(outside)
+        here.write("h.cpp", "#include <h.h>")
+        return launched(here, "-c", "h.cpp", "-isystem", here.work / "e", "-MD", nvcc="g++")
+
+    assert in_checkouts(here, ["a", "a-much-longer-name"], compile_there) == ["miss"] * 2
+
+
+def test_the_paths_in_a_precompiled_header_come_out_real(here):
+    set_up(here)
+    here.env |= {"GCACHE_BASE_DIR": here.work, "GCACHE_PORTABLE": "1"}
+    header = here.write("all.h", "int f(int);")
+    here.run("g++", "-c", "-MD", "-x", "c++-header", header, "-o", f"{header}.gch")
+    here.run("g++", "-c", here.write("h.cpp", '#include "all.h"'), "-fpch-deps", "-MD")
+    assert str(header).encode() in here.read("h.d")
+    source = here.write("h.cpp", '#include "all.h"\nint v = f();')
+    assert f"{header}:1:5: note" in here.run("g++", "-c", source, status=1).stderr
 
 
 def test_nvcc_has_each_path_of_a_list_moved(here):

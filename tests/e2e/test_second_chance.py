@@ -58,6 +58,10 @@ GUARDED = "void g(void);\nvoid f(int x) {{\n  if (x)\n    g();\n{}\n    g();\n}}
 MACRO = "void g(void);\n#define M(x) if (x) \\\n  g(); \\\n{}g();\nvoid f(int x) {{ M(x) }}\n"
 TARGET = '#pragma GCC optimize("O2")\n#define N {}\n#ifdef __OPTIMIZE__\nint n = N;\n#endif\n'
 SIGNATURE = "template <class F> auto n(F) {{ return __PRETTY_FUNCTION__; }}\nauto p = n({}[] {{}});"
+TASKS = """void r(int n, int* a) {{
+#pragma omp taskloop reduction(+ : a[0:n])
+  for (int i = 0; i < n; ++i) ++a[i];
+}}"""
 DIAGNOSTIC = '#pragma GCC diagnostic error "-W{}"\n'
 
 
@@ -78,6 +82,7 @@ DIAGNOSTIC = '#pragma GCC diagnostic error "-W{}"\n'
         ("gcc -Werror", "int v; // {}", "a", "\u202e"),
         ("gcc -g", "int f(int x) {{ return x; }} // {}\nint w;", "a", "a" * 5000),
         ("clang -Werror", "int v = 2 /* {} */ ^ 8;", "xor", "and"),
+        ("clang -fopenmp", "// {}\n" + TASKS, "a", "abc"),
         ("clang -g", "int v; // {}", "a", "b"),
         ("clang++ -x c++", SIGNATURE, "", "/**/"),
         ("gcc -Wall", "void f(void) {{ int unused; }} // {}", "a", "b"),

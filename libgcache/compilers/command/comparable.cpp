@@ -41,15 +41,16 @@ class SteadyParts {
     if (bytes.starts_with(ELFMAG)) return add_object(bytes);
     if (const auto members = unpack_fat_binary(bytes)) {
       for (const std::string& member : *members) add(member);
-    } else if (contains(bytes, "\n.version ")) {
-      add_ptx(bytes);
+    } else if (!contains(bytes.substr(0, bytes.find_last_not_of('\0')), {"\0", 1})) {
+      add_text(bytes);
     } else {
       note_incidentals(bytes);
     }
   }
 
   // The order of the sections follows their names.
-  [[nodiscard]] Digest digest() const {
+  [[nodiscard]] std::optional<Digest> digest() const {
+    if (digests_.empty()) return std::nullopt;
     Sha256 hash;
     for (const Digest& part : digests_) hash.add(view(part));
     return hash.finish();
@@ -79,22 +80,29 @@ class SteadyParts {
   }
 
   void add_object(std::string_view object) {
-    for (const Elf64_Shdr& section : sections_of(std::string(object))) {
+    const std::vector<Elf64_Shdr> sections = sections_of(std::string(object));
+    const auto symbols = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+    for (const Elf64_Shdr& section : sections) {
       if (section.sh_type == SHT_NOBITS || section.sh_offset > object.size()) continue;
       const std::string_view bytes = object.substr(section.sh_offset, section.sh_size);
       if (unpack_fat_binary(bytes)) {
         add(bytes);
+      } else if (symbols != sections.end() && &section - sections.data() == symbols->sh_link) {
+        for (const std::string_view name : split(bytes, '\0')) {
+          if (!note_incidentals(name) && name.starts_with("_Z")) digests_.insert(sha256(name));
+        }
       } else if (!note_incidentals(bytes) && section.sh_type == SHT_PROGBITS &&
-                 (section.sh_flags & SHF_ALLOC) != 0) {
+                 (section.sh_flags & (SHF_ALLOC | SHF_EXCLUDE)) != 0) {
+        // The second flag marks gcc's form of the code for -flto.
         digests_.insert(sha256(bytes));
       }
     }
   }
 
-  // Debug information has the names as lists of bytes.
-  void add_ptx(std::string_view ptx) {
+  // The debug information of PTX has the names as lists of bytes.
+  void add_text(std::string_view text) {
     Sha256 hash;
-    for (const std::string_view line : split(ptx.substr(0, ptx.find(".section\t.debug")), '\n')) {
+    for (const std::string_view line : split(text.substr(0, text.find(".section\t.debug")), '\n')) {
       if (!note_incidentals(line)) hash.add(line);
     }
     digests_.insert(hash.finish());
@@ -122,6 +130,7 @@ Comparable comparable_messages(std::string text, bool is_unordered) {
     lines.emplace_back(
         line.substr(0, line.starts_with("ptxas") ? line.find("time = ") : line.npos));
   if (is_unordered) std::ranges::sort(lines);
+  // A line may have a random name of gcc's, or a timing.
   return {sha256(join(lines, "\n")), sha256(std::to_string(lines.size())), parts.incidentals()};
 }
 

@@ -201,6 +201,10 @@ class DependencyFinder {
     for (const Observation& seen : seen_) {
       if (seen.read_a_file() && !is_program(seen.name)) headers.insert(seen.name);
     }
+    for (const Observation& seen : seen_) {
+      if (seen.access == Access::real_path && seen.error == 0)
+        note_link_out_of_prefix(seen.name, headers);
+    }
     std::erase_if(seen_, [&](const Observation& seen) {
       return seen.access == Access::real_path && headers.contains(seen.name);
     });
@@ -214,6 +218,15 @@ class DependencyFinder {
       }
     }
     seen_ = without_repeats(std::move(seen_));
+  }
+
+  // Which of a header's two paths is the shorter then depends on the length of the prefix.
+  void note_link_out_of_prefix(const std::string& path, const std::set<std::string>& headers) {
+    const auto enclosing = prefixes_.containing(path);
+    if (enclosing.empty() || enclosing.front()->vendor) return;
+    const std::string real = real_path(path).value_or(path);
+    if (!enclosing.front()->contains(real) && (headers.contains(path) || headers.contains(real)))
+      left_by_link_.insert(enclosing.front()->path);
   }
 
   [[nodiscard]] bool is_program(const std::string& path) const {
@@ -277,6 +290,7 @@ class DependencyFinder {
       const std::string_view path = plain_start_of(directory);
       const bool is_vendor_path = prefixes_.containing(directory).front()->vendor;
       return in_code(path) || in_reports(path) || is_partly_mapped(directory) ||
+             is_split_by_clang(directory) || left_by_link_.contains(std::string(directory)) ||
              (has_code && !is_vendor_path &&
               std::ranges::any_of(trace_.preprocessed,
                                   [&](const Blob& text) { return code_contains(text, path); }));
@@ -305,6 +319,21 @@ class DependencyFinder {
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
       return path.size() > prefix.size() && path.starts_with(prefix);
     });
+  }
+
+  // clang's debug information has only that part of a path which it does not share with the working
+  // directory.
+  [[nodiscard]] bool is_split_by_clang(std::string_view directory) const {
+    if (!ran_clang(trace_.programs)) return false;
+    const std::string path = std::string(directory) + "/";
+    return std::ranges::any_of(
+        std::set{real_path(".").value_or("") + "/", get_env("PWD").value_or("") + "/"},
+        [&](const std::string& here) {
+          const auto shared = std::ranges::mismatch(path, here).in1 - path.begin();
+          const std::size_t start =
+              directory_of(path.substr(0, static_cast<std::size_t>(shared))).size();
+          return start > 1 && start < path.size() && in_code(plain_start_of(path.substr(start)));
+        });
   }
 
   // Returns whether the outputs may depend on paths in a way that no search finds. LTO-IR and a
@@ -428,6 +457,7 @@ class DependencyFinder {
   std::vector<Observation> seen_ = trace_.observed.observations;
   std::set<std::string> facts_ = trace_.observed.searches;
   std::map<std::string, std::string> real_directories_;
+  std::set<std::string> left_by_link_;
 };
 
 }  // namespace

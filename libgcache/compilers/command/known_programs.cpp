@@ -19,11 +19,11 @@ constexpr std::string_view toolchain_names =
     "ar objcopy nvcc cudafe++ cicc ptxas fatbinary bin2c nvlink nvprune tileiras";
 // `env` is one of these only if it starts a program, as it lists all variables otherwise.
 constexpr std::string_view utilities =
-    "[ basename cat cksum cp cut dirname echo egrep expr false fgrep getopt grep head ln md5sum "
-    "mkdir mv nice printf pwd readlink realpath rm rmdir sed sha256sum sleep sort tail tee test "
-    "touch "
-    "tr "
-    "true uniq wc xargs";
+    "[ basename cp dirname echo expr false getopt ln mkdir mv nice printf pwd readlink realpath rm "
+    "rmdir sleep test touch true";
+// These also read their standard input, unless they are given a file.
+constexpr std::string_view filters =
+    "cat cksum cut egrep fgrep grep head md5sum sed sha256sum sort tail tee tr uniq wc xargs";
 
 // The variables by which gcc and clang find files and programs, or format their messages.
 constexpr std::string_view plain_variables =
@@ -54,6 +54,13 @@ void check_system_files(const Program& program) {
         !has_word("/proc/filesystems /proc/mounts /proc/self/maps", seen.name))
       throw Uncacheable(uncached::unobserved, program.file.name + " read " + seen.name);
   }
+}
+
+bool reads_operand(const Program& filter) {
+  return !is_any_of("-", filter.args) &&
+         std::ranges::any_of(filter.observations, [&](const Observation& seen) {
+           return seen.access == Access::read && seen.name == filter.args.back();
+         });
 }
 
 bool is_gcc_driver(const Program& program) {
@@ -87,10 +94,14 @@ void check_programs(std::vector<Program>& programs) {
         name == "env" && std::any_of(program + 1, programs.end(), [&](const Program& later) {
           return later.file.process == program->file.process;
         });
-    if (!is_shell(name) && !has_word(utilities, name) && !prints_named && !starts_another)
+    if (!is_shell(name) && !has_word(utilities, name) && !has_word(filters, name) &&
+        !prints_named && !starts_another)
       throw Uncacheable(uncached::unobserved,
                         "it ran " + path + ", whose inputs gcache cannot see");
     check_system_files(*program);
+    if (has_word(filters, name) && program->input.same_file(programs.front().input) &&
+        !reads_operand(*program))
+      throw Uncacheable(uncached::unobserved, path + " read the standard input");
     for (std::size_t i = 1; prints_named && i < program->args.size(); ++i)
       program->observations.push_back({{Access::variable}, program->args[i]});
   }

@@ -134,9 +134,15 @@ bool ObservedCommand::needs_second_run(const ProcessTree& tree, int status,
   };
   if (!can_run_again()) return false;
   if (std::ranges::any_of(tree.programs, lacked_resource)) return true;
+  // A precompiled header holds virtual paths, which the errors of a plain run would show.
+  const auto reads_header = [](const Program& program) {
+    return std::ranges::any_of(program.observations, [](const Observation& seen) {
+      return seen.read_a_file() && seen.name.ends_with(".gch");
+    });
+  };
   return status != 0 && !has_side_files &&
-         (!command_.paths.empty() || !command_.plan_digest.empty() ||
-          !has_source_error(streams_.back().bytes.text()));
+         ((!command_.paths.empty() && std::ranges::none_of(tree.programs, reads_header)) ||
+          !command_.plan_digest.empty() || !has_source_error(streams_.back().bytes.text()));
 }
 
 std::optional<Result> ObservedCommand::run_plain(const Result& cached) {

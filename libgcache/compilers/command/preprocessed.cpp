@@ -25,6 +25,11 @@ constexpr std::string_view plain_pragmas =
 // The same, after `GCC` or `clang`.
 constexpr std::string_view plain_vendor_pragmas =
     "visibility system_header poison unroll ivdep novector loop attribute assume_nonnull";
+// With others, and with the clauses for tasks and `conditional`, clang names a symbol after the
+// offset of the pragma in its file, or after the file's inode.
+constexpr std::string_view plain_openmp_directives =
+    "parallel for simd sections section single master critical atomic barrier flush ordered "
+    "threadprivate declare";
 // These change the macros of the target, which `gcc -E` does not always heed. The headers of gcc's
 // intrinsics have them, but only around functions of their own, and undo them.
 constexpr std::string_view target_pragmas = "push_options pop_options target";
@@ -47,8 +52,11 @@ std::string_view take_word(std::string_view& text) {
 
 bool is_known_pragma(std::string_view text, std::string_view file, Reading& reading) {
   const std::string_view name = take_word(text);
-  // The code for `omp target` is named after the inode of its file.
-  if (name == "omp") return !has_identifier(text, "target");
+  if (name == "omp") {
+    const auto is_in_text = [&](std::string_view word) { return contains(text, word); };
+    return has_word(plain_openmp_directives, take_word(text)) &&
+           std::ranges::none_of(Choices{"task", "target", "conditional"}, is_in_text);
+  }
   if (name != "GCC" && name != "clang") return has_word(plain_pragmas, name);
   const std::string_view kind = take_word(text);
   if (has_word(target_pragmas, kind)) return contains(file, "/lib/gcc/");

@@ -184,6 +184,9 @@ __attribute__((constructor)) void announce_program(int count, char** args) {
   const bool is_script = !quiet_stamp_of(program).same_file(quiet_stamp_of("/proc/self/exe"));
   if (is_script) note(Access::interpreter, AT_FDCWD, args[0], false, quiet_stamp_of(args[0]));
   for (int i = 0; i < count; ++i) note_string(Access::argument, args[i]);
+  struct stat input = {};
+  syscall(SYS_fstat, STDIN_FILENO, &input);
+  note(Access::input, AT_FDCWD, "/dev/stdin", false, Stamp::of(input));
   note_string(Access::program_path, quiet_getenv("PATH"));
   note_string(Access::library_path, quiet_getenv("LD_LIBRARY_PATH"));
   note_libraries();
