@@ -22,10 +22,13 @@ inline std::int64_t now_nanoseconds(clockid_t clock = CLOCK_REALTIME) {
   return to_nanoseconds(time);
 }
 
-// Returns once the clock that file timestamps come from has moved on from `tick`.
-inline void wait_for_next_tick(std::int64_t tick) {
+// Returns once the coarse clock, which file timestamps come from, has passed `time`. Since
+// Linux 6.13 a timestamp can also come from the fine clock, which is up to two ticks ahead.
+inline void wait_for_coarse_clock(std::int64_t time) {
   constexpr timespec pause{0, 250'000};
-  while (now_nanoseconds(CLOCK_REALTIME_COARSE) == tick) nanosleep(&pause, nullptr);
+  constexpr int max_pauses = 200;  // in case the clock has been set back
+  for (int i = 0; i < max_pauses && now_nanoseconds(CLOCK_REALTIME_COARSE) <= time; ++i)
+    nanosleep(&pause, nullptr);
 }
 
 // What `stat` says about a file. Changing the file's bytes changes its stamp, unless that happens

@@ -35,6 +35,20 @@ bool differs(const std::string& name, const Comparables& cached, const Comparabl
 
 }  // namespace
 
+// What varies in a log or in PTX is a timing or a process id, so the rest of a text is steady.
+Comparables Compilation::comparables_of(const Result& result) const {
+  Comparables outputs;
+  for (const auto& [role, name, bytes] : result.outputs) {
+    Comparable& output = outputs["the " + role + (name.empty() ? "" : " of " + name)];
+    output.whole = digest_of(bytes);
+    if (bytes.part(0, 16).contains("\177ELF")) continue;
+    std::string text = Blob(bytes).take();
+    std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+    output.steady = sha256(text);
+  }
+  return outputs;
+}
+
 bool is_drawn(double share) {
   if (share <= 0 || share >= 1) return share > 0;
   std::random_device random;

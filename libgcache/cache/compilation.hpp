@@ -122,12 +122,7 @@ class Compilation : NonCopyable {
   // second returns the outputs of either result, by the names that a warning is to show.
   virtual std::optional<Result> run_plain(const Result& /*cached*/) { return run(); }
   [[nodiscard]] virtual std::map<std::string, Comparable> comparables_of(
-      const Result& result) const {
-    std::map<std::string, Comparable> outputs;
-    for (const auto& [role, name, bytes] : result.outputs)
-      outputs["the " + role + (name.empty() ? "" : " of " + name)] = {digest_of(bytes)};
-    return outputs;
-  }
+      const Result& result) const;
 
   // For `gcache why`, these two return what the user can do about a miss, or an empty string. In
   // the first, a dependency of `entry` has changed. In the second, an entry's request differs only

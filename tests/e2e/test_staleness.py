@@ -279,7 +279,7 @@ def test_equal_relocatable_sources_keep_their_own_module_names(here):
         ("", "-DV=__DATE__[0]", "has __DATE__"),
         ("#define V __TI\\\nME__[7]", "-w", "v.h has __TIME__"),
         ("#define C(a, b) a##b\n#define V C(__DA, TE__)[0]", "-w", "the clock"),
-        ("#define S(x) #x\n#define T(x) S(x)\n#define V T(__##TIME##__)[9]", "-w", "the clock"),
+        ("#define S(x) #x\n#define T(x) S(x)\n#define V T(__##TIME##__)[8]", "-w", "the clock"),
         ("#define V 1", "--fdevice-time-trace=trace", "wrote trace"),
         ("#define V 1", "--time=-", "timings"),
         ("#define V 1", "--create-pch=k.pch", "precompiled"),

@@ -67,7 +67,7 @@ Ending ObservedCommand::compile(const ObservedRun& run, Preprocessed& preprocess
 Result ObservedCommand::run() {
   // A file that is read in the clock tick in which it was written cannot be trusted. A build may
   // have generated a source just before it started this command.
-  wait_for_next_tick(first_tick_);
+  wait_for_coarse_clock(created_);
   if (!command_.is_relocatable || command_.paths.empty()) return run_as(command_);
   // Only the object shows whether its module id has to depend on its real place. Few do.
   Command placeless = command_;
@@ -161,7 +161,7 @@ std::optional<Result> ObservedCommand::run_plain(const Result& cached) {
     before.push_back(stamp_of(outputs_.path_of(file)));
   }
   const auto start = std::chrono::steady_clock::now();
-  wait_for_next_tick(now_nanoseconds(CLOCK_REALTIME_COARSE));
+  wait_for_coarse_clock(now_nanoseconds());
   if (command_.paths.empty() && command_.plan_digest.empty() && !command_.is_terminal) {
     Variables variables = launcher_.without_cache;
     variables["LD_PRELOAD"] = launcher_.preloaded;

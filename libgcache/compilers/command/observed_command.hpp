@@ -59,7 +59,7 @@ class ObservedCommand : public Compilation {
   Launcher launcher_;
   CommandOutputs outputs_{command_};
   CompilerFiles program_{{command_.program}};
-  std::int64_t first_tick_ = now_nanoseconds(CLOCK_REALTIME_COARSE);
+  std::int64_t created_ = now_nanoseconds();
 
   bool uses_stages_ = true;
   bool has_read_stream_ = false;

@@ -108,7 +108,7 @@ void ObservedRun::write_generated_sources() {
     paths_.add_substitute(path, std::move(copy));
   }
   // A stage does not trust a file that was written in the clock tick in which it was read.
-  if (number > 0) wait_for_next_tick(now_nanoseconds(CLOCK_REALTIME_COARSE));
+  if (number > 0) wait_for_coarse_clock(now_nanoseconds());
 }
 
 std::string ObservedRun::virtual_path(std::string_view path) const {
