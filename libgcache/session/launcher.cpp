@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "capture/ptx_log.hpp"
 #include "compilers/command/observed_command.hpp"
+#include "compilers/format.hpp"
 #include "compilers/registry.hpp"
 #include "observe/cache_links.hpp"
 #include "session/child.hpp"
@@ -78,26 +79,35 @@ bool is_portable() {
 std::optional<int> serve(const std::string& program, const Args& args,
                          const std::string& output_alias = {});
 
-// nvcc warns about its options once, and the command that links is going to do that, unless a
-// compile fails.
+bool is_drivers_warning(std::string_view line) { return line.starts_with("nvcc warning"); }
+
+// nvcc warns about its options once, before all else. So the commands that one is split into must
+// not.
 void drop_drivers_warnings(std::vector<Output>& streams) {
   for (Output& stream : streams) {
     std::vector<std::string> lines;
     for (const std::string_view line : split(stream.bytes.text(), '\n')) {
-      if (!line.starts_with("nvcc warning")) lines.emplace_back(line);
+      if (!is_drivers_warning(line)) lines.emplace_back(line);
     }
     stream.bytes = join(lines, "\n");
   }
 }
 
-// Returns the status of the real compiler, as waitpid gives it.
-int run_real(const std::string& program, Args args) {
+// Runs one part of a command that was split. Returns its status, as waitpid gives it.
+int run_part(const std::string& program, Args args, bool repeats_warnings) {
+  const Variables variables{{real_compiler_variable, "1"}};
+  if (repeats_warnings) {
+    Ending ending = run_captured(foreground_launcher(), {program, std::move(args)}, variables);
+    drop_drivers_warnings(ending.streams);
+    print_streams(ending.streams);
+    return ending.status;
+  }
   args.insert(args.begin(), program);
-  return run_child(args, {{real_compiler_variable, "1"}},
-                   [](const std::string& text) { warn_program(text); });
+  return run_child(args, variables, [](const std::string& text) { warn_program(text); });
 }
 
-bool would_link(const Command& command, const Command::Link& link) {
+// Returns the warnings about the command's options. Throws Uncacheable unless it links.
+std::string dry_run(const Command& command, const Command::Link& link) {
   Args args = command.args;
   args.insert(args.begin(), link.dry_run_flag);
   const File nothing = File::open("/dev/null", O_RDONLY);
@@ -105,18 +115,25 @@ bool would_link(const Command& command, const Command::Link& link) {
   run_program(command.program, args, {&nothing, &printed, &printed},
               {{real_compiler_variable, "1"}});
   const std::string steps = printed.contents();
-  return std::ranges::any_of(link.link_marks,
-                             [&](const std::string& mark) { return contains(steps, mark); });
+  if (std::ranges::none_of(link.link_marks,
+                           [&](const std::string& mark) { return contains(steps, mark); }))
+    throw Uncacheable(uncached::unsupported, "it neither links nor has a known option such as -c");
+  std::string warnings;
+  for (const std::string_view line : split(steps, '\n')) {
+    if (is_drivers_warning(line)) warnings.append(line).append("\n");
+  }
+  return warnings;
 }
 
 // Compiles each source of a command that also links, and then links the objects.
 int compile_and_link(const Command& command, Command::Link link) {
-  if (is_deciding_script(command.program))
+  if (is_deciding_script(command.program)) {
     throw Uncacheable(uncached::unsupported,
                       "it links, through a script that may heed its arguments");
-  if (!would_link(command, link))
-    throw Uncacheable(uncached::unsupported, "it neither links nor has a known option such as -c");
+  }
+  const std::string warnings = dry_run(command, link);
   const TemporaryDirectory objects;
+  print_streams({{format::role::standard_error, "", warnings}});
   for (const std::size_t position : link.sources) {
     std::string& source = link.args.at(position);
     const std::string number = std::to_string(position);
@@ -128,11 +145,12 @@ int compile_and_link(const Command& command, Command::Link link) {
         (command.output.empty() ? "a.out" : command.output) + "#" + std::to_string(repeats);
     const std::optional<int> served = serve(command.program, args, alias);
     if (stop_signal() != 0) return stop_signal();
-    if (const int status = served ? *served : run_real(command.program, args); status != 0)
+    if (const int status = served ? *served : run_part(command.program, args, !warnings.empty());
+        status != 0)
       return status;
     source = object;
   }
-  return run_real(command.program, link.args);
+  return run_part(command.program, link.args, !warnings.empty());
 }
 
 // Runs ptxas on a copy of its input with the program's plan applied. Returns false if the plan
@@ -175,8 +193,7 @@ std::optional<int> serve(const std::string& program, const Args& args,
   if (!compilation.status() && !outputs) return std::nullopt;
   std::vector<Output> streams =
       compilation.status() ? compilation.streams() : compilation.write_files(*outputs);
-  if (!output_alias.empty() && compilation.status().value_or(0) == 0)
-    drop_drivers_warnings(streams);
+  if (!output_alias.empty()) drop_drivers_warnings(streams);
   if (assembly && compilation.status().value_or(0) == 0) {
     show_to_tuner(capture::from_ptxas, Blob::of_file(assembly->source).text(), assembly->args,
                   Blob::of_file(assembly->outputs.front().path).text());

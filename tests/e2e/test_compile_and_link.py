@@ -65,6 +65,17 @@ def test_errors_are_those_of_nvcc(here):
     assert re.search("undefined reference to .main", steady(here.stderr.encode()).decode())
 
 
+@pytest.mark.parametrize(("last", "status"), [("int unused;", 0), ("error", 1), ("f();", 1)])
+def test_nvccs_own_warnings_come_first_and_once(here, last, status):
+    here.write("alone.cpp", f"void f(); int main() {{ {last} }}")
+    words = ["alone.cpp", "-G", "-lineinfo", "-Xcompiler=-Wall"]
+    first = here.finish(here.spawn(["nvcc", *words]), status).stderr.splitlines()
+    lines = here.run("nvcc", *words, status=status).stderr.splitlines()
+    assert "nvcc warning" in first[0]
+    assert (lines[0], lines.count(first[0])) == (first[0], 1)
+    assert len(lines) > 1
+
+
 def test_a_source_without_an_external_name_can_be_given_twice(here):
     here.write("part.cu", "static __global__ void k() {} static int x = (k<<<1, 1>>>(), 0);")
     here.write("main.cpp", "int main() {}")
