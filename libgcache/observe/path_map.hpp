@@ -13,6 +13,8 @@
 
 namespace gcache {
 
+constexpr const char* virtual_temporary_directory = "/gcache-temp";
+
 // An empty map leaves every text as it is.
 class PathMap {
  public:

@@ -186,6 +186,15 @@ def test_no_virtual_path_stays_in_a_side_file(here, command):
     assert all(b"/gcache-" not in path.read_bytes() for path in written)
 
 
+def test_a_hit_names_no_virtual_temporary_file(here):
+    set_up(here)
+    here.env |= {"GCACHE_BASE_DIR": here.work, "GCACHE_PORTABLE": "1"}
+    here.write("h.cpp", r'asm(".warning \"heed\"");')
+    here.run("g++", "-c", "h.cpp")
+    messages = here.run("g++", "-c", "h.cpp").stderr
+    assert (here.status()["hits"], "heed" in messages, "/gcache-" in messages) == (1, True, False)
+
+
 def test_a_script_writes_real_paths_into_its_own_files(here):
     set_up(here)
     here.env |= {"GCACHE_BASE_DIR": here.work, "GCACHE_PORTABLE": "1"}

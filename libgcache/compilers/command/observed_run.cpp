@@ -15,8 +15,6 @@
 namespace gcache {
 namespace {
 
-constexpr const char* virtual_temporary_directory = "/gcache-temp";
-
 bool has_shadowing_header(const std::string& temporary_directory) {
   const std::string directory = temporary_directory.empty() ? "/tmp/" : temporary_directory + "/";
   return std::ranges::any_of(shadowable_headers, [&](std::string_view name) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/atomic_file.hpp"
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "compilers/command/make_rule.hpp"
@@ -141,6 +142,9 @@ std::string CommandOutputs::with_paths(const Output& report) const {
       text += is_past_target ? with_escaped_spaces(path) : path;
     }
   }
+  // The assembler names its temporary input in a warning. That file is long gone.
+  if (!command_.paths.empty() && command_.kind == Command::Kind::driver)
+    text = replaced(text, virtual_temporary_directory, system_temporary_directory());
   const bool had_paths = contains(report.bytes.text(), {"\0", 1});
   return is_rule(report) && had_paths ? laid_out(text, command_.rule_style) : text;
 }
