@@ -113,9 +113,8 @@ class Compilation : NonCopyable {
   virtual std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) = 0;
   [[nodiscard]] virtual std::vector<Attachment> attachments() const { return {}; }
 
-  // Returns false if a fault of an earlier release may have made `entry` wrong, although its
-  // dependencies are unchanged.
-  [[nodiscard]] virtual bool accepts(const Entry& /*entry*/) const { return true; }
+  // Returns why `entry` must not hit although its dependencies are unchanged, or an empty string.
+  [[nodiscard]] virtual std::string objection_to(const Entry& /*entry*/) const { return {}; }
 
   // These two check `cached`, a result that is a hit or was built on hits of stages. The first runs
   // the compiler with nothing from the cache, and returns std::nullopt if that was interrupted. The

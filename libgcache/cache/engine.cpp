@@ -123,8 +123,8 @@ std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, cons
     if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
       result.files_read.push_back(fingerprinter.path());
   }
-  if (!compilation.accepts(head)) {
-    response.event.reason = "an earlier gcache may have stored its entry wrongly";
+  if (std::string objection = compilation.objection_to(head); !objection.empty()) {
+    response.event.reason = std::move(objection);
     return std::nullopt;
   }
   if (!entry) entry = reader->read_all();

@@ -37,8 +37,8 @@ class CacheModeCompilation : public Compilation {
   [[nodiscard]] std::optional<std::string> fact(const std::string& name) const override {
     return nvrtc_ ? nvrtc_->fact(name) : std::nullopt;
   }
-  [[nodiscard]] bool accepts(const Entry& entry) const override {
-    return !nvrtc_ || nvrtc_->accepts(entry);
+  [[nodiscard]] std::string objection_to(const Entry& entry) const override {
+    return nvrtc_ ? nvrtc_->objection_to(entry) : "";
   }
 
   // Makes NVRTC run in this process; see NvrtcCompilation::disable_worker.

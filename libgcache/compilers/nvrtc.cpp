@@ -231,9 +231,9 @@ std::optional<std::string> NvrtcCompilation::fact(const std::string& name) const
   return name == format::fact::pastes_checked ? std::optional("") : std::nullopt;
 }
 
-bool NvrtcCompilation::accepts(const Entry& entry) const try {
+std::string NvrtcCompilation::objection_to(const Entry& entry) const try {
   for (ManifestReader reader(entry.manifest); const Dependency* dependency = reader.next();) {
-    if (dependency->kind == DependencyKind::fact) return true;
+    if (dependency->kind == DependencyKind::fact) return {};
   }
   std::vector<std::string> users;
   std::vector<std::string> vendors;
@@ -243,10 +243,12 @@ bool NvrtcCompilation::accepts(const Entry& entry) const try {
     (is_vendor_path(prefixes_, path) ? vendors : users).push_back(path);
   }
   const SourceScanner scanner = scan_sources(request_, users, prefixes_);
-  return scanner.clock_user().empty() && !scanner.may_paste_clock() &&
-         !scanner.may_paste_file_macro() && !vendor_sees_file_names(scanner, vendors, prefixes_);
-} catch (const Uncacheable&) {
-  return false;
+  const bool is_suspect = !scanner.clock_user().empty() || scanner.may_paste_clock() ||
+                          scanner.may_paste_file_macro() ||
+                          vendor_sees_file_names(scanner, vendors, prefixes_);
+  return is_suspect ? "an earlier gcache may have stored its entry wrongly" : "";
+} catch (const Uncacheable& cause) {
+  return cause.what();
 }
 
 // A second compile is the only way to tell, as NVRTC reads the clock whether or not it needs to.

@@ -45,7 +45,7 @@ class NvrtcCompilation : public Compilation {
 
   // Version 0.2 overlooked a macro whose name is pieced together, and a macro of the user's that
   // takes the path of a toolkit's header. Its entries hit only if the sources can have neither.
-  [[nodiscard]] bool accepts(const Entry& entry) const override;
+  [[nodiscard]] std::string objection_to(const Entry& entry) const override;
 
   // Tells this object that the caller removes the line information from the PTX, so that the entry
   // need not depend on the paths and modification times in it.

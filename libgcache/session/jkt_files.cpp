@@ -114,7 +114,7 @@ Written JktFiles::replace(const std::string& file, Existing existing, const JktF
   close_default_file(file, output.file());
   const bool reads = existing == Existing::required ||
                      (existing == Existing::read_if_present && may_hold_entries(file));
-  const Written written =
+  Written written =
       write(reads ? verify_signatures(trust, open(file), &output).get() : nullptr, output.file());
   if (written.kept) return written;
   output.sync();

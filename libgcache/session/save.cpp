@@ -108,7 +108,7 @@ struct Choice {
   }
 
   struct Private {
-    bool is_stage;
+    bool is_stage = false;
     std::string cause;
   };
   std::set<EntryId> taken;

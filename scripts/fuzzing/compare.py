@@ -54,6 +54,9 @@ def differing(one: Result, other: Result) -> set[str]:
 
 def incomparable(command: list[str], plain: Result, moved: bool) -> set[str]:
     """Contents that may differ even if the plain compiler agrees with itself."""
+    # A compiler that cannot be started, such as a script with CRLF, has no status or message.
+    if plain["stderr"].startswith(b"[Errno"):
+        return {"status", "stderr"}
     files = {item for item in plain if item.startswith("file ")}
     items = set()
     if any(map(MEASURES.search, command)):

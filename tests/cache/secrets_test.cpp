@@ -57,7 +57,9 @@ TEST_CASE("a secret is found however it is passed, and is not shown") {
       {"-DSERVER=redis://hunter2@host", "hunter2"},
       {"-DSERVER=https://host/x?access_token=abcdef", "abcdef"},
       {"-DX=" + token, token}};
-  for (const auto& [arg, value] : cases) {
+  for (const auto& secret : cases) {
+    const std::string& arg = secret.first;
+    const std::string& value = secret.second;
     CAPTURE(arg);
     CHECK(secret_values({"-c", arg}) == std::vector{value});
     CHECK(argument_without_secrets(arg) == arg.substr(0, arg.find(value)) + "***");

@@ -97,7 +97,7 @@ TEST_CASE("an entry that NVRTC made under version 0.2 hits unless a macro can be
     const NvrtcCompilation compilation(NvrtcTask{{"/bin/sh"}, "k.cu", text, {}, {}, ""});
     Entry entry;
     entry.manifest = encode_manifest(dependencies);
-    return compilation.accepts(entry);
+    return compilation.objection_to(entry).empty();
   };
   const char* pasted = "#define C(a, b) a##b\nchar c = C(__DA, TE__)[0];";
   CHECK(accepts("#define C(a, b) a##b\nint C(T, E);", {}));

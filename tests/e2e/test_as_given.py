@@ -51,6 +51,13 @@ def test_a_hit_refuses_an_output_that_the_compiler_refuses(here, words):
     assert here.read("h.cpp") == source
 
 
+@pytest.mark.parametrize("more", [[], ["-DUNUSED"]])
+def test_an_output_that_replaces_a_header_is_left_to_the_compiler(here, more):
+    outcome(here, "-S", "h.cpp", "-o", "other.h", nvcc="g++")
+    # gcc empties its output before it reads the header.
+    assert "VALUE" in here.run("g++", "-S", "h.cpp", "-o", "value.h", *more, status=1).stderr
+
+
 def test_a_tool_that_can_no_longer_be_executed_is_passed_over(here):
     assembler = script(here, "tools/as", 'exec /usr/bin/as --defsym marked=1 "$@"')
     words = ["-c", "h.cpp", "-Btools/"]

@@ -211,6 +211,15 @@ def test_a_rule_escapes_the_working_directory(here, cxx, name):
     assert in_checkouts(here, [name], compile_there, "1") == [["miss", "hit"]]
 
 
+def test_a_rule_keeps_a_tab_in_a_path(here, cxx):
+    here.env |= {"GCACHE_BASE_DIR": here.work, "GCACHE_PORTABLE": "1"}
+    source = here.write("a\tb/h.cpp", "int v;")
+    here.finish(here.spawn([cxx, "-c", source, "-MD", "-MF", "plain.d"]))
+    for _ in range(2):
+        here.run(cxx, "-c", source, "-MD")
+        assert here.read("h.d") == here.read("plain.d")
+
+
 def test_why_names_the_option_that_keeps_a_compile_in_its_place(here):
     def compile_there():
         return outcome(here, "-c", here.work / "h.cpp", "-fplt", "-fmodulo-sched", nvcc="g++")

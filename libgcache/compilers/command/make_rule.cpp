@@ -10,7 +10,9 @@ namespace gcache {
 std::string laid_out(std::string_view rule, Command::RuleStyle style) {
   if (style == Command::RuleStyle::nvcc) return std::string(rule);
   const bool is_clang = style == Command::RuleStyle::clang;
-  const std::string joined = replaced(rule, "\\\n", "");
+  // clang does not escape a tab in a path, so hide it from the split into words.
+  constexpr std::string_view hidden_tab = "\1";
+  const std::string joined = replaced(replaced(rule, "\\\n", ""), "\t", hidden_tab);
   const std::string_view first_line = std::string_view(joined).substr(0, joined.find('\n'));
   std::string text;
   std::size_t column = 0;
@@ -30,7 +32,7 @@ std::string laid_out(std::string_view rule, Command::RuleStyle style) {
     text.append(text.empty() ? "" : " ").append(path);
     is_target = is_target && !has_colon;
   }
-  return text + joined.substr(first_line.size());
+  return replaced(text + joined.substr(first_line.size()), hidden_tab, "\t");
 }
 
 }  // namespace gcache

@@ -49,6 +49,17 @@ std::optional<std::string> ObservedCommand::fact(const std::string& name) const 
   return fingerprint_fact(name, command_);
 }
 
+// The compiler may empty its output before it reads the file, which a hit would not show.
+std::string ObservedCommand::objection_to(const Entry& entry) const {
+  if (!outputs_.may_replace_header()) return {};
+  for (ManifestReader reader(entry.manifest); const Dependency* dependency = reader.next();) {
+    if (dependency->kind != DependencyKind::file) continue;
+    const std::string path = command_.prefixes.resolve(dependency->location);
+    if (outputs_.replaces(path)) return "its output would replace " + path;
+  }
+  return {};
+}
+
 Ending ObservedCommand::compile(const ObservedRun& run, Preprocessed& preprocessed) const {
   const std::vector<std::string> args = run.virtual_args(command_.args);
   if (!launcher_.serve_stage) return run.run(args);

@@ -26,6 +26,7 @@ class ObservedCommand : public Compilation {
   Result run() override;
   std::vector<Dependency> dependencies(const Result& result, InodeCache& inodes) override;
   [[nodiscard]] std::vector<Attachment> attachments() const override { return attachments_; }
+  [[nodiscard]] std::string objection_to(const Entry& entry) const override;
   std::optional<Result> run_plain(const Result& cached) override;
   [[nodiscard]] std::map<std::string, Comparable> comparables_of(
       const Result& result) const override;

@@ -61,6 +61,19 @@ void CommandOutputs::check_files() const {
   }
 }
 
+bool CommandOutputs::may_replace_header() const {
+  return std::ranges::any_of(command_.outputs, [](const Command::OutputFile& file) {
+    return !ends_with_any(file.path, {".o", ".obj", ".d", ".dwo", ".cubin", ".fatbin"}) &&
+           stamp_of(file.path);
+  });
+}
+
+bool CommandOutputs::replaces(const std::string& path) const {
+  return std::ranges::any_of(command_.outputs, [&](const Command::OutputFile& file) {
+    return is_same_file(file.path, path);
+  });
+}
+
 std::optional<std::string> CommandOutputs::intermediate_path(const std::string& name) const {
   const bool is_plain_name = !contains(name, "/") && name.find('\0') == name.npos;
   return is_plain_name && command_.intermediate_path ? command_.intermediate_path(name)

@@ -19,6 +19,11 @@ class CommandOutputs {
   // no other input or output. What happens in any other case is for the compiler to decide.
   void check_files() const;
 
+  // Returns whether an output exists already and is not named like an object or a Make rule.
+  [[nodiscard]] bool may_replace_header() const;
+  // Returns whether one of the outputs is the existing file `path`.
+  [[nodiscard]] bool replaces(const std::string& path) const;
+
   // Returns the role and name of the output that the command writes to `path`, with empty bytes.
   // Returns std::nullopt if the command has no output there.
   [[nodiscard]] std::optional<Output> at(const std::string& path) const;

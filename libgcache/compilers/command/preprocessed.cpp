@@ -202,6 +202,10 @@ void add_key(StageCommand& stage, const Command::Preprocessing& plan, const Endi
   if (text.size() > max_stage_text_bytes) throw Error("so large a source");
   if (had_unknown_option(tree.programs)) throw Error("options from a file or a variable");
   stage.keyed_reads = sources_in(tree, stage.paths.to_real(plan.source));
+  const CommandOutputs outputs(stage);
+  const auto is_replaced = [&](const Observation& read) { return outputs.replaces(read.name); };
+  if (outputs.may_replace_header() && std::ranges::any_of(stage.keyed_reads, is_replaced))
+    throw Error("an output that replaces a header");
   const Reading reading = read_preprocessed(Blob(text).text());
   if (!reading.unknown_pragma.empty()) throw Error(reading.unknown_pragma);
   texts.push_back(text);
