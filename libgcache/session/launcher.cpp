@@ -94,9 +94,9 @@ void drop_drivers_warnings(std::vector<Output>& streams) {
 }
 
 // Runs one part of a command that was split. Returns its status, as waitpid gives it.
-int run_part(const std::string& program, Args args, bool repeats_warnings) {
+int run_part(const std::string& program, Args args, bool hides_warnings) {
   const Variables variables{{real_compiler_variable, "1"}};
-  if (repeats_warnings) {
+  if (hides_warnings) {
     Ending ending = run_captured(foreground_launcher(), {program, std::move(args)}, variables);
     drop_drivers_warnings(ending.streams);
     print_streams(ending.streams);
@@ -134,6 +134,9 @@ int compile_and_link(const Command& command, Command::Link link) {
   const std::string warnings = dry_run(command, link);
   const TemporaryDirectory objects;
   print_streams({{format::role::standard_error, "", warnings}});
+  // A compile by itself can draw a warning that the whole command does not. Capturing its messages
+  // would cost a terminal their colour, though.
+  const bool hides_warnings = !warnings.empty() || !command.is_terminal;
   for (const std::size_t position : link.sources) {
     std::string& source = link.args.at(position);
     const std::string number = std::to_string(position);
@@ -145,7 +148,7 @@ int compile_and_link(const Command& command, Command::Link link) {
         (command.output.empty() ? "a.out" : command.output) + "#" + std::to_string(repeats);
     const std::optional<int> served = serve(command.program, args, alias);
     if (stop_signal() != 0) return stop_signal();
-    if (const int status = served ? *served : run_part(command.program, args, !warnings.empty());
+    if (const int status = served ? *served : run_part(command.program, args, hides_warnings);
         status != 0)
       return status;
     source = object;

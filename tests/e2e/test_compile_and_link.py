@@ -76,6 +76,11 @@ def test_nvccs_own_warnings_come_first_and_once(here, last, status):
     assert len(lines) > 1
 
 
+def test_a_failing_part_adds_no_warning_of_its_own(here):
+    here.write("bad.cpp", '#include "absent.h"')
+    assert launched(here, "bad.cpp", "-rdc=true", "--resource-usage", "-arch=sm_90") == "uncached"
+
+
 def test_a_source_without_an_external_name_can_be_given_twice(here):
     here.write("part.cu", "static __global__ void k() {} static int x = (k<<<1, 1>>>(), 0);")
     here.write("main.cpp", "int main() {}")
