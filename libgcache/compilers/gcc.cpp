@@ -103,8 +103,8 @@ class GccReader {
     for (const GccArgument& arg : args_) {
       // Some of these print timings. With the others, the compiler names a file after the moment,
       // or removes the coverage data of an earlier build.
-      if (arg.is_flag(
-              "- -v -### -Q -fsyntax-only --coverage -coverage -ftest-coverage -fprofile-arcs") ||
+      if (arg.is_flag("- -v --verbose -### -Q -fsyntax-only --coverage -coverage -ftest-coverage "
+                      "-fprofile-arcs") ||
           (arg.option.empty() &&
            starts_with_any(arg.value, {"-ftime-", "-fmem-report", "-time", "-save-temps"})))
         throw Uncacheable(uncached::unsupported, "it has " + std::string(arg.value));

@@ -58,6 +58,10 @@ def test_an_output_that_replaces_a_header_is_left_to_the_compiler(here, more):
     assert "VALUE" in here.run("g++", "-S", "h.cpp", "-o", "value.h", *more, status=1).stderr
 
 
+def test_a_verbose_compiler_sees_the_name_that_it_was_given(here):
+    assert "COLLECT_GCC=g++\n" in here.run("g++", "--verbose", "-c", "h.cpp").stderr
+
+
 def test_a_tool_that_can_no_longer_be_executed_is_passed_over(here):
     assembler = script(here, "tools/as", 'exec /usr/bin/as --defsym marked=1 "$@"')
     words = ["-c", "h.cpp", "-Btools/"]
