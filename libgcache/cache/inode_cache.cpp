@@ -1,5 +1,6 @@
 #include "cache/inode_cache.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@ constexpr std::size_t max_records = 20'000;
 constexpr std::string_view table_suffix = ".digests";
 // The version is in the file's name, so that an older gcache on the same machine keeps its own
 // table.
-constexpr const char* table_version = ".2";
+constexpr const char* table_version = ".3";
 // A file that changed more recently than this is not recorded, as it could change again and keep
 // its stamp. The time is longer than a tick of any file system's clock.
 constexpr std::int64_t settling_time = 2 * nanoseconds_per_second;
@@ -47,8 +48,8 @@ std::vector<InodeCache::Record>::iterator InodeCache::position_of(const Stamp& s
 
 std::optional<Digest> InodeCache::look_up(const Stamp& stamp, StampTrust trust) {
   const std::lock_guard guard(mutex_);
-  for (const auto& [seen, digest] : own_) {
-    if (trust == StampTrust::when_fresh && seen == stamp) return digest;
+  for (const OwnRecord& own : own_) {
+    if (trust == StampTrust::when_fresh && own.stamp == stamp) return own.digest;
   }
   load_once();
   const auto known = position_of(stamp);
@@ -90,7 +91,12 @@ std::optional<Digest> InodeCache::digest(const std::string& path, Stamp& stamp) 
 
   const Record record{file_number(stamp), checksum_of(stamp, trust, digest), now, digest};
   const std::lock_guard guard(mutex_);
-  if (trust == StampTrust::in_this_process) return own_.emplace_back(stamp, digest).second;
+  if (trust == StampTrust::while_mounted) {
+    void* anchor = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0);
+    if (anchor != MAP_FAILED)
+      own_.push_back({stamp, digest, {anchor, [](void* page) { munmap(page, 1); }}});
+    return digest;
+  }
   added_.push_back(record);
   table_.insert(position_of(stamp), record);  // ahead of any outdated record of the same file
   return digest;

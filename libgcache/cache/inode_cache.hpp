@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -49,6 +50,13 @@ class InodeCache {
     Digest digest;
   };
 
+  struct OwnRecord {
+    Stamp stamp;
+    Digest digest;
+    // A mapping of the file, which keeps its file system mounted and takes no descriptor.
+    std::shared_ptr<void> anchor;
+  };
+
   std::optional<Digest> look_up(const Stamp& stamp, StampTrust trust);
   std::vector<Record>::iterator position_of(const Stamp& stamp);
   void load_once();
@@ -60,8 +68,8 @@ class InodeCache {
   std::optional<std::string> path_;  // set by load_once; empty if there is no boot id
   std::vector<Record> table_;
   std::vector<Record> added_;
-  // The digests with StampTrust::in_this_process, which are never saved.
-  std::vector<std::pair<Stamp, Digest>> own_;
+  // The digests with StampTrust::while_mounted, which are never saved.
+  std::vector<OwnRecord> own_;
 };
 
 }  // namespace gcache

@@ -1,57 +1,39 @@
 #include "cache/stamp_trust.hpp"
 
-#include <elf.h>
-#include <linux/fiemap.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
-#include <sys/ioctl.h>
-#include <sys/vfs.h>
+#include <csignal>
 
-#include <cstring>
-
+#include "base/blob.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace gcache {
 namespace {
 
-// These are missing from linux/magic.h, at least from older ones.
-constexpr unsigned long zfs = 0x2fc12fc1;
-constexpr unsigned long bcachefs = 0xca451a4e;
-constexpr unsigned long erofs = 0xe0f5e1e2;
-constexpr unsigned long fuse = 0x65735546;
-constexpr unsigned long lustre = 0x0bd00bd0;
-constexpr unsigned long gpfs = 0x47504653;
-constexpr unsigned long ceph = 0x00c36400;
-
-using Types = std::initializer_list<unsigned long>;
-
-bool is_image(unsigned long type) {
-  return is_any_of(type, Types{SQUASHFS_MAGIC, erofs, ISOFS_SUPER_MAGIC});
+// A lease is refused while any process has the file open for writing, as a writable mapping does
+// even after its descriptor is closed. Only the file's owner and root can ask.
+bool is_open_for_writing(const File& file) {
+  // A writer that comes during the lease sends its holder a signal. This one is ignored by default.
+  if (fcntl(file.descriptor(), F_SETSIG, SIGURG) != 0) return false;
+  if (fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  fcntl(file.descriptor(), F_SETLEASE, F_UNLCK);
+  return false;
 }
 
-// Large executables and libraries are trusted more than other files. A compiler is too large to
-// hash for each hit, and is replaced whole rather than edited in place.
-bool is_large_program(const File& file, const Stamp& stamp) {
-  Elf64_Ehdr head{};
-  if (stamp.size < mebibyte) return false;
-  file.read_at(0, sizeof head).copy(reinterpret_cast<char*>(&head), sizeof head);
-  return std::memcmp(head.e_ident, ELFMAG, SELFMAG) == 0 &&
-         (head.e_type == ET_EXEC || head.e_type == ET_DYN);
+// The device is not compared, because on an overlay it may be that of either file system.
+bool maps_for_writing(std::string_view process, std::uint64_t inode) try {
+  const std::string maps = read_file("/proc/" + std::string(process) + "/maps", 64 * mebibyte);
+  return std::ranges::any_of(split(maps, '\n'), [&](std::string_view line) {
+    if (!contains(line, "s ")) return false;
+    const std::vector<std::string_view> fields = split(line, ' ');
+    return fields.size() > 4 && contains(fields[1], "w") && fields[1].ends_with('s') &&
+           parse_number(fields[4]) == inode;
+  });
+} catch (const Error&) {
+  return false;  // it has ended, or is another user's
 }
 
 }  // namespace
-
-FileSystemOf::FileSystemOf(const File& file) : file_(file) {
-  struct statfs system = {};
-  if (fstatfs(file.descriptor(), &system) == 0) type_ = static_cast<unsigned long>(system.f_type);
-}
-
-bool FileSystemOf::is_local() const {
-  return is_image(type_) ||
-         is_any_of(type_, Types{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                F2FS_SUPER_MAGIC, zfs, bcachefs, OVERLAYFS_SUPER_MAGIC});
-}
 
 Stamp FileSystemOf::fresh_stamp() const {
   struct statx unused = {};
@@ -60,38 +42,37 @@ Stamp FileSystemOf::fresh_stamp() const {
   return file_.stamp();
 }
 
-// The kernel write-protects a page when it starts to write it to disk, and the fault at the next
-// write to that page updates the timestamps. For a file without dirty pages, this costs only a
-// system call.
-bool FileSystemOf::start_writeback() const {
-  if (type_ != OVERLAYFS_SUPER_MAGIC) {
-    return sync_file_range(file_.descriptor(), 0, 0,
-                           SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) == 0;
-  }
-  // Overlayfs does not pass sync_file_range on to the real file, and fdatasync would flush the
-  // disk's cache each time. It does pass FIEMAP on. A layer on tmpfs refuses FIEMAP, which rightly
-  // marks its stamps as unreliable.
-  fiemap extents;                            // NOLINT(*-member-init)
-  std::memset(&extents, 0, sizeof extents);  // clang refuses {} for its flexible array
-  extents.fm_length = 1;
-  extents.fm_flags = FIEMAP_FLAG_SYNC;
-  return ioctl(file_.descriptor(), FS_IOC_FIEMAP, &extents) == 0;
-}
-
 StampTrust FileSystemOf::assess(const Stamp& stamp) const {
+  const bool shows_writes = make_writes_show(file_.descriptor(), type_);
   // In a file system image the times are whatever its maker chose, often one fixed date: the next
-  // image on the same loop device can hold other bytes under the same stamp.
+  // image on the same loop device can hold other bytes under the same stamp. An overlay has such
+  // times from an image below it, and a write gives the file real ones.
   const bool has_made_up_times =
       stamp.changed == stamp.modified && stamp.changed % nanoseconds_per_second == 0;
-  if (has_made_up_times &&
-      (is_image(type_) || is_any_of(type_, Types{OVERLAYFS_SUPER_MAGIC, fuse})))
-    return is_large_program(file_, stamp) ? StampTrust::in_this_process : StampTrust::never;
-  if (is_local() && start_writeback()) return StampTrust::always;
-  // FUSE is not in this list, because its server may answer from a cache of its own.
-  const bool is_coherent = is_any_of(type_, Types{NFS_SUPER_MAGIC, lustre, gpfs, ceph});
-  return (is_coherent && start_writeback()) || is_large_program(file_, stamp)
-             ? StampTrust::when_fresh
-             : StampTrust::never;
+  if (has_made_up_times && (type_.is_image() || type_.is_overlay()))
+    return stamp.size >= mebibyte ? StampTrust::while_mounted : StampTrust::never;
+  if (!shows_writes) return StampTrust::never;
+  return is_local() ? StampTrust::always : StampTrust::when_fresh;
+}
+
+// Being open is not enough: a program often keeps its temporary source open while it is compiled,
+// and a `write` does change the stamp.
+bool is_mapped_for_writing(const File& file) try {
+  if (!is_open_for_writing(file)) return false;
+  const std::uint64_t inode = file.stamp().inode;
+  bool is_mapped = false;
+  for_each_name("/proc", [&](std::string_view name) {
+    is_mapped = is_mapped || (parse_number(name) && maps_for_writing(name, inode));
+  });
+  return is_mapped;
+} catch (const Error&) {
+  return true;
+}
+
+bool has_digest(const std::string& path, std::string_view digest) try {
+  return view(digest_of(Blob::of_file(path))) == digest;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace gcache

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/file.hpp"
+#include "cache/mapped_writes.hpp"
 
 namespace gcache {
 
@@ -15,8 +16,9 @@ enum class StampTrust : char {
   always,
   // Only if the stamp comes from FileSystemOf::fresh_stamp.
   when_fresh,
-  // Like when_fresh, but only within this process, which may have the file loaded.
-  in_this_process,
+  // Like when_fresh, but only as long as the file is kept in use, so that no other file system can
+  // get its device number. That is worth it only for a large file, such as a compiler.
+  while_mounted,
   never,
 };
 
@@ -24,24 +26,29 @@ enum class StampTrust : char {
 // object.
 class FileSystemOf {
  public:
-  explicit FileSystemOf(const File& file);
+  explicit FileSystemOf(const File& file) : file_(file), type_(file.descriptor()) {}
 
   // Returns the file's stamp, after making the kernel ask the file server, if there is one. That
   // also replaces any older stamp that the kernel has cached.
   [[nodiscard]] Stamp fresh_stamp() const;
   // Returns whether this is a known disk, image or overlay file system, whose `stat` is never
   // stale.
-  [[nodiscard]] bool is_local() const;
+  [[nodiscard]] bool is_local() const { return type_.is_local(); }
 
   // Returns how far `stamp` can be trusted. Call it before reading the file, because it also starts
   // writeback, so that the next write through a mapping changes the stamp.
   [[nodiscard]] StampTrust assess(const Stamp& stamp) const;
 
  private:
-  [[nodiscard]] bool start_writeback() const;
-
   const File& file_;
-  unsigned long type_ = 0;
+  FileSystemType type_;
 };
+
+// Returns whether a process is seen to have a writable shared mapping of `file`, which must be open
+// only for reading. Another user's file or process cannot be examined, except by root.
+bool is_mapped_for_writing(const File& file);
+
+// Reads a file, whatever its stamp, and returns whether it has this digest.
+bool has_digest(const std::string& path, std::string_view digest);
 
 }  // namespace gcache

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class CompilerFiles {
  private:
   std::vector<std::string> paths_;
   std::vector<Stamp> stamps_;
+  // The digests of the files whose stamps do not prove that they are unchanged, by path.
+  std::map<std::string, Digest> unproven_;
 };
 
 }  // namespace gcache

@@ -1,5 +1,6 @@
 // The hooks log a stamp for each file, not its contents. Digests are computed here, after the
-// compile, and are valid only if every file then still has the stamp that the compiler saw.
+// compile, and are valid only if every file then still has the stamp that the compiler saw. Where a
+// write need not change the stamp, the hooks log a checksum too, which has to be the same as well.
 //
 // An entry leaves out the paths of its prefixes so that it still hits after they have moved. That
 // is sound only if the compile would do the same under other paths. Where it might not, the prefix
@@ -16,6 +17,7 @@
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "cache/fingerprinter.hpp"
+#include "cache/stamp_trust.hpp"
 #include "observe/comments.hpp"
 
 namespace gcache {
@@ -49,6 +51,14 @@ bool was_being_written(const Observation& seen) {
   return seen.stamp.changed >= seen.time - tick && !from_another_clock;
 }
 
+// Whoever has the file mapped may have changed it for the compiler, and changed it back since.
+bool may_have_hidden_change(const Observation& seen) {
+  if (seen.checksum == 0) return false;
+  const File file = File::try_open(seen.name, O_RDONLY | O_NONBLOCK);
+  return !file || is_mapped_for_writing(file) ||
+         checksum_of_file(file.descriptor(), seen.stamp.size) != seen.checksum;
+}
+
 bool is_unchanged(const Observation& seen) {
   if (!seen.is_about_path()) return true;
   struct stat status = {};
@@ -59,7 +69,8 @@ bool is_unchanged(const Observation& seen) {
   if (!present || means_absent(seen.error)) return !present && means_absent(seen.error);
   if (seen.stamp.mode == 0) return true;
   if (seen.stamp.is_directory()) return S_ISDIR(status.st_mode);
-  return Stamp::of(status) == seen.stamp && !(seen.read_a_file() && was_being_written(seen));
+  return Stamp::of(status) == seen.stamp && !(seen.read_a_file() && was_being_written(seen)) &&
+         !may_have_hidden_change(seen);
 }
 
 // These are the headers of the C, C++ and CUDA runtimes and of the compiler that use a file's name.

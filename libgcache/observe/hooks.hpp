@@ -55,6 +55,8 @@ struct AccessRecord {
   std::int64_t time = 0;  // nanoseconds, on the coarse clock that file timestamps come from
   Stamp stamp = {};       // its mode is 0 if the call gave no file status
   std::int64_t process = 0;
+  // The checksum_of_file before it was read, or 0 if any later write changes its stamp.
+  std::uint64_t checksum = 0;
 };
 
 // If a program has the hooks preloaded and this variable names a log, the program is logged from

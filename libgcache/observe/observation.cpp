@@ -13,8 +13,8 @@
 namespace gcache {
 
 std::string encode_record(Access access, std::string_view name, int error, const Stamp& stamp,
-                          std::int64_t time) {
-  const AccessRecord record{access, error, name.size(), time, stamp, getpid()};
+                          std::int64_t time, std::uint64_t checksum) {
+  const AccessRecord record{access, error, name.size(), time, stamp, getpid(), checksum};
   return std::string(reinterpret_cast<const char*>(&record), sizeof record).append(name);
 }
 
@@ -38,8 +38,8 @@ std::vector<Observation> without_repeats(std::vector<Observation> observations) 
     for (auto [earlier, end] = seen_at.equal_range(seen.name); earlier != end && !repeat;
          ++earlier) {
       Observation& other = kept[earlier->second];
-      repeat =
-          other.access == seen.access && other.error == seen.error && other.stamp == seen.stamp;
+      repeat = other.access == seen.access && other.error == seen.error &&
+               other.stamp == seen.stamp && other.checksum == seen.checksum;
       // The calls of several programs are not in the order of their times.
       if (repeat) other.time = std::min(other.time, seen.time);
     }

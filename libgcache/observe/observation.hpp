@@ -30,12 +30,13 @@ struct Observation : AccessRecord {
 
 // Returns one record of this process, as the hooks would log it. `time` is AccessRecord::time.
 std::string encode_record(Access access, std::string_view name, int error = 0,
-                          const Stamp& stamp = {}, std::int64_t time = 0);
+                          const Stamp& stamp = {}, std::int64_t time = 0,
+                          std::uint64_t checksum = 0);
 // Calls `visit` for each record of `log`, in order. A truncated last record is reported as an
 // Access::unobservable, so a corrupt log makes the compile uncacheable instead of throwing.
 void for_each_record(std::string_view log, const std::function<void(Observation)>& visit);
-// Removes each observation that has the same name, access, error and stamp as an earlier one. The
-// rest keep their order.
+// Removes each observation that has the same name, access, error, stamp and checksum as an earlier
+// one. The rest keep their order.
 std::vector<Observation> without_repeats(std::vector<Observation> observations);
 // Decodes `log` as for_each_record does, and removes the repeats.
 std::vector<Observation> read_observations(std::string_view log);

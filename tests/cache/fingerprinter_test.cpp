@@ -60,7 +60,7 @@ TEST_CASE("an input of an unknown kind never stands, and a pipe is never opened"
 TEST_CASE("the memo keeps settled files, and no damage makes it lie") {
   const Directory directory;
   const std::string file = directory / "header";
-  const std::string table = directory / ("memo/" + boot_id().value_or("") + ".2.digests");
+  const std::string table = directory / ("memo/" + boot_id().value_or("") + ".3.digests");
   write_text(file, "text");
   if (!FileSystemOf(File::open(file, O_RDONLY)).is_local()) {
     MESSAGE("SKIPPED: the memo keeps no file of the temporary folder's file system");

@@ -68,7 +68,7 @@ def test_a_new_limit_shrinks_an_old_store(here, command):
     here.run("load", crafted(here, 0, 100))
     (here.store / "v1/memo").mkdir(exist_ok=True)
     for boot in range(80):
-        (here.store / f"v1/memo/{boot}.2.digests").touch()
+        (here.store / f"v1/memo/{boot}.3.digests").touch()
     here.env["GCACHE_MAX_FILES"] = "64"
     here.write("new.cu", "")
     here.run(*command)

@@ -54,6 +54,7 @@ def folder(request, here):
         "tmpfs": lambda: tempfile.TemporaryDirectory(dir="/dev/shm"),
         "overlay": lambda: overlay_on(here.home),
         "overlay on tmpfs": lambda: overlay_on("/dev/shm"),
+        "FUSE": lambda: mounted(here.root / "mount", "bindfs", here.home),
     }[request.param]() as made:
         yield Path(made)
 
@@ -69,7 +70,7 @@ def mapped(path):
         yield memory
 
 
-@pytest.mark.parametrize("folder", ["disk", "tmpfs", "overlay", "overlay on tmpfs"], indirect=True)
+@pytest.mark.parametrize("folder", ["disk", "overlay"], indirect=True)
 def test_writes_through_a_mapping(here, folder):
     (folder / "value.h").write_bytes(HEADER)
     with mapped(folder / "value.h") as memory:
@@ -78,28 +79,85 @@ def test_writes_through_a_mapping(here, folder):
         assert [compile_with(here, folder) for _ in range(2)] == ["miss", "hit"]
         memory[-1:] = b"3"
         assert compile_with(here, folder) == "miss"
+
+
+@pytest.mark.parametrize("folder", ["disk", "tmpfs", "overlay", "overlay on tmpfs"], indirect=True)
+def test_a_write_through_a_new_mapping(here, folder):
+    (folder / "value.h").write_bytes(HEADER)
     settle()
-    assert compile_with(here, folder) == "hit"
+    # A file that is merely open for writing is no obstacle.
+    with open(folder / "value.h", "r+b"):
+        assert [compile_with(here, folder) for _ in range(2)] == ["miss", "hit"]
     # On tmpfs, a page that was read first is then written without a fault.
     with mapped(folder / "value.h") as memory:
         memory[-1] += 1
     assert compile_with(here, folder) == "miss"
 
 
-def test_a_write_through_a_mapping_during_the_compile(here):
+@pytest.mark.parametrize("folder", ["tmpfs", "overlay on tmpfs", "FUSE"], indirect=True)
+def test_a_large_compiler_that_is_patched_through_a_mapping(here, folder):
     launching.set_up(here)
-    pause = 'g++ "$@"; case "$*" in *h.cpp*) kill -STOP $$;; esac'
-    launching.script(here, "cxx", pause)
-    with mapped(here.work / "value.h") as memory:
+    here.write(
+        "gcc.c",
+        """#include <unistd.h>
+        char option[2 << 20] = "-DPATCHED=1";
+        int main(int count, char** args) { args[1] = option; execv(args[0] = "/usr/bin/gcc", args); }
+        """,
+    )
+    here.finish(here.spawn(["gcc", "gcc.c", "-o", folder / "gcc"]))
+    here.write("a.c", "int value = PATCHED;")
+    settle()
+    words = ["-DPATCHED=0", "-c", "a.c"]
+    assert launching.launched(here, *words, nvcc=folder / "gcc", times=2) == ["miss", "hit"]
+    with mapped(folder / "gcc") as memory:
+        memory[memory.find(b"-DPATCHED=1") + len("-DPATCHED=")] += 1
+    assert launching.launched(here, *words, nvcc=folder / "gcc") == "miss"
+
+
+@contextlib.contextmanager
+def paused_after_reading(machine, folder):
+    """Runs a compile that reads the value.h in `folder`, and that ends after the block."""
+    launching.set_up(machine)
+    (machine.work / "value.h").unlink()
+    launching.script(machine, "cxx", 'g++ "$@"; case "$*" in *h.cpp*) kill -STOP $$;; esac')
+    settle()
+    words = ["nvcc", "-c", "h.cpp", "-ccbin", "./cxx", f"-I{folder}"]
+    process = machine.start(*words, start_new_session=True)
+    stopped = ["pgrep", "--session", str(process.pid), "--runstates", "T"]
+    wait_until(lambda: subprocess.run(stopped, capture_output=True).returncode == 0)
+    yield
+    os.killpg(process.pid, signal.SIGCONT)
+    machine.finish(process)
+
+
+@pytest.mark.parametrize("folder", ["disk", "tmpfs", "overlay", "overlay on tmpfs"], indirect=True)
+def test_a_write_through_a_mapping_during_the_compile_that_is_undone(here, folder):
+    (folder / "value.h").write_bytes(HEADER)
+    with mapped(folder / "value.h") as memory:
         memory[-1:] = b"3"
-        settle()
-        process = here.start("nvcc", "-c", "h.cpp", "-ccbin", "./cxx", start_new_session=True)
-        stopped = ["pgrep", "--session", str(process.pid), "--runstates", "T"]
-        wait_until(lambda: subprocess.run(stopped, capture_output=True).returncode == 0)
-        memory[-1:] = b"4"
-        os.killpg(process.pid, signal.SIGCONT)
-        here.finish(process)
-    assert "changed during the compile: value.h" in here.why()
+        with paused_after_reading(here, folder):
+            memory[-1:] = b"4"
+            memory[-1:] = b"3"
+    assert f"changed during the compile: {folder}/value.h" in here.why()
+
+
+@pytest.mark.parametrize("folder", ["tmpfs", "overlay on tmpfs", "FUSE"], indirect=True)
+def test_a_mapping_that_comes_and_goes_during_the_compile(here, folder):
+    (folder / "value.h").write_bytes(HEADER)
+    with paused_after_reading(here, folder), mapped(folder / "value.h") as memory:
+        memory[-1] += 1
+    assert f"changed during the compile: {folder}/value.h" in here.why()
+
+
+@pytest.mark.parametrize("folder", ["tmpfs"], indirect=True)
+def test_a_compile_whose_stages_hit_on_tmpfs_is_stored(here, folder):
+    launching.set_up(here)
+    here.work = Path(shutil.copytree(here.work, folder / "work"))
+    here.env["TMPDIR"] = folder
+    assert launching.outcome(here, "-c", "k.cu") == "miss"
+    here.write("value.h", "#define VALUE 2 // a comment")
+    assert launching.launched(here, "-c", "k.cu") == "hit"
+    assert launching.stages_of(here, "-c", "k.cu") == ("hit", 0, 0)
 
 
 def test_a_file_system_that_caches_attributes(here):

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cache/fingerprinter.hpp"
 #include "cache/secrets.hpp"
+#include "cache/stamp_trust.hpp"
 #include "compilers/command/argument_list.hpp"
 #include "compilers/command/dependencies.hpp"
 #include "compilers/command/facts.hpp"
@@ -21,6 +22,13 @@ namespace {
 bool has_placeholders(const Output& output) {
   return is_any_of(output.role, {format::role::stage_text, format::role::standard_output,
                                  format::role::standard_error});
+}
+
+// Does for a stage that hits what watch_file does in the hooks.
+std::uint64_t checksum_to_watch(const std::string& path) {
+  const File file = File::try_open(path, O_RDONLY | O_NONBLOCK);
+  if (!file || make_writes_show(file.descriptor(), FileSystemType(file.descriptor()))) return 0;
+  return checksum_of_file(file.descriptor(), file.stamp().size);
 }
 
 // One stage, as the Engine sees it.
@@ -109,11 +117,23 @@ class Stage : public Compilation {
 
   // A file that has changed since the lookup began makes the compile uncacheable, as the time of
   // each record is from before it.
-  [[nodiscard]] std::string call(Access access, const std::string& path) const {
+  [[nodiscard]] std::string call(Access access, const std::string& path,
+                                 std::uint64_t checksum = 0) const {
     struct stat status = {};
     const int error =
         (access == Access::link ? lstat : stat)(path.c_str(), &status) == 0 ? 0 : errno;
-    return encode_record(access, command_.paths.to_virtual(path), error, Stamp::of(status), start_);
+    return encode_record(access, command_.paths.to_virtual(path), error, Stamp::of(status), start_,
+                         checksum);
+  }
+
+  // Where its stamp proves nothing, the file must still have the bytes that the lookup has found.
+  [[nodiscard]] std::string read_of(const std::string& path, std::string_view fingerprint) const {
+    const std::uint64_t checksum = checksum_to_watch(path);
+    Decoder in(fingerprint);
+    in.number();
+    if (checksum != 0 && !has_digest(path, in.rest().substr(0, sizeof(Digest))))
+      return encode_record(Access::unobservable, "a stage while " + path + " changed");
+    return call(Access::read, path, checksum);
   }
 
   [[nodiscard]] std::string calls_for_fact(const std::string& name) const {
@@ -129,6 +149,11 @@ class Stage : public Compilation {
 
   [[nodiscard]] std::string calls_of(std::string_view manifest) const {
     std::string calls = announcement_of(command_);
+    try {
+      program_.check_unchanged();
+    } catch (const Uncacheable&) {
+      calls += encode_record(Access::unobservable, "a stage while its program changed");
+    }
     for (ManifestReader reader(manifest); const Dependency* dependency = reader.next();) {
       const std::string path = command_.prefixes.resolve(dependency->location);
       using enum DependencyKind;
@@ -137,7 +162,7 @@ class Stage : public Compilation {
           calls += encode_record(Access::variable, path);
           break;
         case file:
-          calls += call(Access::read, path);
+          calls += read_of(path, dependency->fingerprint);
           break;
         case presence:
         case date:
@@ -214,7 +239,7 @@ std::string announcement_of(const Command& step) {
   std::string records = encode_record(Access::launch, step.program);
   records +=
       encode_record(Access::program, step.program, 0, stamp_of(step.program).value_or(Stamp()),
-                    now_nanoseconds(CLOCK_REALTIME_COARSE));
+                    now_nanoseconds(CLOCK_REALTIME_COARSE), checksum_to_watch(step.program));
   records += encode_record(Access::argument, step.program);
   for (const std::string& arg : step.args) records += encode_record(Access::argument, arg);
   records += encode_record(Access::program_path, get_env("PATH").value_or(""));

@@ -32,14 +32,9 @@ int note_open(int directory, const char* path, bool writes, int descriptor) {
   if (!is_logging()) return descriptor;
   struct stat status = {};
   if (descriptor >= 0) fstat(descriptor, &status);
-  // Starting writeback makes the next write through a shared mapping update the file's timestamps,
-  // so that the check after the compile notices it.
-  if (!writes && S_ISREG(status.st_mode) && is_older_than_the_compile(Stamp::of(status))) {
-    const int error = errno;
-    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-    errno = error;
-  }
-  note(writes ? Access::write : Access::read, directory, path, descriptor < 0, Stamp::of(status));
+  const Stamp stamp = Stamp::of(status);
+  note(writes ? Access::write : Access::read, directory, path, descriptor < 0, stamp,
+       writes ? 0 : watch_file(descriptor, stamp));
   return descriptor;
 }
 

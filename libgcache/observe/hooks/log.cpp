@@ -13,6 +13,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "cache/mapped_writes.hpp"
+
 namespace gcache {
 namespace {
 
@@ -153,7 +155,8 @@ void note_change_of_directory() {
   }
 }
 
-void note(Access access, int directory, const char* name, bool failed, const Stamp& stamp) {
+void note(Access access, int directory, const char* name, bool failed, const Stamp& stamp,
+          std::uint64_t checksum) {
   if (!is_logging() || name == nullptr || *name == '\0') return;
   const int error = errno;
   const bool is_relative =
@@ -170,7 +173,30 @@ void note(Access access, int directory, const char* name, bool failed, const Sta
     name = size > 0 ? whole.data() : "a function on a directory without a name";
     if (size <= 0) access = Access::unobservable;
   }
-  append(record_of(access, failed ? error : 0, std::strlen(name), stamp), name);
+  AccessRecord record = record_of(access, failed ? error : 0, std::strlen(name), stamp);
+  record.checksum = checksum;
+  append(record, name);
+  errno = error;
+}
+
+std::uint64_t watch_file(int descriptor, const Stamp& stamp) {
+  if (!stamp.is_file()) return 0;
+  const int error = errno;
+  // A newer file is mostly one of the compile's own, which should never have to reach the disk.
+  const bool shows_writes =
+      is_older_than_the_compile(stamp) && make_writes_show(descriptor, FileSystemType(descriptor));
+  const std::uint64_t checksum = shows_writes ? 0 : checksum_of_file(descriptor, stamp.size);
+  errno = error;
+  return checksum;
+}
+
+void note_loaded(Access access, const char* path) {
+  const int error = errno;
+  const Stamp stamp = quiet_stamp_of(path);
+  const auto file = static_cast<int>(syscall(
+      SYS_openat, AT_FDCWD, static_cast<Path>(RealPath(path)), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  note(access, AT_FDCWD, path, false, stamp, watch_file(file, stamp));
+  if (file >= 0) close(file);
   errno = error;
 }
 

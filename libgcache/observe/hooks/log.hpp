@@ -48,7 +48,13 @@ void note_change_of_directory();
 // Logs one call, if logging is on and `name` is neither null nor empty. A relative `name` is
 // relative to the descriptor `directory`, which may be AT_FDCWD. If `failed` is true, the record
 // gets the current errno.
-void note(Access access, int directory, const char* name, bool failed, const Stamp& stamp = {});
+void note(Access access, int directory, const char* name, bool failed, const Stamp& stamp = {},
+          std::uint64_t checksum = 0);
+// Call this before a file is read, so that the check after the compile notices a write through a
+// shared mapping. Returns AccessRecord::checksum.
+std::uint64_t watch_file(int descriptor, const Stamp& stamp);
+// Logs a program or a library, which was opened without the hooks, and watches it.
+void note_loaded(Access access, const char* path);
 // Reserves a record for text that is not a path, such as an argument. Returns where the caller has
 // to write the `size` bytes of text, or null if no process tree is being logged or the log has no
 // room.

@@ -167,9 +167,8 @@ void note_libraries() {
   if (!is_logging_tree()) return;
   dl_iterate_phdr(
       [](dl_phdr_info* file, std::size_t, void*) {
-        if (std::strchr(file->dlpi_name, '/') != nullptr) {
-          note(Access::library, AT_FDCWD, file->dlpi_name, false, quiet_stamp_of(file->dlpi_name));
-        }
+        if (std::strchr(file->dlpi_name, '/') != nullptr)
+          note_loaded(Access::library, file->dlpi_name);
         return 0;
       },
       nullptr);
@@ -180,7 +179,7 @@ __attribute__((constructor)) void announce_program(int count, char** args) {
   if (log == nullptr || count < 1 || !begin_logging_tree(log)) return;
   const auto* program =
       reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(*-int-to-ptr)
-  note(Access::program, AT_FDCWD, program, false, quiet_stamp_of(program));
+  note_loaded(Access::program, program);
   const bool is_script = !quiet_stamp_of(program).same_file(quiet_stamp_of("/proc/self/exe"));
   if (is_script) note(Access::interpreter, AT_FDCWD, args[0], false, quiet_stamp_of(args[0]));
   for (int i = 0; i < count; ++i) note_string(Access::argument, args[i]);
