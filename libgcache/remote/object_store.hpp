@@ -58,6 +58,9 @@ class ObjectStore {
   // Finds out whether the store enforces conditional writes. It may write a test object to do so.
   // Unless the answer is `enforced`, the writers of a file take turns.
   virtual Conditions conditions() { return Conditions::unknown; }
+  // Whether every object is sure to have a Version. A writer that gets none cannot use conditions,
+  // and takes turns even if they are enforced.
+  [[nodiscard]] virtual bool always_has_versions() const { return false; }
 };
 
 struct StoreOptions {

@@ -15,6 +15,7 @@ constexpr int timeout_factor = 10;
 constexpr std::chrono::minutes max_retry_after{1};
 constexpr std::size_t checked_start_bytes = 64;
 constexpr int max_downloads_without_version = 3;
+constexpr int max_downloads_of_spare = 3;
 
 Blob bytes_in(const File& file) {
   return Blob::of_file(File::duplicate(file.descriptor(), file.name()));
@@ -56,35 +57,55 @@ std::optional<ObjectStore::Version> RemoteFile::fetch(const std::string& object,
 TurnRecord RemoteFile::turn_record() {
   if (turn_) return turn_->record();
   try {
-    return TurnRecord::read(*store_);
+    TurnRecord record = TurnRecord::read_lock(*store_);
+    record.add_ledger(*store_);
+    return record;
   } catch (const Error&) {
     return {};  // a reader may be allowed nothing but the file itself
   }
 }
 
 void RemoteFile::download(const File& copy, const Sink& check_start) {
-  downloaded_ = fetch("", copy, check_start);
   has_last_upload_ = false;
-  if (!downloaded_) throw Absent("cannot read " + name_ + ": there is no such file");
-  if (turn_record().is_superseded(bytes_in(copy))) fetch_spare(copy, check_start);
+  // A writer may replace the spare copy between two requests.
+  for (int downloads = 1;; ++downloads) {
+    downloaded_ = fetch("", copy, check_start);
+    if (downloaded_ || conditions_) record_ = turn_record();
+    if (!downloaded_) throw Absent("cannot read " + name_ + ": there is no such file");
+    if (!record_.has_spare || !record_.is_superseded(digest_of(bytes_in(copy))) ||
+        fetch_spare(copy, check_start))
+      break;
+    if (downloads == max_downloads_of_spare) {
+      throw Error("cannot read " + name_ +
+                  ": a late upload has replaced it, and its spare copy is outdated or gone, so "
+                  "entries are lost; write it anew with `gcache save`");
+    }
+    copy.truncate(0);
+  }
   has_last_upload_ = last_upload_ && last_upload_ == digest_of(bytes_in(copy));
 }
 
-void RemoteFile::fetch_spare(const File& copy, const Sink& check_start) {
+bool RemoteFile::fetch_spare(const File& copy, const Sink& check_start) {
   const File spare = File::temporary();
-  if (!fetch(spare_object, spare, check_start) || spare.stamp().size == 0) return;
+  if (!fetch(spare_object, spare, check_start) || spare.stamp().size == 0 ||
+      !record_.is_latest_spare(digest_of(bytes_in(spare))))
+    return false;
   copy.truncate(0);
   std::uint64_t size = 0;
   bytes_in(spare).send([&](std::string_view piece) {
     copy.write_at(size, piece);
     size += piece.size();
   });
+  return true;
 }
 
 void RemoteFile::begin_update() {
   turn_.reset();
   if (!conditions_) conditions_ = store_->conditions();
-  if (conditions_ == ObjectStore::Conditions::enforced) return;
+  if (conditions_ != ObjectStore::Conditions::enforced) take_turn();
+}
+
+void RemoteFile::take_turn() {
   if (!turn_store_) turn_store_ = open_(options_);
   try {
     turn_.emplace(*turn_store_,
@@ -98,19 +119,42 @@ void RemoteFile::begin_update() {
 }
 
 void RemoteFile::begin_replacement() {
-  if (!conditions_ && turn_record() == TurnRecord()) return;
-  conditions_ = ObjectStore::Conditions::ignored;
-  begin_update();
+  turn_.reset();
+  replaces_ = true;
+  if (!conditions_) conditions_ = store_->conditions();
+  if (conditions_ == ObjectStore::Conditions::enforced && store_->always_has_versions()) return;
+  try {
+    take_turn();
+  } catch (const Error& error) {
+    // Credentials for the file alone, as in a presigned URL, will do if no writer needs a turn.
+    if (error.kind() != Error::Kind::failed || conditions_ == ObjectStore::Conditions::ignored ||
+        turn_record() != TurnRecord())
+      throw;
+    turn_failure_ = error.what();
+  }
+}
+
+// If only the file may be written, then only a write to it can show whether conditions are
+// enforced.
+void RemoteFile::upload_without_turn(const Blob& bytes) {
+  if (conditions_ != ObjectStore::Conditions::enforced && store_->put("", bytes, "\"gcache\""))
+    throw Error("wrote " + name_ + ", but a merge may undo that: " + turn_failure_);
+  store_->put("", bytes, {});
 }
 
 bool RemoteFile::upload(const File& file) {
   const Blob bytes = bytes_in(file);
   last_upload_.reset();
-  if (!conditions_) return store_->put("", bytes, {});
   if (turn_) {
     const bool is_done = upload_in_turn(bytes);
     turn_.reset();
     return is_done;
+  }
+  if (replaces_) return upload_without_turn(bytes), true;
+  // While an upload may still arrive, every writer has to keep the spare copy up to date.
+  if (!record_.unsettled.empty()) {
+    conditions_ = ObjectStore::Conditions::unknown;
+    return false;
   }
   if (downloaded_ != "") return store_->put("", bytes, downloaded_.value_or(""));
   // Apache has no strong ETag for a file during its first second. Other writers will then rely on
@@ -126,12 +170,13 @@ bool RemoteFile::upload(const File& file) {
 bool RemoteFile::upload_in_turn(const Blob& bytes) {
   last_upload_ = digest_of(bytes);
   if (!turn_->record().unsettled.empty()) {
-    if (!turn_->is_held()) return false;
+    if (!turn_->announce_spare(*last_upload_)) return false;
     store_->put(spare_object, bytes, {});
   }
   if (!turn_->announce(*last_upload_)) return false;
   // The server may have conditional writes after all, on which other writers rely.
-  const bool has_condition = conditions_ == ObjectStore::Conditions::unknown && downloaded_ != "";
+  const bool has_condition =
+      !replaces_ && conditions_ == ObjectStore::Conditions::unknown && downloaded_ != "";
   has_retried_ = false;
   const bool is_written = store_->put(
       "", bytes, has_condition ? std::optional(downloaded_.value_or("")) : std::nullopt);

@@ -41,8 +41,8 @@ class RemoteFile : NonCopyable {
   // throws Absent. Unless the server has conditional writes, this waits for the other writers, and
   // they wait until that upload or this object's end.
   void begin_update();
-  // Call this instead before an upload that does not depend on the old file. It waits only if
-  // others are taking turns, as one of them would write the old entries over the new file.
+  // Call this instead before an upload that does not depend on the old file. It takes a turn
+  // wherever others may, as one of them would write the old entries over the new file.
   void begin_replacement();
 
   // Replaces the remote file with the contents of `file`. Returns false if this is an update that
@@ -54,7 +54,10 @@ class RemoteFile : NonCopyable {
  private:
   std::optional<ObjectStore::Version> fetch(const std::string& object, const File& copy,
                                             const Sink& check_start);
-  void fetch_spare(const File& copy, const Sink& check_start);
+  // Returns false if the spare copy is not the one that `record_` names.
+  bool fetch_spare(const File& copy, const Sink& check_start);
+  void take_turn();
+  void upload_without_turn(const Blob& bytes);
   [[nodiscard]] TurnRecord turn_record();
   bool upload_in_turn(const Blob& bytes);
 
@@ -66,6 +69,11 @@ class RemoteFile : NonCopyable {
   std::unique_ptr<ObjectStore> store_;
   std::optional<ObjectStore::Version> downloaded_;
   std::optional<ObjectStore::Conditions> conditions_;
+  // What the latest download has learnt of the writers' turns.
+  TurnRecord record_;
+  bool replaces_ = false;
+  // Why a replacement has no turn, if it has asked for one.
+  std::string turn_failure_;
   std::optional<Digest> last_upload_;
   bool has_last_upload_ = false;
   int downloads_without_version_ = 0;

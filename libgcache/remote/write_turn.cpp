@@ -15,6 +15,7 @@ namespace {
 constexpr const char* claim_object = ".gcache-claim";
 constexpr const char* gate_object = ".gcache-gate";
 constexpr const char* lock_object = ".gcache-lock";
+constexpr const char* ledger_object = ".gcache-ledger";
 
 constexpr unsigned max_claims = 200;
 constexpr unsigned max_forgotten_claims = 3;
@@ -37,20 +38,39 @@ std::uint64_t seconds_since_1970() {
   return static_cast<std::uint64_t>(now_nanoseconds() / nanoseconds_per_second);
 }
 
-}  // namespace
-
-TurnRecord TurnRecord::read(ObjectStore& store) {
-  const std::string text = read_note(store, lock_object);
+TurnRecord read_turn_record(ObjectStore& store, const char* name) {
+  const std::string text = read_note(store, name);
   if (text.empty()) return {};
   const std::vector<std::string_view> words = split(text, ' ');
   if (words.size() < 4 || words[0] != "gcache1" || !from_hex(words[1]))
-    throw Error(std::string("its ") + lock_object + " is not gcache's");
-  TurnRecord record{std::string(words[1]), parse_number(words[2]).value_or(0), words[3] == "1", {}};
+    throw Error(std::string("its ") + name + " is not gcache's");
+  TurnRecord record{
+      std::string(words[1]), parse_number(words[2]).value_or(0), words[3] == "1", {}, {}};
   for (std::size_t i = 4; i + 1 < words.size(); i += 2) {
+    if (words[i] == "spare" && from_hex(words[i + 1])) record.spares.emplace(words[i + 1]);
     if (from_hex(words[i]))
       record.unsettled.emplace(words[i], parse_number(words[i + 1]).value_or(0));
   }
   return record;
+}
+
+std::string lock_text_of(TurnRecord record) {
+  record.spares.clear();
+  return record.encode();
+}
+
+}  // namespace
+
+TurnRecord TurnRecord::read_lock(ObjectStore& store) {
+  return read_turn_record(store, lock_object);
+}
+
+void TurnRecord::add_ledger(ObjectStore& store) {
+  TurnRecord ledger = read_turn_record(store, ledger_object);
+  has_spare = has_spare || ledger.has_spare;
+  for (const auto& [digest, time] : ledger.unsettled)
+    unsettled[digest] = std::max(unsettled[digest], time);
+  spares = std::move(ledger.spares);
 }
 
 std::string TurnRecord::encode() const {
@@ -58,11 +78,17 @@ std::string TurnRecord::encode() const {
                                  has_spare ? "1" : "0"};
   for (const auto& [digest, time] : unsettled)
     words.insert(words.end(), {digest, std::to_string(time)});
+  for (const std::string& digest : spares) words.insert(words.end(), {"spare", digest});
   return join(words, " ");
 }
 
-bool TurnRecord::is_superseded(const Blob& file) const {
-  return has_spare && unsettled.contains(to_hex(view(digest_of(file))));
+bool TurnRecord::is_superseded(const Digest& file) const {
+  const std::string digest = to_hex(view(file));
+  return has_spare && unsettled.contains(digest) && !spares.contains(digest);
+}
+
+bool TurnRecord::is_latest_spare(const Digest& copy) const {
+  return spares.empty() || spares.contains(to_hex(view(copy)));
 }
 
 WriteTurn::WriteTurn(ObjectStore& store, Timeout timeout, TurnTimes times)
@@ -73,6 +99,10 @@ WriteTurn::WriteTurn(ObjectStore& store, Timeout timeout, TurnTimes times)
       throw Error("the server does not give back what it was given");
     if (claims == max_claims) throw Error("other writers keep coming first; try again");
   }
+  record_.add_ledger(store_);
+  std::erase_if(record_.unsettled, [](const auto& upload) {
+    return upload.second + unsettled_seconds < seconds_since_1970();
+  });
   const SignalBlocker blocked;
   try {
     thread_ = std::thread([this] { keep_renewing(); });
@@ -102,7 +132,7 @@ std::string WriteTurn::await_vacancy(Timeout timeout, Clock::time_point start) {
   for (std::chrono::milliseconds pause = times_.settling / 16;;
        pause = std::min(2 * pause, times_.settling / 2)) {
     const auto asked = Clock::now();
-    const TurnRecord record = TurnRecord::read(store_);
+    const TurnRecord record = TurnRecord::read_lock(store_);
     std::string new_gate = read_note(store_, gate_object);
     if (!gate || record.holder != record_.holder) holder_changed = Clock::now();
     if (gate != new_gate || record != record_) changed = Clock::now();
@@ -131,12 +161,9 @@ bool WriteTurn::claim(const std::string& gate) {
     forgotten_claims_ = latest.empty() && last.empty() ? forgotten_claims_ + 1 : 0;
     if (last != ticket) return false;
   }
-  if (TurnRecord::read(store_) != record_) return false;
+  if (TurnRecord::read_lock(store_) != record_) return false;
 
   record_.holder = ticket;
-  std::erase_if(record_.unsettled, [](const auto& upload) {
-    return upload.second + unsettled_seconds < seconds_since_1970();
-  });
   expiry_ = Clock::now() + times_.lease;
   // If this took longer than a rival waits, only the gate can tell that none has entered. One that
   // has will overwrite our record with its next renewal.
@@ -150,7 +177,7 @@ bool WriteTurn::renew() {
   const auto start = Clock::now();
   if (start >= expiry_) return false;
   ++record_.renewals;
-  store_.put(lock_object, record_.encode(), {});
+  store_.put(lock_object, lock_text_of(record_), {});
   if (Clock::now() >= expiry_) return false;
   expiry_ = start + times_.lease;
   return true;
@@ -172,16 +199,31 @@ TurnRecord WriteTurn::record() {
   return record_;
 }
 
-bool WriteTurn::is_held() {
-  const std::lock_guard guard(mutex_);
+bool WriteTurn::write_ledger() {
+  if (Clock::now() >= expiry_) return false;
+  store_.put(ledger_object, record_.encode(), {});
   return Clock::now() < expiry_;
+}
+
+// The writer may die before or after the copy arrives, so both copies have to count until then.
+bool WriteTurn::announce_spare(const Digest& upload) {
+  const std::lock_guard guard(mutex_);
+  if (record_.spares.empty()) return Clock::now() < expiry_;
+  if (record_.spares.size() < max_unsettled) record_.spares.insert(to_hex(view(upload)));
+  return write_ledger();
 }
 
 bool WriteTurn::announce(const Digest& upload) {
   const std::lock_guard guard(mutex_);
+  // A late write to the gate or the lock can have let a second writer in.
+  if (TurnRecord::read_lock(store_).holder != ticket_) expiry_ = Clock::now();
+  if (Clock::now() >= expiry_) return false;
+  const std::string digest = to_hex(view(upload));
   auto& unsettled = record_.unsettled;
+  record_.spares.clear();
   if (!unsettled.empty()) {
     record_.has_spare = true;
+    record_.spares.insert(digest);
   } else if (std::exchange(record_.has_spare, false)) {
     store_.remove(spare_object);
   }
@@ -189,9 +231,8 @@ bool WriteTurn::announce(const Digest& upload) {
     unsettled.erase(
         std::ranges::min_element(unsettled, {}, [](auto& each) { return each.second; }));
   // An earlier upload of the same bytes stays unsettled, whatever becomes of this one.
-  const std::string digest = to_hex(view(upload));
   if (unsettled.insert_or_assign(digest, seconds_since_1970()).second) announced_ = digest;
-  return renew();
+  return renew() && write_ledger();
 }
 
 bool WriteTurn::finish(bool is_settled) {
@@ -206,9 +247,12 @@ void WriteTurn::release() {
   if (Clock::now() >= expiry_) return;
   record_.holder.clear();
   if (record_.unsettled.empty() && !record_.has_spare) {
+    store_.remove(ledger_object);
+    if (Clock::now() >= expiry_) return;
     store_.remove(lock_object);
   } else {
-    store_.put(lock_object, record_.encode(), {});
+    if (!write_ledger()) return;
+    store_.put(lock_object, lock_text_of(record_), {});
   }
   // A gate with another ticket belongs to the writer that is next.
   if (read_note(store_, gate_object) == ticket_) store_.remove(gate_object);

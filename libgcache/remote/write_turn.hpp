@@ -7,11 +7,16 @@
 // will not refuse it. So each upload is announced by its digest first. While one is unaccounted
 // for, writers keep a spare copy of the file, and whoever finds that upload in the file's place
 // reads the copy.
+//
+// A write to any other object can come late as well. So the uploads are listed in two objects, the
+// lock and the ledger, and one that is in either counts. The ledger also has the digest of the
+// spare copy, so that an older copy in its place is never taken for the file.
 #pragma once
 
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "base/non_copyable.hpp"
@@ -23,13 +28,16 @@ namespace gcache::remote {
 
 constexpr const char* spare_object = ".gcache-spare";
 
-// What the lock object says.
+// What the lock object or the ledger says.
 struct TurnRecord {
-  // Throws Error if the server refuses, or has something else under that name.
-  static TurnRecord read(ObjectStore& store);
+  // These throw Error if the server refuses, or has something else under the object's name.
+  static TurnRecord read_lock(ObjectStore& store);
+  void add_ledger(ObjectStore& store);
   [[nodiscard]] std::string encode() const;
   // Returns whether `file` is an upload that came late, so that the spare copy is to be read.
-  [[nodiscard]] bool is_superseded(const Blob& file) const;
+  [[nodiscard]] bool is_superseded(const Digest& file) const;
+  // Returns whether `copy` is what a writer has put in the spare copy's place most recently.
+  [[nodiscard]] bool is_latest_spare(const Digest& copy) const;
   bool operator==(const TurnRecord&) const = default;
 
   std::string holder;  // empty between turns
@@ -37,6 +45,9 @@ struct TurnRecord {
   bool has_spare = false;
   // The digests of the uploads that may still arrive, with the Unix time of each.
   std::map<std::string, std::uint64_t> unsettled;
+  // The digest of the spare copy, and those of its successors that may have been uploaded. Only the
+  // ledger has these.
+  std::set<std::string> spares;
 };
 
 struct TurnTimes {
@@ -55,7 +66,8 @@ class WriteTurn : NonCopyable {
   ~WriteTurn();
 
   [[nodiscard]] TurnRecord record();
-  [[nodiscard]] bool is_held();
+  // Call this before uploading the spare copy. Returns false if the turn is lost.
+  bool announce_spare(const Digest& upload);
   // Call this before uploading a file, and after uploading it as the spare copy if record() has
   // unsettled uploads. Returns false if the turn is lost, and nothing may be uploaded then.
   bool announce(const Digest& upload);
@@ -71,6 +83,7 @@ class WriteTurn : NonCopyable {
   bool claim(const std::string& gate);
   bool renew();
   void keep_renewing();
+  bool write_ledger();
   void release();
 
   ObjectStore& store_;

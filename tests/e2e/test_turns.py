@@ -9,7 +9,7 @@ import craft
 from harness import TIMEOUT, wait_until
 from remotes import faulty, warnings_in
 
-LOCK = "/x.jkt.gcache-lock"
+LOCK, LEDGER, SPARE = (f"/x.jkt.gcache-{name}" for name in ("lock", "ledger", "spare"))
 
 
 @contextlib.contextmanager
@@ -95,6 +95,79 @@ def test_a_plain_save_is_not_undone_by_a_slow_merge(machines):
         server.release.set()
         assert warnings_in(slow.finish(first), saver.finish(second)) == []
         assert saver.names(server.file) == ["b.cu"]
+
+
+def test_a_merge_waits_for_a_plain_save_that_started_first(machines):
+    saver, merger = writer(machines, "a"), writer(machines, "b")
+    with plain_server() as server:
+        first = saver.start("save", server.file)
+        assert server.arrived.wait(TIMEOUT)
+        asked = server.calls.count(("GET", LOCK))
+        second = merger.start("save", "--merge", server.file)
+        wait_until(lambda: server.calls.count(("GET", LOCK)) > asked + 2 or second.poll() == 0)
+        server.release.set()
+        assert warnings_in(saver.finish(first), merger.finish(second)) == []
+        assert merger.names(server.file) == ["a.cu", "b.cu"]
+        assert list(server.files) == ["/x.jkt"]
+
+
+def test_a_plain_save_without_a_turn_fails_unless_the_server_has_conditions(machines):
+    machine = writer(machines, "a")
+    with plain_server(lambda it: it.path != "/x.jkt") as server:
+        server.arrived.set()
+        assert "a merge may undo that" in machine.error("save", server.file)
+
+    files = {}
+
+    def behave(it):
+        body = it.body()
+        if it.path != "/x.jkt" or "If-Match" in it.headers:
+            return it.reply(412 if it.path == "/x.jkt" else 403)
+        files[it.path] = body
+        return it.reply(201)
+
+    with faulty(behave) as server:
+        assert warnings_in(machine.run("save", f"{server.url}/x.jkt")) == []
+    assert list(files) == ["/x.jkt"]
+
+
+def test_late_writes_to_the_objects_beside_the_file(machines):
+    dead, second, third, fourth = (writer(machines, name) for name in "abcd")
+    with plain_server() as server:
+        process = dead.start("save", "--merge", server.file)
+        assert server.arrived.wait(TIMEOUT)
+        process.kill()
+        process.communicate()
+        first_state = dict(server.files)
+        second.run("save", "--merge", server.file)
+        second_state = dict(server.files)
+        third.run("save", "--merge", server.file)
+        server.release.set()
+        assert server.landed.wait(TIMEOUT)
+        latest = dict(server.files)
+
+        def arrives_late(name, state):
+            server.files.update(latest)
+            server.files[name] = state.get(name, b"")
+
+        # An empty object stands for a late removal.
+        for name in (LOCK, LEDGER):
+            for state in (first_state, {}):
+                arrives_late(name, state)
+                assert fourth.names(server.file) == ["b.cu", "c.cu"]
+        fourth.run("save", "--merge", server.file)
+        assert fourth.names(server.file) == ["b.cu", "c.cu", "d.cu"]
+        arrives_late(LOCK, {})
+        fourth.run("save", "--merge", server.file)
+        server.files[SPARE] = second_state[SPARE]
+        assert fourth.names(server.file) == ["b.cu", "c.cu", "d.cu"]
+
+        for state in (second_state, {}):
+            arrives_late(SPARE, state)
+            assert "entries are lost" in fourth.error("list", server.file)
+            assert "entries are lost" in fourth.error("save", "--merge", server.file)
+        fourth.run("save", server.file)
+        assert fourth.names(server.file) == ["d.cu"]
 
 
 @pytest.mark.parametrize("command", ["save", "prune"])

@@ -146,7 +146,7 @@ TEST_CASE("a writer whose lease has run out may not upload, and leaves the lock 
   store.stalls = true;
   CHECK_FALSE(turn->announce(sha256("ours")));
   turn.reset();
-  CHECK_FALSE(remote::TurnRecord::read(store).holder.empty());
+  CHECK_FALSE(remote::TurnRecord::read_lock(store).holder.empty());
 }
 
 TEST_CASE_FIXTURE(TierFixture, "two uploads that race keep both entries") {

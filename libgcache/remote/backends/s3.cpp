@@ -44,6 +44,7 @@ class S3Store : public HttpStore {
   Conditions conditions() override {
     return settings_.endpoint_of("S3").empty() ? Conditions::enforced : HttpStore::conditions();
   }
+  [[nodiscard]] bool always_has_versions() const override { return true; }
 
  private:
   void authorize(Endpoint& endpoint) override {
