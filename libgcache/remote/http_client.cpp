@@ -84,6 +84,9 @@ class Exchange {
     const char* url = nullptr;
     CURL_FUNCTION(curl_easy_getinfo)(handle_, CURLINFO_EFFECTIVE_URL, &url);
     if (url != nullptr) reply.url = url;
+    long redirects = 0;
+    CURL_FUNCTION(curl_easy_getinfo)(handle_, CURLINFO_REDIRECT_COUNT, &redirects);
+    reply.is_redirected = redirects > 0;
     curl_off_t seconds = 0;
     CURL_FUNCTION(curl_easy_getinfo)(handle_, CURLINFO_RETRY_AFTER, &seconds);
     reply.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, INT_MAX));

@@ -53,6 +53,7 @@ struct HttpReply {
   std::string location = {};
   std::string challenge = {};
   std::chrono::seconds retry_after{};
+  bool is_redirected = false;
   // The URL that has answered, after any redirects.
   std::string url = {};
 

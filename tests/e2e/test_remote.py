@@ -83,6 +83,26 @@ def test_tls_and_tokens(here, web):
     assert TOKEN not in here.error("list", url, status=2)
 
 
+def test_a_token_host_with_another_scheme_is_refused(here):
+    with faulty(lambda it: it.reply(404)) as server:
+        here.env |= {"GCACHE_TOKEN": TOKEN, "GCACHE_TOKEN_HOST": server.url.replace("http", "ftp")}
+        assert "GCACHE_TOKEN_HOST" in here.error("list", f"{server.url}/x.jkt", status=2)
+    assert server.calls == []
+
+
+def test_a_refusal_after_a_redirect_names_its_target(here):
+    def redirect(it):
+        it.send_response(302)
+        it.send_header("Location", f"{other.url}/x.jkt?signature=hidden")
+        it.send_header("Content-Length", "0")
+        it.end_headers()
+
+    with faulty(lambda it: it.reply(401)) as other, faulty(redirect) as server:
+        error = here.error("list", f"{server.url}/x.jkt")
+    assert f"answers 401 after a redirect to {other.url}," in error
+    assert "hidden" not in error
+
+
 def test_a_directory_of_certificate_authorities(here, web):
     here.fill("a.cu")
     url = f"{web.tls_url}/locked/directory.jkt"

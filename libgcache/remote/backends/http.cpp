@@ -41,9 +41,14 @@ bool is_token_for(const std::string& url) {
   const auto hosts = get_env_trimmed("GCACHE_TOKEN_HOST");
   if (!hosts) return origin == origin_of(get_env_trimmed("GCACHE_REMOTE").value_or(""));
   const std::string list = replaced(*hosts, " ", ",");
-  return std::ranges::any_of(split(list, ','), [&](std::string_view host) {
-    return origin == origin_of((contains(host, "://") ? "" : "https://") + std::string(host));
-  });
+  bool is_listed = false;
+  for (const std::string_view host : split(list, ',')) {
+    const std::string full = (contains(host, "://") ? "" : "https://") + std::string(host);
+    if (!starts_with_any(lower_case(full), {"http://", "https://"}))
+      throw_usage("GCACHE_TOKEN_HOST has a scheme other than http:// or https://");
+    is_listed = is_listed || origin == origin_of(full);
+  }
+  return is_listed;
 }
 
 }  // namespace
@@ -171,9 +176,18 @@ const char* HttpStore::advice(long status, std::string_view /*code*/) const {
 void HttpStore::throw_refusal(const char* action, const HttpReply& reply) const {
   // We show only the error code, because S3 repeats the credentials in the rest of the body.
   const std::string code(identifier_at_start_of(xml_element(reply.text, "Code")).substr(0, 40));
+  // The other server's URL may hold a signature, so only its origin is shown.
+  const std::string origin = origin_of(reply.url);
+  const bool lacked_credentials = is_any_of(reply.status, std::array{401, 403}) &&
+                                  !origin.empty() && reply.is_redirected &&
+                                  origin != origin_of(endpoint_.url);
+  const std::string cure = lacked_credentials
+                               ? " after a redirect to " + printable(origin) +
+                                     ", which gets no token or password; name that URL instead"
+                               : advice(reply.status, code);
   const std::string message = std::string("cannot ") + action + " " + endpoint_.shown +
                               ": the server answers " + std::to_string(reply.status) +
-                              (code.empty() ? "" : " " + code) + advice(reply.status, code);
+                              (code.empty() ? "" : " " + code) + cure;
   if (is_any_of(reply.status, std::array{429, 502, 503, 504}))
     throw Busy(message, reply.retry_after);
   throw Error(message);
