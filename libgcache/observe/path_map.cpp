@@ -1,6 +1,7 @@
 #include "observe/path_map.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -19,14 +20,15 @@ PathMap::PathMap(const TreeSettings& settings) {
   }
 }
 
-void PathMap::add(std::string_view name, std::string_view directory) {
+void PathMap::add(std::string_view name, std::string_view directory, bool prefers_resolved) {
   const std::string given(directory.substr(0, directory.find_last_not_of('/') + 1));
   const std::string real = real_path(given).value_or(given);
   auto place = std::ranges::find_if(mappings_, [&](const Mapping& outer) {
     const Prefix around{"", outer.real_path};
     return around.contains(given) || around.contains(real);
   });
-  for (const std::string& path : {given, real}) {
+  for (const std::string& path :
+       prefers_resolved ? std::array{real, given} : std::array{given, real}) {
     const bool is_known =
         std::ranges::find(mappings_, path, &Mapping::real_path) != mappings_.end();
     if (is_known || path.size() < 2 || !path.starts_with('/') ||

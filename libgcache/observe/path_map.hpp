@@ -30,7 +30,9 @@ class PathMap {
 
   // Maps the absolute path `directory`, and its form without symbolic links, to /gcache-NAME. It
   // does nothing for the root, for a directory that is mapped already, or if there is no room.
-  void add(std::string_view name, std::string_view directory);
+  // If `directory` has a link in it, a virtual path turns back into that spelling, or with
+  // `prefers_resolved` into the one without links.
+  void add(std::string_view name, std::string_view directory, bool prefers_resolved = false);
   // Has the compiler read the file `substitute` when it opens the mapped file `path`. Texts still
   // name the original. It does nothing if there is no room.
   void add_substitute(std::string_view path, std::string substitute);

@@ -310,3 +310,17 @@ def test_a_unity_source_of_nvcc_hits_in_another_checkout(here, there):
     assert outcome(there, "-c", source, "-lineinfo", "-MD", "-o", "u.o") == "hit"
     there.write("value.h", "#define VALUE 3")
     assert outcome(there, "-c", source, "-lineinfo", "-MD", "-o", "u.o") == "miss"
+
+
+@pytest.mark.parametrize("compiler", ["nvcc", "g++"])
+def test_a_make_rule_spells_a_linked_base_directory_as_the_command_does(here, compiler):
+    set_up(here)
+    link = here.root / "link"
+    link.symlink_to(here.work)
+    here.env |= {"GCACHE_BASE_DIR": link, "GCACHE_PORTABLE": "1"}
+    for top, result in [(here.work, "miss"), (link, "hit"), (here.work, "hit")]:
+        words = ["-c", top / "h.cpp", "-MMD", "-MF", "h.d", "-o", "h.o"]
+        here.finish(here.spawn([compiler, *words]))
+        expected = here.read("h.d")
+        assert outcome(here, *words, nvcc=compiler) == result
+        assert here.read("h.d") == expected

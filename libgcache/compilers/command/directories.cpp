@@ -27,9 +27,15 @@ std::string temporary_directory_of(const std::string& source) {
 // Each compiler has its own way to escape some characters in a Make rule, so a directory with one
 // of those could not be put back there.
 void add_directory(Command& command, std::string_view name, const std::string& directory) {
-  if ((directory + real_path(directory).value_or("")).find_first_of("$#:\\\t\r\n") ==
-      directory.npos)
-    command.paths.add(name, directory);
+  const std::string real = real_path(directory).value_or("");
+  if ((directory + real).find_first_of("$#:\\\t\r\n") != directory.npos) return;
+  // Messages and Make rules have to spell the directory as the arguments do.
+  const auto is_named = [&](const std::string& path) {
+    return std::ranges::any_of(command.all_args, [&](const std::string& arg) {
+      return contains(arg + "/", path_in(path, ""));
+    });
+  };
+  command.paths.add(name, directory, real != directory && !is_named(directory) && is_named(real));
 }
 
 // Maps the directories of Python packages that the arguments name. Their environment need not be
