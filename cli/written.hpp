@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "json.hpp"
 #include "remote/url.hpp"
@@ -11,7 +12,7 @@
 
 namespace gcache::cli {
 
-// Warns if only some of the file's entries are signed, or if private ones were left out.
+// Warns if only some of the file's entries are signed, or if some were left out.
 inline void warn_about(const std::string& file, const Written& written) {
   const std::uint64_t unsigned_entries = written.entries - written.signed_entries;
   const std::uint64_t unsigned_stages = written.stages - written.signed_stages;
@@ -22,12 +23,22 @@ inline void warn_about(const std::string& file, const Written& written) {
                   " without a signature, so --trust refuses it; write it with --sign");
   }
   if (const std::string line = describe_private(written); !line.empty()) print_warning(line);
+  const std::uint64_t entries = written.entries_with_sources;
+  const std::uint64_t stages = written.stages_with_sources;
+  if (entries + stages > 0) {
+    print_warning(
+        "left out " +
+        (entries > 0 ? entries_text(entries, stages) : counted(stages, "stage", "stages")) +
+        " that may hold source text");
+  }
 }
 
 // Warns if filters have matched no entry, which a mistyped name would do.
 inline void warn_if_nothing_matched(const std::string& file, const WriteOptions& options,
                                     const Written& written) {
-  if (!has_filters(options) || written.entries + written.stages + written.private_entries > 0)
+  if (!has_filters(options) || written.entries + written.stages + written.private_entries +
+                                       written.entries_with_sources + written.stages_with_sources >
+                                   0)
     return;
   print_warning(
       "no entry matches the filters" +

@@ -43,7 +43,7 @@ Written Cache::merge(const std::vector<std::string>& files, const std::string& o
         if (has_filters(options) && std::ranges::none_of(selections, takes_any) &&
             is_worth_keeping(output, state_->files()))
           return Written{.kept = true};
-        return jkt::write_union(selections, out, state_->settings().on_progress);
+        return write_selections(selections, options, out, state_->settings().on_progress);
       });
 }
 

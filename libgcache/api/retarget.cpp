@@ -141,7 +141,7 @@ Retargeted Cache::retarget(const std::string& file, const std::string& output,
         if (state_->trust().signs())
           jkt::write_union({selections.front()}, File::open("/dev/null", O_WRONLY), {});
         result = Retargeter(old, tools, inodes, made).run(options, settings.on_progress);
-        return jkt::write_union(selections, out, {});
+        return write_selections(selections, options.write, out, {});
       });
   inodes.save();
   result.written = written;

@@ -8,6 +8,7 @@
 #include "cache/secrets.hpp"
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/registry.hpp"
+#include "compilers/source_text.hpp"
 #include "frameworks/framework.hpp"
 #include "remote/remote_file.hpp"
 #include "session/arch_filter.hpp"
@@ -23,10 +24,6 @@ bool is_among(const std::vector<std::string>& own, const std::vector<std::string
 
 bool is_selected(const Label& label, const WriteOptions& options) {
   if (label.is_stage() && options.without_stages) return false;
-  // The front ends write the source out again, as C++ for the host compiler.
-  if (label.is_stage() && options.without_sources &&
-      starts_with_any(label.compiler, {"cudafe++", "cicc"}))
-    return false;
   std::vector<std::string> compilers{label.compiler};
   if (label.is_stage()) {
     // A stage is named after the tool that it ran. nvcc runs all of those tools, and a host
@@ -52,6 +49,74 @@ void drop_sources(Entry& entry) {
   });
 }
 
+std::vector<EntryId> stages_made_into(const Entry& entry) {
+  std::vector<EntryId> stages;
+  for (const Attachment& attachment : entry.attachments) {
+    if (attachment.name != stages_attachment) continue;
+    for (Decoder ids(attachment.bytes); ids.rest().size() >= sizeof(EntryId);)
+      stages.push_back(ids.array<sizeof(EntryId)>());
+  }
+  return stages;
+}
+
+// Returns those of `entries` that are known to be free of source text. A stage is only if a compile
+// that was made from it is.
+std::set<EntryId> find_free_of_sources(const jkt::Selection& selection,
+                                       const std::vector<Summary>& entries) {
+  const bool wants_stages = std::ranges::any_of(entries, [&](const Summary& entry) {
+    return entry.label.is_stage() && selection.wanted(entry);
+  });
+  std::set<EntryId> found;
+  std::set<EntryId> vouched;
+  for (const bool is_stage : {false, true}) {
+    for (const Summary& listed : entries) {
+      if (listed.label.is_stage() != is_stage ||
+          !(is_stage ? vouched.contains(listed.id) : wants_stages || selection.wanted(listed)))
+        continue;
+      jkt::with_entry(*selection.storage, listed.id, [&](EntryReader& reader) {
+        const Entry entry = reader.read_all();
+        if (!is_free_of_source_text(entry)) return;
+        found.insert(listed.id);
+        for (const EntryId& stage : stages_made_into(entry)) vouched.insert(stage);
+      });
+    }
+  }
+  return found;
+}
+
+// Narrows the selections to what is free of source text now, and returns the rest. The value says
+// whether it is a stage.
+std::map<EntryId, bool> exclude_sources(std::vector<jkt::Selection>& selections) {
+  std::map<EntryId, bool> left_out;
+  std::set<EntryId> taken;
+  for (jkt::Selection& selection : selections) {
+    const auto entries = selection.storage->list();
+    const std::set<EntryId> free = find_free_of_sources(selection, *entries);
+    std::set<EntryId> own;
+    for (const Summary& entry : *entries) {
+      if (!selection.wanted(entry)) continue;
+      if (free.contains(entry.id)) {
+        own.insert(entry.id);
+      } else {
+        left_out[entry.id] = entry.label.is_stage();
+      }
+    }
+    taken.insert(own.begin(), own.end());
+    selection.wanted = [own](const Summary& entry) { return own.contains(entry.id); };
+  }
+  for (const EntryId& id : taken) left_out.erase(id);
+  return left_out;
+}
+
+Written write_counting(const std::vector<jkt::Selection>& selections,
+                       const std::map<EntryId, bool>& left_out, const File& out,
+                       const jkt::Progress& progress) {
+  Written written = jkt::write_union(selections, out, progress);
+  for (const auto& [id, is_stage] : left_out)
+    ++(is_stage ? written.stages_with_sources : written.entries_with_sources);
+  return written;
+}
+
 // Returns the private entries among those that `selection` wants, each with its cause. A stage can
 // hold a secret in compiled form, so one counts too if only private entries were made from it.
 std::map<EntryId, std::string> find_private(const jkt::Selection& selection,
@@ -67,13 +132,9 @@ std::map<EntryId, std::string> find_private(const jkt::Selection& selection,
     jkt::with_entry(*selection.storage, listed.id, [&](EntryReader& entry) {
       const std::optional<std::string> cause = secret_in(entry.head());
       if (cause) found[listed.id] = *cause;
-      for (const Attachment& attachment : entry.head().attachments) {
-        if (attachment.name != stages_attachment) continue;
-        for (Decoder ids(attachment.bytes); ids.rest().size() >= sizeof(EntryId);) {
-          const EntryId stage = ids.array<sizeof(EntryId)>();
-          if (cause) suspect_stages[stage] = *cause;
-          if (!cause) public_stages.insert(stage);
-        }
+      for (const EntryId& stage : stages_made_into(entry.head())) {
+        if (cause) suspect_stages[stage] = *cause;
+        if (!cause) public_stages.insert(stage);
       }
     });
   }
@@ -151,6 +212,13 @@ jkt::Selection selection_of(Storage& storage, const WriteOptions& options, Trust
   return selection;
 }
 
+Written write_selections(std::vector<jkt::Selection> selections, const WriteOptions& options,
+                         const File& out, const jkt::Progress& progress) {
+  std::map<EntryId, bool> left_out;
+  if (options.without_sources) left_out = exclude_sources(selections);
+  return write_counting(selections, left_out, out, progress);
+}
+
 std::string describe_private(const Written& written) {
   if (written.private_entries + written.private_stages == 0) return {};
   return "left out " +
@@ -184,7 +252,6 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
     std::vector<jkt::Selection> selections{own};
     std::set<std::string> lacking = options.ids.value_or(std::set<std::string>());
     for (const auto& [id, entry] : choice.left_out) lacking.erase(to_hex(view(id)));
-    std::uint64_t dropped = 0;
     const Tally before = held != nullptr ? jkt::tally_of(*held) : Tally();
     if (held != nullptr) {
       for (const Summary& entry : held->index().entries) {
@@ -201,13 +268,20 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
       jkt::Selection& former =
           selections.emplace_back(selection_of(*held, options.write, session.trust()));
       former.wanted = [&](const Summary& entry) { return !superseded.contains(entry.id); };
-      dropped = static_cast<std::uint64_t>(
-          std::ranges::count_if(held->index().entries, std::not_fn(former.wanted)));
       former.is_former = true;
     }
-    Written written = jkt::write_union(selections, out, session.settings().on_progress);
-    written.added = written.entries + dropped - before.entries;
+    std::map<EntryId, bool> with_sources;
+    if (options.write.without_sources) with_sources = exclude_sources(selections);
+    Written written = write_counting(selections, with_sources, out, session.settings().on_progress);
+    written.added = written.entries - before.entries;
     written.added_stages = written.stages - before.stages;
+    if (held != nullptr) {
+      for (const Summary& entry : held->index().entries) {
+        if (superseded.contains(entry.id) || with_sources.contains(entry.id))
+          ++(entry.label.is_stage() ? written.added_stages : written.added);
+      }
+    }
+    for (const auto& [id, is_stage] : with_sources) lacking.erase(to_hex(view(id)));
     written.not_found = lacking.size() - std::min<std::uint64_t>(
                                              written.added + written.added_stages, lacking.size());
     return written;

@@ -10,6 +10,11 @@ namespace gcache {
 // must outlive it. Throws a usage error for an unknown architecture or compiler in `options`.
 jkt::Selection selection_of(Storage& storage, const WriteOptions& options, Trust& trust);
 
+// Writes the union of what selection_of has returned. With WriteOptions::without_sources, it leaves
+// out and counts the entries whose outputs may have source text.
+Written write_selections(std::vector<jkt::Selection> selections, const WriteOptions& options,
+                         const File& out, const jkt::Progress& progress);
+
 inline bool has_filters(const WriteOptions& options) {
   return !options.archs.empty() || !options.compilers.empty();
 }

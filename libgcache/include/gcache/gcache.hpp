@@ -85,7 +85,8 @@ struct WriteOptions {
   /// Take only entries of these compilers, named as in EntryInfo::compiler. An empty list means
   /// all. A compiler comes with the stages that it can use.
   std::vector<std::string> compilers = {};
-  /// Leave out the sources' text. Such entries hit as before, but cannot be retargeted.
+  /// Leave out the sources' text. Such entries hit as before, but cannot be retargeted. An entry
+  /// whose outputs may have such text is left out, even if SaveOptions::merge would keep it.
   bool without_sources = false;
   /// With Settings::signing_key, it is normally an error to write an entry that was neither made
   /// here nor verified. Set this to sign such entries too.

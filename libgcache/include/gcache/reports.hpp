@@ -112,6 +112,9 @@ struct Written {
   std::uint64_t private_stages = 0;
   /// What that is in one of them, such as "the value of API_KEY". It never has the value itself.
   std::string private_cause = {};
+  /// The entries and stages that WriteOptions::without_sources left out whole.
+  std::uint64_t entries_with_sources = 0;
+  std::uint64_t stages_with_sources = 0;
 };
 
 /// The result of Cache::retarget.
