@@ -101,7 +101,10 @@ def test_a_large_compiler_that_is_patched_through_a_mapping(here, folder):
         "gcc.c",
         """#include <unistd.h>
         char option[2 << 20] = "-DPATCHED=1";
-        int main(int count, char** args) { args[1] = option; execv(args[0] = "/usr/bin/gcc", args); }
+        int main(int count, char** args) {
+          args[1] = option;
+          return execv(args[0] = "/usr/bin/gcc", args);
+        }
         """,
     )
     here.finish(here.spawn(["gcc", "gcc.c", "-o", folder / "gcc"]))

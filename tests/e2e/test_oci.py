@@ -97,15 +97,20 @@ def test_merges_at_one_time_lose_nothing(machines, registry):
 
 @pytest.mark.parametrize(("refusals", "status"), [(2, 0), (99, 1)])
 def test_a_manifest_that_is_refused_for_a_moment_is_sent_again(here, refusals, status):
+    manifests = {}
+
     def behave(it):
-        it.body()
+        body = it.body()
         sent = it.server.calls.count(("PUT", "/v2/app/manifests/latest"))
         if it.command == "GET":
-            it.reply(404)
+            it.reply(200, manifests[it.path]) if it.path in manifests else it.reply(404)
         elif it.command == "POST":
             it.reply(202, headers={"Location": "/v2/app/blobs/uploads/1"})
+        elif it.path.endswith("/manifests/latest") and sent <= refusals:
+            it.reply(400)
         else:
-            it.reply(400 if "manifests" in it.path and sent <= refusals else 201)
+            manifests[it.path] = body
+            it.reply(201)
 
     load_entry(here, "a.cu")
     with faulty(behave) as server:

@@ -1,6 +1,7 @@
 """Files at URLs, and the tier behind the store. One suite, so that the servers start once."""
 
 import json
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -92,10 +93,7 @@ def test_a_token_host_with_another_scheme_is_refused(here):
 
 def test_a_refusal_after_a_redirect_names_its_target(here):
     def redirect(it):
-        it.send_response(302)
-        it.send_header("Location", f"{other.url}/x.jkt?signature=hidden")
-        it.send_header("Content-Length", "0")
-        it.end_headers()
+        it.reply(302, headers={"Location": f"{other.url}/x.jkt?signature=hidden"})
 
     with faulty(lambda it: it.reply(401)) as other, faulty(redirect) as server:
         error = here.error("list", f"{server.url}/x.jkt")
@@ -187,10 +185,12 @@ def test_a_broken_upload_leaves_the_old_file_and_no_parts(here, s3):
         if "partNumber=2" in it.path:
             it.close_connection = True
             return
-        with urllib.request.urlopen(
-            urllib.request.Request(it.path, body, dict(it.headers), method=it.command)
-        ) as answer:
-            it.reply(answer.status, answer.read())
+        request = urllib.request.Request(it.path, body, dict(it.headers), method=it.command)
+        try:
+            with urllib.request.urlopen(request) as answer:
+                it.reply(answer.status, answer.read())
+        except urllib.error.HTTPError as refusal:
+            it.reply(refusal.code, refusal.read())
 
     with faulty(drop_second_part) as proxy:
         here.env["http_proxy"] = proxy.url

@@ -7,7 +7,7 @@ import pytest
 
 import craft
 from harness import TIMEOUT, wait_until
-from remotes import faulty, warnings_in
+from remotes import faulty, s3_variables, warnings_in
 
 LOCK, LEDGER, SPARE = (f"/x.jkt.gcache-{name}" for name in ("lock", "ledger", "spare"))
 
@@ -129,6 +129,29 @@ def test_a_plain_save_without_a_turn_fails_unless_the_server_has_conditions(mach
     with faulty(behave) as server:
         assert warnings_in(machine.run("save", f"{server.url}/x.jkt")) == []
     assert list(files) == ["/x.jkt"]
+
+
+@pytest.mark.parametrize(("scheme", "takes_turn"), [("http", True), ("s3", False)])
+def test_a_plain_save_at_a_server_with_conditions(machines, scheme, takes_turn):
+    """Unless it is S3, it may give no ETags, and merges then take turns."""
+    machine, files = writer(machines, "a"), {}
+
+    def behave(it):
+        body = it.body()
+        if it.command == "GET":
+            it.reply(200, files[it.path]) if it.path in files else it.reply(404)
+        elif "If-Match" in it.headers:
+            it.reply(412)
+        else:
+            files[it.path] = body
+            it.reply(200)
+
+    with faulty(behave) as server:
+        machine.env |= s3_variables(server.url)
+        url = "s3://bucket/x.jkt" if scheme == "s3" else f"{server.url}/bucket/x.jkt"
+        machine.run("save", url)
+        assert machine.names(url) == ["a.cu"]
+    assert (("PUT", f"/bucket{LOCK}") in server.calls) == takes_turn
 
 
 def test_late_writes_to_the_objects_beside_the_file(machines):
