@@ -6,7 +6,6 @@
 #include "base/claim.hpp"
 #include "base/lease.hpp"
 #include "base/text.hpp"
-#include "cache/batch.hpp"
 #include "cache/check.hpp"
 #include "cache/explain.hpp"
 #include "cache/fingerprinter.hpp"
@@ -90,56 +89,41 @@ std::optional<Entry> Engine::look_in(Storage& storage, const Digest& key,
 std::optional<Entry> Engine::try_entry(Storage& storage, const EntryId& id, const Digest& key,
                                        const Compilation& compilation, VersionFilter& versions,
                                        Response& response) try {
-  if (&storage != &store_ && store_.has_proved_wrong(id)) return std::nullopt;
-  std::optional<EntryReader> reader = storage.open(id);
-  if (!reader || reader->key() != key) return std::nullopt;
-  std::optional<Entry> entry;
-  bool is_unverified = reader->origin == Origin::unverified;
-  if (is_unverified && trust_.demands_signatures()) {
-    std::string reason =
-        std::exchange(response.event.reason, "no trusted key stands behind its entry");
-    trust_.require(entry.emplace(reader->read_all()), storage.name());
-    response.event.reason = std::move(reason);
-    is_unverified = false;
-  } else if (is_unverified && trust_.signs() && reader->summary().label.is_stage()) {
-    // What is built on a stage is going to be signed, so the key has to stand behind the stage too.
-    if (trust_.signature_error(entry.emplace(reader->read_all())) != nullptr) return std::nullopt;
-    is_unverified = false;
-  }
-  const Entry& head = entry ? *entry : reader->head();
-
-  Result result{true, {}, {}, head.compile_milliseconds};
-  result.is_unverified = is_unverified;
-  Fingerprinter fingerprinter(compilation.prefixes(), store_.inodes(),
-                              [&](const std::string& name) { return compilation.fact(name); });
-  fingerprinter.expect(head.manifest);
-  for (ManifestReader dependencies(head.manifest);
-       const Dependency* dependency = dependencies.next();) {
-    if (auto change = fingerprinter.change_in(*dependency, display_)) {
-      if (response.event.reason.empty()) response.event.reason = std::move(*change);
-      versions.note(id, *dependency);
-      return std::nullopt;
+  std::vector<std::string> files_read;
+  const auto still_holds = [&](const Entry& head, const Summary& /*summary*/) {
+    Fingerprinter fingerprinter(compilation.prefixes(), store_.inodes(),
+                                [&](const std::string& name) { return compilation.fact(name); });
+    fingerprinter.expect(head.manifest);
+    for (ManifestReader dependencies(head.manifest);
+         const Dependency* dependency = dependencies.next();) {
+      if (auto change = fingerprinter.change_in(*dependency, display_)) {
+        if (response.event.reason.empty()) response.event.reason = std::move(*change);
+        versions.note(id, *dependency);
+        return false;
+      }
+      if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
+        files_read.push_back(fingerprinter.path());
     }
-    if (dependency->kind == DependencyKind::file && compilation.lists_files_read())
-      result.files_read.push_back(fingerprinter.path());
-  }
-  if (std::string objection = compilation.objection_to(head); !objection.empty()) {
-    response.event.reason = std::move(objection);
-    return std::nullopt;
-  }
-  if (!entry) entry = reader->read_all();
+    const std::string objection = compilation.objection_to(head);
+    if (!objection.empty()) response.event.reason = objection;
+    return objection.empty();
+  };
+  std::optional<Found> found = tiers_.get(storage, id, key, still_holds);
+  if (!found) return std::nullopt;
 
+  response.result = {true, {}, std::move(files_read), found->entry.compile_milliseconds};
+  response.result.is_unverified = found->origin == Origin::unverified;
   response.event.outcome = Outcome::hit;
   response.event.id = id;
   response.event.reason.clear();
-  response.event.milliseconds_saved = result.milliseconds;
-  response.result = std::move(result);
-  return entry;
-} catch (const Corruption& corruption) {
-  storage.discard_corrupt(id);
+  response.event.milliseconds_saved = response.result.milliseconds;
+  return std::move(found->entry);
+} catch (const Untrusted&) {
+  response.event.reason = "no trusted key stands behind its entry";
+  throw;
+} catch (const DamagedEntry&) {
   response.event.reason = "its entry was damaged";
-  throw Error("the entry " + to_hex(view(id)) + " in " + storage.name() + " is damaged (" +
-              corruption.what() + ")");
+  throw;
 }
 
 void Engine::compile_once(Compilation& compilation, const Request& request, const Digest& key,
@@ -157,14 +141,12 @@ void Engine::compile_once(Compilation& compilation, const Request& request, cons
     if (is_hit(response)) return;
   }
   std::unique_ptr<TierConnection> remote;
-  // A guessable secret could be confirmed from the key alone.
-  if (tier_ != nullptr && !secret_in(request))
-    tolerate(response.event, store_, [&] { remote = tier_->connect(); });
+  tolerate(response.event, store_, [&] { remote = tiers_.connect(request); });
   std::optional<Entry> entry = remote ? look_in(*remote, key, compilation, response) : std::nullopt;
   if (!entry) return compile(compilation, request, remote.get(), response);
   response.event.came_from_remote = true;
   tolerate(response.event, store_, [&] {
-    store_entry(*entry, response.result.is_unverified ? Origin::unverified : Origin::verified);
+    tiers_.put(*entry, response.result.is_unverified ? Origin::unverified : Origin::verified);
   });
   take_outputs(std::move(*entry), response);
 }
@@ -192,13 +174,15 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
 
   event.milliseconds_spent = result.milliseconds - result.milliseconds_reused;
 
+  // A compiler script can hide the signing key from the processes that look the stages up.
+  const Origin origin = result.is_unverified ? Origin::unverified : Origin::made_here;
   std::optional<Entry> entry;
   tolerate(event, store_, [&] {
     try {
       entry = entry_of(compilation, request, response.result, store_.inodes());
       mark_if_variables_are_secret(*entry);
       if (result.reused_stages && proves_wrong(compilation, response)) return entry.reset();
-      event.id = store_entry(*entry, result.is_unverified ? Origin::unverified : Origin::made_here);
+      event.id = tiers_.put(*entry, origin).id;
     } catch (const Uncacheable& cause) {
       mark_uncached(event, cause);
     } catch (const OverLimit& error) {
@@ -213,9 +197,7 @@ void Engine::compile(Compilation& compilation, const Request& request, TierConne
     event.reason = "after preprocessing, as " + event.reason;
   }
   if (remote == nullptr || !entry || event.outcome == Outcome::uncached) return;
-  // A compiler script can hide the key from the processes that look the stages up.
-  if (result.is_unverified && trust_.signs()) return;
-  tolerate(event, *remote, [&] { event.went_to_remote = remote->upload(*entry); });
+  tolerate(event, *remote, [&] { event.went_to_remote = tiers_.upload(*remote, *entry, origin); });
 }
 
 bool Engine::proves_wrong(Compilation& compilation, Response& response) {
@@ -238,16 +220,6 @@ bool Engine::proves_wrong(Compilation& compilation, Response& response) {
     store_.drop_wrong(ids);
   });
   return event.was_wrong;
-}
-
-EntryId Engine::store_entry(const Entry& entry, Origin origin) {
-  EntryReader reader = reader_of(entry);
-  reader.origin = origin;
-  Batch batch(store_);
-  const bool is_worth_packing = origin == Origin::made_here && !entry.request.label.is_stage();
-  batch.add(reader, is_worth_packing ? packing_for(reader.summary()) : Packing::fast);
-  batch.commit();
-  return reader.summary().id;
 }
 
 void Engine::tolerate(Event& event, Storage& storage, const std::function<void()>& step) {

@@ -6,9 +6,7 @@
 #include <vector>
 
 #include "cache/compilation.hpp"
-#include "cache/store.hpp"
-#include "cache/tier.hpp"
-#include "cache/trust.hpp"
+#include "cache/tiers.hpp"
 #include "cache/version_filter.hpp"
 
 namespace gcache {
@@ -35,8 +33,7 @@ class Engine {
          DisplayName display = as_stored, double check_share = 0)
       : store_(store),
         files_(std::move(files)),
-        tier_(tier),
-        trust_(trust),
+        tiers_(store, tier, trust),
         warn_(std::move(warn)),
         display_(display),
         check_share_(check_share) {}
@@ -61,14 +58,12 @@ class Engine {
   // Compares the result with the plain compiler's, if it is drawn for that. Returns whether it was
   // wrong, in which case the response has the real one.
   bool proves_wrong(Compilation& compilation, Response& response);
-  EntryId store_entry(const Entry& entry, Origin origin);
   // Runs `step`, and turns any exception into a warning about `storage`.
   void tolerate(Event& event, Storage& storage, const std::function<void()>& step);
 
   Store& store_;
   std::vector<Storage*> files_;
-  Tier* tier_;
-  Trust& trust_;
+  Tiers tiers_;
   Warn warn_;
   DisplayName display_;
   double check_share_;
