@@ -8,15 +8,28 @@ namespace gcache::cli {
 CarryFlags::CarryFlags(CommandLine& line) {
   line.flag("--no-frameworks", no_frameworks_,
             "Do not carry the caches of Inductor, Triton, JAX and others");
+  line.option("--name", "NAME", name_, "Share the frameworks' items at the remote under this name");
+  line.flag("--keep-tuning", options_.keep_tuning, "Also keep the results of Triton's autotuning");
   line.repeated("--carry", "DIR", options_.directories, "Also carry this cache directory");
   line.repeated("--depends-on", "PATH", options_.depends_on,
                 "Restore caches only while this file or directory is unchanged");
   line.flag("--bytecode", options_.bytecode, "Also carry Python's bytecode");
 }
 
-frameworks::CarryOptions CarryFlags::options(bool is_shared) const {
+frameworks::CarryOptions CarryFlags::options(bool has_file) const {
   frameworks::CarryOptions options = options_;
-  options.frameworks = is_shared && !no_frameworks_;
+  options.frameworks = !no_frameworks_;
+  options.name = name_ ? *name_ : get_env_trimmed("GCACHE_NAME").value_or("");
+  constexpr std::size_t max_name_bytes = 200;
+  if ((name_ && name_->empty()) || options.name.size() > max_name_bytes ||
+      printable(options.name) != options.name) {
+    throw_usage(std::string(name_ ? "--name" : "GCACHE_NAME") +
+                ": a name has 1 to 200 bytes, and no control character");
+  }
+  if (!options.directories.empty() && !has_file && options.name.empty())
+    throw_usage("--carry needs --cache FILE or --name NAME, to keep programs' files apart");
+  if (options.keep_tuning && no_frameworks_)
+    throw_usage("--keep-tuning needs Triton's cache to be carried; drop --no-frameworks");
   for (std::string& directory : options.directories) {
     if (directory.empty()) throw_usage("the name after --carry is empty");
     const auto stamp = stamp_of(directory = expanded_path(directory, "--carry"));
@@ -27,13 +40,13 @@ frameworks::CarryOptions CarryFlags::options(bool is_shared) const {
     if (!stamp_of(path = expanded_path(path, "--depends-on")))
       throw_usage("--depends-on: there is no '" + path + "'");
   }
-  if (!options.depends_on.empty() && !options.carries_anything() && !no_frameworks_)
-    throw_usage("--depends-on needs caches to carry; add --cache FILE or set GCACHE_REMOTE");
   return options;
 }
 
 std::string as_arguments(const frameworks::CarryOptions& options) {
   std::string text = options.frameworks ? "" : " --no-frameworks";
+  if (!options.name.empty()) text += " --name=" + shell_quoted(options.name);
+  if (options.keep_tuning) text += " --keep-tuning";
   if (options.bytecode) text += " --bytecode";
   for (const std::string& path : options.directories) text += " --carry=" + shell_quoted(path);
   for (const std::string& path : options.depends_on)

@@ -11,12 +11,13 @@ class CarryFlags {
   // Declares the options on `line`. Call the other functions after it has been parsed.
   explicit CarryFlags(CommandLine& line);
 
-  // `is_shared` says whether there is a file or a remote, which turns the frameworks on. Throws a
-  // usage error for a path that is empty, or that --depends-on names and does not exist.
-  [[nodiscard]] frameworks::CarryOptions options(bool is_shared) const;
+  // `has_file` says whether the command names a cache file. Throws a usage error for a bad name or
+  // path, and for options that do not go together.
+  [[nodiscard]] frameworks::CarryOptions options(bool has_file) const;
 
  private:
   frameworks::CarryOptions options_;
+  std::optional<std::string> name_;
   bool no_frameworks_ = false;
 };
 

@@ -29,12 +29,13 @@ std::string to_json(const std::map<std::string, std::string>& variables) {
 }
 
 std::string closing_json(const RunResult& result) {
-  const auto& [status, totals, added, items, knows_host_compilers] = result;
+  const auto& [status, totals, file, items] = result;
   return dump({{"hits", totals.hits},
                {"misses", totals.misses},
                {"uncached", totals.uncached},
                {"seconds_saved", static_cast<double>(totals.milliseconds_saved) / 1000},
-               {"added", added},
+               {"added", file.added},
+               {"removed", file.removed},
                {"framework_hits", items.restored},
                {"framework_misses", items.compiled},
                {"rules_applied", totals.fitted_rules}},

@@ -29,6 +29,7 @@ std::string PlanOption::path() const try {
 void set_caches_aside(const std::string& path, frameworks::CarryOptions& carry) {
   if (path.empty()) return;
   carry.cold = true;
+  carry.follows_program = false;
   carry.depends_on.push_back(path);
 }
 

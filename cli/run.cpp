@@ -14,7 +14,6 @@
 #include "plan_option.hpp"
 #include "remote/schemes.hpp"
 #include "remote/url.hpp"
-#include "session/carried_run.hpp"
 #include "session/environment.hpp"
 #include "session/jkt_files.hpp"
 #include "session/variables.hpp"
@@ -25,6 +24,9 @@
 namespace gcache::cli {
 namespace {
 
+void print_information(const std::string& text) { print_log("gcache: " + text + "\n"); }
+
+// The lines of `env` are read by every login shell, so it and `shell` tell only of problems.
 constexpr Reporter reporter{print_warning, print_error};
 
 void warn_if_absent(const std::string& file) {
@@ -39,8 +41,13 @@ std::string as_exports(const Variables& variables) {
   return text;
 }
 
+std::string warm_directories(const CarryTotals& items, const std::string& recording) {
+  return "a warm directory of " + listed(items.warm_frameworks, "and") + " kept compiles out of " +
+         recording + "; record with --cold to get them";
+}
+
 std::string closing_line(const RunResult& result, const RunOptions& options) {
-  const auto& [status, totals, added, items, knows_host_compilers] = result;
+  const auto& [status, totals, file, items] = result;
   std::vector<std::string> parts;
   if (totals.hits + totals.misses + totals.uncached > 0) {
     parts.push_back(
@@ -56,26 +63,26 @@ std::string closing_line(const RunResult& result, const RunOptions& options) {
   if (!options.modes.empty() && (totals.fitted_rules > 0 || items.restored == 0))
     parts.push_back(counted(totals.fitted_rules, "rule", "rules") + " of the plan applied");
   if (parts.empty()) {
-    return std::string("gcache: saw no compile") +
-           (options.carry.cold ? "" : "; if a framework's own cache is warm, try --cold");
+    parts.emplace_back("saw no compile");
+    if (!options.carry.cold && items.warm_frameworks.empty() && items.used == 0)
+      parts.emplace_back("if a framework's own cache is warm, try --cold");
   }
-  if (added > 0)
-    parts.push_back("added " + entries_text(added) + " to " +
-                    printable(remote::without_secrets(*options.file)));
+  if (!options.file && !items.warm_frameworks.empty())
+    parts.push_back(warm_directories(items, "the store"));
+  const std::string name = options.file ? printable(remote::without_secrets(*options.file)) : "";
+  if (file.added > 0) parts.push_back("added " + entries_text(file.added) + " to " + name);
+  if (file.removed > 0) parts.push_back("removed " + entries_text(file.removed) + " from " + name);
   return "gcache: " + join(parts, "; ");
 }
 
 // Returns what --require-hits objects to, or an empty string.
 std::string lack_of_hits(const RunResult& result) {
-  const auto& [status, totals, added, items, knows_host_compilers] = result;
-  // A file that was recorded without host compilers, or without the frameworks' caches, makes no
-  // claim about them.
-  const Shortfall& shortfall =
-      knows_host_compilers ? totals.shortfall : totals.shortfall_without_host_compilers;
+  const auto& [status, totals, file, items] = result;
+  const Shortfall& shortfall = totals.shortfall;
   if (shortfall.compiles > 0)
     return counted(shortfall.compiles, "compile was", "compiles were") + " no hit, first " +
            shortfall.first_cause;
-  if (items.compiled > 0 && items.knows_items)
+  if (items.compiled > 0)
     return "the frameworks compiled " + counted(items.compiled, "item", "items") + ", first " +
            items.first_cause;
   return totals.hits + items.restored == 0 ? "nothing was hit" : "";
@@ -88,6 +95,7 @@ int run_run(CommandLine& line) {
   line.option("--cache", "FILE", options.file,
               "Take hits from FILE, and add to it what the run used");
   line.flag("--read-only", options.read_only, "Add nothing to FILE");
+  line.flag("--prune", options.prune, "Also remove from FILE what the run did not use");
   bool cold = false;
   line.flag("--cold", cold, "Give the frameworks' own caches empty directories");
   line.flag("--require-hits", options.require_hits,
@@ -102,17 +110,26 @@ int run_run(CommandLine& line) {
   if (options.file) check_cache_file(*(options.file = expanded_path(*options.file, "--cache")));
   if (options.read_only && !options.file)
     throw_usage("--read-only is about the file that --cache names");
+  if (options.prune && options.read_only) throw_usage("--prune changes what --read-only protects");
   if (options.read_only) warn_if_absent(*options.file);
   if (options.file && !options.read_only) refuse_to_overwrite_source(*options.file);
 
   const Settings settings = trust.settings("saving");
   options.modes = plan.path();
-  options.carry = carry.options(options.file || !settings.remote.empty() || !options.modes.empty());
-  options.carry.cold = cold;
+  options.carry = carry.options(options.file.has_value());
+  // A compile that a warm directory saves would pass for one that the program no longer needs.
+  options.carry.cold = cold || options.prune;
   set_caches_aside(options.modes, options.carry);
 
-  const RunResult result = run_cached(options, settings, reporter);
-  const auto& [status, totals, added, items, knows_host_compilers] = result;
+  Reporter report = reporter;
+  if (!quiet && !line.json()) report.information = print_information;
+  const RunResult result = run_cached(options, settings, report);
+  const auto& [status, totals, file, items] = result;
+  if (options.file && !options.read_only && !items.warm_frameworks.empty())
+    print_warning(warm_directories(items, remote::without_secrets(*options.file)));
+  if (!quiet && !line.json() && !settings.remote.empty() && options.carry.name.empty() &&
+      items.compiled > 0)
+    print_information("the frameworks' items stay out of the remote; add --name to share them");
   // A program that failed may not have got as far as compiling.
   if (!quiet && (line.json() || status == 0 ||
                  totals.hits + totals.misses + totals.uncached + items.compiled > 0))
@@ -154,16 +171,16 @@ int run_env(CommandLine& line) {
   if (file) check_cache_file(*file);
   Settings settings = trust.settings();
   const std::string modes = plan.path();
-  frameworks::CarryOptions carried =
-      carry.options(file || !settings.remote.empty() || !modes.empty());
+  frameworks::CarryOptions carried = carry.options(file.has_value());
   if (shell != 0) {
     set_caches_aside(modes, carried);
     carry_for_shell(static_cast<pid_t>(shell), file, carried, modes, settings, reporter,
                     [](const Variables& variables) { print(as_exports(variables)); });
   }
   if (file) warn_if_absent(*file);
-  const bool attaches = !modes.empty() || carried.bytecode || !carried.directories.empty() ||
-                        (carried.frameworks && (!settings.remote.empty() || file_has_items(*file)));
+  const bool attaches =
+      !modes.empty() || carried.bytecode || !carried.directories.empty() || carried.keep_tuning ||
+      (carried.frameworks && (!carried.name.empty() || (file && file_has_items(*file))));
   if (attaches && line.json())
     print_warning("variables alone cannot carry the frameworks' caches; use `gcache run`");
   // The exports may end up in an image or a login script that several users share. Leave the store
@@ -183,11 +200,11 @@ int run_shell(CommandLine& line) {
   CarryFlags carry(line);
   TrustOption trust(line);
   line.parse();
+  const frameworks::CarryOptions carried = carry.options(file.has_value());
   if (!file) file = default_file();
   check_cache_file(*file);
   refuse_to_overwrite_source(*file);
-  const auto [status, written] =
-      run_private_shell(*file, carry.options(true), trust.settings(), reporter);
+  const auto [status, written] = run_private_shell(*file, carried, trust.settings(), reporter);
   report_written("saved", *file, written, line.json());
   return exit_like_child(status);
 }
@@ -197,7 +214,7 @@ int run_shell(CommandLine& line) {
 const Subcommand run_command{
     "run", "Run a program, and cache the GPU code that it compiles",
     "  gcache run -- python app.py\n"
-    "  gcache run --cold --cache app.jkt -- python app.py    records, or replays\n"
+    "  gcache run --cache app.jkt -- python app.py    records, or replays\n"
     "  gcache run --cache app.jkt --read-only --require-hits -- python app.py",
     run_run};
 

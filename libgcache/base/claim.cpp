@@ -110,6 +110,8 @@ bool sweep_subject(const Terms& terms) {
     if (own_stamp_of(terms.subject).is_file()) unlink(terms.subject.c_str());
     return true;
   }
+  if (terms.kind == Claim::Kind::directory && terms.subject.starts_with('/'))
+    return !base_name(terms.subject).starts_with("gcache-") || sweep_directory(terms);
   if (terms.subject.empty() || terms.subject.starts_with('.') || contains(terms.subject, "/"))
     return true;
   if (terms.kind == Claim::Kind::directory) return sweep_directory(terms);

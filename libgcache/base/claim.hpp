@@ -24,7 +24,7 @@ class Claim : NonCopyable {
  public:
   // The values are written to the claims.
   enum class Kind : char {
-    directory = 'd',  // the subject is the name of a directory in TMPDIR
+    directory = 'd',  // the subject is a directory's name in TMPDIR, or its absolute path
     file = 'f',       // the subject is the absolute path of a file, with a random name
     prefix = 'p',     // the subject is the start of the names of files in TMPDIR
   };

@@ -9,8 +9,8 @@
 namespace gcache {
 namespace {
 
-std::optional<std::string> home_of(const std::string& user) {
-  if (auto home = user.empty() ? get_env("HOME") : std::nullopt) return home;
+// An empty name stands for the effective user.
+Account account_of(const std::string& user) {
   passwd record{};
   passwd* found = nullptr;
   std::string room(16 << 10, '\0');
@@ -19,10 +19,18 @@ std::optional<std::string> home_of(const std::string& user) {
   } else {
     getpwnam_r(user.c_str(), &record, room.data(), room.size(), &found);
   }
-  return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
+  return found != nullptr ? Account{found->pw_name, found->pw_dir} : Account();
+}
+
+std::optional<std::string> home_of(const std::string& user) {
+  if (auto home = user.empty() ? get_env("HOME") : std::nullopt) return home;
+  const Account account = account_of(user);
+  return account.name.empty() ? std::nullopt : std::optional(account.home);
 }
 
 }  // namespace
+
+Account this_user() { return account_of(""); }
 
 std::optional<std::string> get_env_trimmed(const char* name) {
   constexpr const char* spaces = " \t\r\n";

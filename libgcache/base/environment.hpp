@@ -18,6 +18,13 @@ inline std::optional<std::string> get_env(const char* name) {
 
 inline std::string system_temporary_directory() { return get_env("TMPDIR").value_or("/tmp"); }
 
+// Asks the name service for the effective user. Both texts are empty if it knows none.
+struct Account {
+  std::string name;
+  std::string home;
+};
+Account this_user();
+
 // Like get_env, but strips what an environment file can leave around a value: white space, a
 // carriage return and one pair of quotes.
 std::optional<std::string> get_env_trimmed(const char* name);

@@ -18,6 +18,20 @@ TemporaryDirectory::TemporaryDirectory(const std::string& prefix, const std::str
     throw_errno("make a temporary directory in", std::string(directory_of(path_)));
 }
 
+TemporaryDirectory::TemporaryDirectory(const Numbered& numbered) {
+  sweep_abandoned();
+  // Here the claim comes second, as the name may be another process's.
+  for (unsigned number = 0; path_.empty(); ++number) {
+    const std::string path = numbered.start + std::to_string(number);
+    if (mkdir(path.c_str(), S_IRWXU) == 0) {
+      path_ = path;
+    } else if (errno != EEXIST) {
+      throw_errno("make a temporary directory in", std::string(directory_of(path)));
+    }
+  }
+  claim_.emplace(Claim::Kind::directory, path_);
+}
+
 TemporaryDirectory::~TemporaryDirectory() {
   if (!path_.empty()) remove_tree(path_);
 }

@@ -15,6 +15,12 @@ class TemporaryDirectory : NonCopyable {
  public:
   // Its name is `prefix` and some random characters. `label` is that of its Claim.
   explicit TemporaryDirectory(const std::string& prefix = "gcache-", const std::string& label = {});
+  // Its path is `start`, which is absolute, and the lowest number that is free. So a later run gets
+  // the same path.
+  struct Numbered {
+    std::string start;
+  };
+  explicit TemporaryDirectory(const Numbered& numbered);
   ~TemporaryDirectory();
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 
 namespace gcache {
@@ -221,6 +222,19 @@ std::vector<std::string> secret_values(const std::vector<std::string>& args) {
     for (const FoundSecret& secret : find_secrets(arg)) {
       if (!is_any_of(secret.value, values)) values.emplace_back(secret.value);
     }
+  }
+  return values;
+}
+
+std::vector<std::string> secrets_in_variable(const std::string& assignment) {
+  const std::string value = assignment.substr(assignment.find('=') + 1);
+  // Such as that of PWD, or of a variable that says where a key is.
+  const bool is_path = value.starts_with('/') && stamp_of(value);
+  if (is_path) return {};
+  std::vector<std::string> values = secret_values({assignment});
+  // In a command line a value ends at a space or a comma, but here it is known to go on.
+  for (std::string& part : values) {
+    if (value.starts_with(part) && part.size() < 8) part = value;
   }
   return values;
 }

@@ -22,6 +22,9 @@ constexpr std::string_view private_mark = "private";
 // may hold several options, as that of -Xcompiler does.
 std::vector<std::string> secret_values(const std::vector<std::string>& args);
 
+// Returns the secret-looking values in one variable of an environment, given as NAME=VALUE.
+std::vector<std::string> secrets_in_variable(const std::string& assignment);
+
 // Returns an argument up to its first secret-looking value, with "***" for the rest.
 std::string argument_without_secrets(std::string_view arg);
 // Returns a message with "***" for each secret-looking value.

@@ -275,13 +275,15 @@ void Store::record(const Event& event) const {
   });
 }
 
-void Store::record_items(const Event& event, std::uint64_t count, std::uint64_t transfers,
-                         const std::vector<Summary>& used) const {
+void Store::record_items(const Event& event, std::uint64_t count, std::uint64_t transfers) const {
   counters_.update([&](CounterValues& counters) {
     count_items(counters, event.outcome, count, transfers);
-    uses_.append(counters, used, true);
     append_history(inner_, counters, event);
   });
+}
+
+void Store::record_used(const std::vector<Summary>& entries) const {
+  counters_.update([&](CounterValues& counters) { uses_.append(counters, entries, true); });
 }
 
 void Store::record_loaded(const std::vector<Summary>& entries) const {

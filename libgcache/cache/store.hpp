@@ -87,14 +87,14 @@ class Store : public Storage {
 
   // Adds a compile to the statistics, the UseLog and the history, and marks its entry and stages as
   // used. The event of a stage is counted apart, and stays out of the history. This and the next
-  // three functions each take the store's lock once, and throw Error if the store cannot be
+  // four functions each take the store's lock once, and throw Error if the store cannot be
   // written.
   void record(const Event& event) const;
   // Does the same for `count` items of a framework's cache, which are counted apart from compiles.
-  // `transfers` of them came from the remote or went to it, and `used` are those that the store
-  // holds.
-  void record_items(const Event& event, std::uint64_t count, std::uint64_t transfers,
-                    const std::vector<Summary>& used) const;
+  // `transfers` of them came from the remote or went to it.
+  void record_items(const Event& event, std::uint64_t count, std::uint64_t transfers) const;
+  // Adds items that the store holds to the UseLog as used, without counting them again.
+  void record_used(const std::vector<Summary>& entries) const;
   // Adds entries that were loaded from a file to the UseLog, without counting them as used.
   void record_loaded(const std::vector<Summary>& entries) const;
   // Resets the statistics and the set of used entries, and ends any pause of the remote.

@@ -1,72 +1,111 @@
 #include "frameworks/carrier.hpp"
 
-#include <filesystem>
-
-#include "base/environment.hpp"
+#include "base/file_tree.hpp"
+#include "base/parallel.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 
 namespace gcache::frameworks {
-namespace {
 
-// A directory of --carry is known by the path that the user gave. So that it can be found under
-// another user, the key has a name in place of HOME or TMPDIR.
-std::string portable_name(const std::string& directory) {
-  std::string path = std::filesystem::path(path_in(directory, "")).lexically_normal();
-  for (const auto& [variable, fallback] : {std::pair("HOME", "/"), std::pair("TMPDIR", "/tmp")}) {
-    const std::string start = path_in(get_env(variable).value_or(fallback), "");
-    if (start != "/" && path.starts_with(start))
-      return "$" + (variable + path.substr(start.size() - 1));
+Carrier::Carrier(CarryOptions options, const std::vector<std::string>& command, Variables variables,
+                 Cache cache)
+    : options_(std::move(options)),
+      scratch_(cache.scratch),
+      notices_(cache.notices),
+      environment_(command, options_.depends_on),
+      catalog_(std::move(cache.file), index_requests(command, options_.name), cache.tiers,
+               cache.remote_timeout, notices_),
+      places_({options_, catalog_, environment_, scratch_, log_.head(), notices_}, command,
+              std::move(variables)),
+      usage_(command),
+      recorder_(catalog_, usage_, environment_, notices_, options_.read_only) {
+  if (catalog_.is_named() && catalog_.empty())
+    notices_.inform("no items are recorded under the name " + printable(options_.name) + " yet");
+  if (is_short_of_memory()) return;
+  AccessHead& head = log_.head();
+  head.is_answering = true;
+  // The main thread passes signals on to the program.
+  const SignalBlocker blocked;
+  try {
+    answering_ = std::thread([this, &head] {
+      while (head.is_answering) {
+        const std::uint32_t questions = head.questions;
+        places_.answer();
+        if (head.is_answering) wait_while(head.questions, questions);
+      }
+    });
+  } catch (const std::system_error&) {
+    head.is_answering = false;
   }
-  return path;
 }
 
-}  // namespace
+Carrier::~Carrier() { stop_answering(); }
 
-Carrier::Carrier(const CarryOptions& options, std::vector<std::string> command, Cache cache)
-    : cache_(std::move(cache)), environment_(std::move(command), options.depends_on) {
-  const auto add = [&](const Framework& framework) {
-    const bool is_fixed = framework.fixed_directory != nullptr;
-    auto directory = options.cold && !is_fixed ? std::nullopt : get_env(framework.variable.c_str());
-    // JAX can keep its cache in a bucket.
-    if (directory && contains(*directory, "://")) return;
-    if (!directory && is_fixed) directory = framework.fixed_directory();
-    if (!directory)
-      make_directories(variables_[framework.variable] =
-                           directory.emplace(path_in(work_.path(), framework.name)));
-    caches_.push_back(
-        {&framework, absolute_path(*directory), is_fixed ? absolute_path(*directory) : ""});
-    for (const auto& [name, value] : framework.switches) {
-      if (!get_env(name.c_str())) variables_[name] = value;
+void Carrier::stop_answering() {
+  log_.head().is_answering = false;
+  ++log_.head().questions;
+  wake_all(log_.head().questions);
+  if (answering_.joinable()) answering_.join();
+}
+
+Variables Carrier::variables() const {
+  Variables variables = places_.variables();
+  variables[access_log_variable] = log_.path();
+  return variables;
+}
+
+bool Carrier::record(Moment moment, bool prunes) {
+  if (moment != Moment::running) stop_answering();
+  // Without the thread no process has waited, but what it wrote can still be recorded.
+  if (!answering_.joinable()) places_.answer();
+  notices_.tolerate("log", [&] {
+    log_.read([&](const FileRecord& record, std::string_view text) {
+      // A place is ready before any process can use it.
+      for (const Place* place : places_.take_new()) usage_.watch(*place);
+      notices_.tolerate("path", [&] { usage_.note(record, text); });
+    });
+  });
+  for (const Place* place : places_.take_new()) usage_.watch(*place);
+  if (log_.head().has_lost_a_record)
+    notices_.warn("record", "a process could not tell which items it uses, so some may be missed");
+  if (log_.head().has_lost_a_directory) {
+    notices_.warn("directories",
+                  "a cache directory is not carried, as there are over 512 or its "
+                  "path has over 1,008 bytes");
+  }
+  const bool has_news = recorder_.record(moment);
+  if (moment != Moment::running) notices_.tolerate("end", [&] { look_back(); });
+  notices_.tolerate("index", [&] { recorder_.update_indexes(prunes); });
+  return has_news;
+}
+
+void Carrier::look_back() {
+  recorder_.look_at_built_files();
+  bool has_product = false;
+  for (const PlaceUse& use : usage_.places()) {
+    const std::string& directory = use.place->directory();
+    has_product = has_product || (use.has_product && scratch_.holds(directory));
+    if (use.place->is_carried() && use.settled.empty() && use.place->fits.empty() &&
+        stamp_of(directory) && latest_change_in(directory) > start_) {
+      notices_.inform("nothing in " + printable(directory) +
+                      " is recorded, as none of the program's processes was seen to use it");
     }
-  };
-  for (const Framework& framework :
-       options.frameworks ? all_frameworks() : std::span<const Framework>())
-    add(framework);
-  if (options.bytecode) {
-    add(python_bytecode());
-    // Python takes an empty value for none.
-    if (get_env("PYTHONDONTWRITEBYTECODE")) variables_["PYTHONDONTWRITEBYTECODE"] = "";
   }
-  for (const std::string& directory : options.directories)
-    caches_.push_back({&carried_directory(), absolute_path(directory), portable_name(directory)});
+  if (has_product)
+    notices_.inform("AOTInductor has written its results into " + scratch_.keep() +
+                    ", which stays");
 }
 
-void Carrier::tolerate(const std::function<void()>& step) const {
-  try {
-    step();
-  } catch (const std::exception& error) {
-    cache_.warn(describe(error));
+std::vector<Entry> Carrier::indexes_for(Storage* held) const {
+  std::vector<Entry> entries;
+  if (recorded().index.empty()) return entries;
+  for (const Request& request : catalog_.indexes()) {
+    ItemIndex index;
+    if (held != nullptr) index.read_from(*held, request);
+    index.add(recorded().index);
+    entries.push_back(index.to_entry(request));
   }
-}
-
-void Carrier::with_remote(const std::function<void(TierConnection&)>& use) const {
-  const std::unique_ptr<TierConnection> remote =
-      cache_.tier != nullptr ? cache_.tier->connect() : nullptr;
-  try {
-    if (remote) use(*remote);
-  } catch (const std::exception& error) {
-    if (remote->claim_warning()) cache_.warn(describe(error));
-  }
+  return entries;
 }
 
 }  // namespace gcache::frameworks

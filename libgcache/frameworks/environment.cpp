@@ -82,12 +82,12 @@ std::optional<std::string> as_executable(const std::string& name) {
                                                                   : std::nullopt;
 }
 
+}  // namespace
+
 bool is_interpreter(std::string_view path) {
   const std::string_view name = base_name(path);
   return name.starts_with("python") && name.find_first_not_of("0123456789.t", 6) == name.npos;
 }
-
-}  // namespace
 
 Environment::Environment(std::vector<std::string> command,
                          const std::vector<std::string>& user_paths)
@@ -100,19 +100,21 @@ bool Environment::user_paths_changed() const {
       user_paths_, [](const auto& path) { return digest_of_tree(path.first) != path.second; });
 }
 
-Request Environment::request_for(const Framework& framework) {
+Request Environment::request_for(const Framework& framework, unsigned parts) {
+  const std::lock_guard guard(mutex_);
   Request request{{framework.name, "", ""}, {}, {}, {}};
   const auto add = [&](const char* role, const std::string& text) {
     request.arguments.push_back({role, text, {}});
   };
-  const auto needs = [&](Part part) { return (framework.depends_on & part) != 0; };
-  if (needs(Part::gpu) || needs(Part::driver)) {
+  const auto needs = [&](Part part) { return (parts & part) != 0; };
+  if (needs(Part::gpu)) {
     if (!gpus_) gpus_ = installed_gpus();
     request.label.archs = join({gpus_->archs.begin(), gpus_->archs.end()}, ",");
     for (const std::string& model : gpus_->models) add(format::gpu, model);
     // On a machine with several models, this chooses the one that the program runs on.
     if (gpus_->models.size() > 1) add(format::gpu, get_env("CUDA_VISIBLE_DEVICES").value_or("all"));
-    if (!gpus_->driver_version.empty()) add(format::driver, gpus_->driver_version);
+    if (needs(Part::driver) && !gpus_->driver_version.empty())
+      add(format::driver, gpus_->driver_version);
   }
   if (needs(Part::cpu)) {
     for (const std::string& feature : cpu_features()) add(format::cpu_feature, feature);
@@ -149,6 +151,7 @@ std::optional<std::string> Environment::find_interpreter() const {
 }
 
 const Environment::Python& Environment::python() {
+  const std::lock_guard guard(mutex_);
   if (python_) return *python_;
   // It answers on a descriptor of its own, as a site's start-up files may print anything.
   constexpr const char* script =
@@ -174,6 +177,7 @@ const Environment::Python& Environment::python() {
 
 // Returns the name, the version and a digest, or an empty string if the package is not installed.
 std::string Environment::build_of(const std::string& package) {
+  const std::lock_guard guard(mutex_);
   const auto [known, is_new] = builds_.try_emplace(package);
   for (const std::string& directory : is_new ? python().paths : std::vector<std::string>()) {
     std::set<std::string> found;
@@ -187,18 +191,6 @@ std::string Environment::build_of(const std::string& package) {
     if (!found.empty()) break;
   }
   return known->second;
-}
-
-std::string Environment::program_name() const {
-  const std::string first(is_interpreter(command_.at(0)) ? "python" : base_name(command_.at(0)));
-  const std::span rest = std::span(command_).subspan(1);
-  auto chosen =
-      std::ranges::find_if(rest, [](const std::string& arg) { return arg.ends_with(".py"); });
-  if (chosen == rest.end() && first == "python")
-    chosen =
-        std::ranges::find_if(rest, [](const std::string& arg) { return !arg.starts_with('-'); });
-  return chosen == rest.end() ? first
-                              : first + " " + std::string(base_name(*chosen).substr(0, 100));
 }
 
 }  // namespace gcache::frameworks

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,8 +13,11 @@
 
 namespace gcache::frameworks {
 
+// Returns whether `path` has a name such as python3.12.
+bool is_interpreter(std::string_view path);
+
 // Each part is found out when it is first needed, and without importing any framework, which takes
-// seconds. So a program that has no items pays nothing. Not thread-safe.
+// seconds. So a program that has no items pays nothing. It is thread-safe.
 class Environment {
  public:
   struct Python {
@@ -29,10 +33,11 @@ class Environment {
   // every item depends on; they are hashed at once. Throws Error if one cannot be read.
   Environment(std::vector<std::string> command, const std::vector<std::string>& user_paths);
 
-  // Returns the request that all items of `framework` share, without an item's name. Throws Error
-  // if a part cannot be found out.
-  Request request_for(const Framework& framework);
+  // Returns the request that the items of `framework` share if they depend on `parts`, without an
+  // item's name and its directory. Throws Error if a part cannot be found out.
+  Request request_for(const Framework& framework, unsigned parts);
 
+  [[nodiscard]] bool has_user_paths() const { return !user_paths_.empty(); }
   // Hashes `user_paths` again, and returns whether any differs from what the requests have.
   [[nodiscard]] bool user_paths_changed() const;
 
@@ -43,16 +48,13 @@ class Environment {
   // empty if that interpreter lacks the package.
   std::string build_of(const std::string& package);
 
-  // Returns a short name for the program that stays the same when its options or its directory
-  // change, such as "python train.py".
-  [[nodiscard]] std::string program_name() const;
-
  private:
   [[nodiscard]] std::optional<std::string> find_interpreter() const;
 
   std::vector<std::string> command_;
   // Each with its digest.
   std::vector<std::pair<std::string, std::string>> user_paths_;
+  std::recursive_mutex mutex_;
   std::optional<InstalledGpus> gpus_;
   std::optional<Python> python_;
   std::map<std::string, std::string> builds_;

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/zstd.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -36,11 +37,8 @@ bool is_whole_json(std::string text) {
          (last_line != text.npos && nlohmann::json::accept(text.substr(last_line)));
 }
 
-// JAX compresses with zstd if Python has it, and otherwise with zlib. That library is loaded by
-// name, as only JAX's users need it, and their Python has it.
-bool is_whole_stream(const std::string& bytes) {
-  if (ZSTD_findFrameCompressedSize(bytes.data(), bytes.size()) == bytes.size())
-    return !bytes.empty();
+// zlib is loaded by name, as only JAX's users need it, and their Python has it.
+std::optional<Blob> inflated(const std::string& bytes) {
   using Uncompress = int(char*, unsigned long*, const char*, unsigned long);
   static void* const zlib = dlopen("libz.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (zlib == nullptr) throw Error("JAX's cache needs libz.so.1; install it (the package zlib1g)");
@@ -53,20 +51,31 @@ bool is_whole_stream(const std::string& bytes) {
     unsigned long size = room;
     result = reinterpret_cast<Uncompress*>(dlsym(zlib, "uncompress"))(buffer.get(), &size,
                                                                       bytes.data(), bytes.size());
+    if (result == 0) return std::string(buffer.get(), size);
   }
-  return result == 0;
+  return std::nullopt;
 }
 
 }  // namespace
 
 bool is_whole_file(std::string_view name, const Blob& bytes) {
   if (ends_with_any(name, {".so", ".o", ".cubin"})) return is_whole_elf(bytes);
-  if (ends_with_any(name, {".json", ".best_config"})) return is_whole_json(Blob(bytes).take());
-  // The key before this ending is a SHA-256 digest in hexadecimal.
-  constexpr std::size_t key_and_ending = 64 + 6;
-  const bool is_jax = name.ends_with("-cache") && name.size() >= key_and_ending &&
-                      from_hex(name.substr(name.size() - key_and_ending, 64));
-  return !is_jax || is_whole_stream(Blob(bytes).take());
+  // gcc writes this mark last. It passes over a precompiled header that does not suit it, while
+  // clang fails, so those of clang are left out.
+  if (name.ends_with(".gch")) return bytes.part(0, 4).take() == "gpch";
+  return !ends_with_any(name, {".json", ".best_config"}) || is_whole_json(Blob(bytes).take());
+}
+
+// JAX compresses with zstd if Python has it, and otherwise with zlib.
+std::optional<Blob> unpack_jax_entry(const Blob& bytes) try {
+  if (bytes.part(0, 4).take() != Encoder().u32(ZSTD_MAGICNUMBER).bytes())
+    return inflated(Blob(bytes).take());
+  Spool unpacked;
+  const std::unique_ptr<Reader> reader = read_frame(bytes);
+  for (std::string_view piece; !(piece = reader->next(mebibyte)).empty();) unpacked.append(piece);
+  return unpacked.finish();
+} catch (const Corruption&) {
+  return std::nullopt;
 }
 
 }  // namespace gcache::frameworks

@@ -12,53 +12,79 @@
 #include <string_view>
 #include <vector>
 
-#include "base/process.hpp"
-
 namespace gcache::frameworks {
 
-// The parts of the environment that a framework's items depend on, as bits.
-enum Part : unsigned { gpu = 1, driver = 2, cpu = 4, libc = 8, python = 16 };
+// The parts of the environment that an item can depend on, as bits. `driver` needs `gpu`.
+enum Part : unsigned { gpu = 1, driver = 2, cpu = 4, libc = 8, python = 16, directory = 32 };
+// What machine code for the host depends on, unless it is known to be built for any CPU.
+constexpr unsigned host_parts = cpu | libc | python;
 
-// What a file or directory is to a framework.
+// What a file or directory is to a framework. A role other than `ordinary` holds for all below it.
 enum class Role {
   // A file is an item, and a directory may contain items.
   ordinary,
   // A directory that is one item, with everything in it.
   unit,
-  // A lock, a temporary file, or anything else that must not be carried.
+  // A lock, a temporary file, a download, or the cache of another framework.
   ignored,
-  // A file in a unit that is carried, but that also changes when nothing is compiled.
-  bookkeeping,
+  // A file that is not carried, as it comes from a compiler that gcache hooks.
+  built,
+  // A result that the program hands to its user, and no cache.
+  product,
+};
+
+// Another framework's directory that a framework keeps inside its own.
+struct Nested {
+  const char* path;
+  const char* framework;
+  // Whether there is one in each directory under `path`, as for each GPU.
+  bool is_parent = false;
 };
 
 struct Framework {
   // The compiler that `gcache list` shows. It is part of the key.
   std::string name;
-  // The environment variable that names the directory.
-  std::string variable;
-  unsigned depends_on = 0;
+  // The environment variable that names the directory, if there is one.
+  std::string variable = {};
+  // Returns the directory that the framework uses without that variable, or an empty string.
+  std::string (*usual_directory)() = nullptr;
+  // Classifies a path that is relative to the directory, all of whose parents are ordinary.
+  Role (*role_of)(std::string_view path) = nullptr;
+  // Returns whether a file has the form of one of the framework's. A directory that the user has
+  // chosen may hold other things too, such as models. It is null if `role_of` is exact enough.
+  bool (*is_own)(std::string_view path) = nullptr;
+  // What all its items depend on. An item's contents can add to that.
+  unsigned depends_on = gpu;
   // The Python distributions whose builds the items depend on, with `_` in place of `-`.
   std::vector<std::string> packages = {};
-  // Classifies a path that is relative to the directory. The empty path is the directory itself.
-  Role (*role_of)(std::string_view path) = nullptr;
-  // Whether an item that a killed process has left is always recognised as incomplete: it has a
-  // temporary name, or it fails the checks of is_whole_file().
-  bool survives_kills = false;
-  // The variables that switch its caches on. Each is set only if the user has not set it.
-  Variables switches = {};
-  // Set only if the items contain the directory's path in ways that gcache cannot rewrite. It
-  // returns the framework's default directory. gcache then leaves the directory where it is, and
-  // its path is part of the environment.
-  std::string (*fixed_directory)() = nullptr;
+  // What its items depend on in the files of version 0.2, or 0 if that had none.
+  unsigned depended_on_in_0_2 = 0;
+  std::vector<Nested> nested = {};
+  // What the framework appends to the value of the variable.
+  std::string suffix = {};
+  // Whether its libraries for the host run on every CPU of their architecture.
+  bool builds_for_any_cpu = false;
+
+  // A framework has none if all that it keeps comes from compilers that gcache hooks.
+  [[nodiscard]] bool has_items() const;
 };
 
-// The frameworks that are carried by default.
 std::span<const Framework> all_frameworks();
+// Returns null if there is none of that name. The two descriptors below have names too.
+const Framework* framework_named(std::string_view name);
 // The descriptors of `--carry DIR` and of `--bytecode`.
 const Framework& carried_directory();
 const Framework& python_bytecode();
 
 // Returns whether entries with this compiler in their label are items.
-bool is_framework(std::string_view name);
+inline bool is_framework(std::string_view name) { return framework_named(name) != nullptr; }
+
+// A path in a framework's directory, as that framework sees it.
+struct ClassifiedPath {
+  Role role = Role::ordinary;
+  // The start of the path that has the role. For an ordinary path, that is all of it.
+  std::string_view name;
+};
+ClassifiedPath classify(const Framework& framework, std::string_view path);
 
 }  // namespace gcache::frameworks

@@ -1,53 +1,174 @@
 #include "frameworks/index.hpp"
 
-#include <set>
-
+#include "base/environment.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "cache/limits.hpp"
+#include "cache/secrets.hpp"
+#include "frameworks/environment.hpp"
 #include "frameworks/format.hpp"
 
 namespace gcache::frameworks {
 namespace {
-constexpr std::size_t max_indexed_items = 20'000;
+
+// It is the same under another HOME and in another Python environment. It leaves secrets out, as a
+// digest would let a guess be confirmed.
+std::string digest_of_command(const std::vector<std::string>& command) {
+  const std::string home = get_env("HOME").value_or("/");
+  Encoder all;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const std::string& arg = command[i];
+    const bool is_searched = i == 0 && !contains(arg, "/");
+    if (const auto text = text_of_script(is_searched ? find_on_path(arg).value_or("") : arg)) {
+      all.text(base_name(arg)).text(*text);
+    } else if (i == 0 || is_interpreter(arg)) {
+      all.text(is_interpreter(arg) ? "python" : base_name(arg));
+    } else if (!command[i - 1].starts_with("--") ||
+               secret_values({command[i - 1] + "=" + arg}).empty()) {
+      const std::string shown = message_without_secrets(arg);
+      all.text(home.size() > 1 ? replaced(shown, path_in(home, ""), "~/") : shown);
+    }
+  }
+  return to_hex(view(sha256(all.bytes())));
 }
 
-ItemIndex::ItemIndex(const std::string& program_name)
-    : request_{{format::index, program_name, ""}, {}, {}, {}} {}
+// Such as "python train.py".
+std::string title_of(const std::vector<std::string>& command) {
+  std::string title(is_interpreter(command.at(0)) ? "python" : base_name(command.at(0)));
+  for (const std::string& arg : std::span(command).subspan(1)) {
+    if (arg.ends_with(".py") && is_regular_file(arg))
+      return title.append(" ").append(base_name(arg));
+  }
+  return title;
+}
 
-void ItemIndex::read_from(Storage& storage) {
-  for (const EntryId& id : storage.find(request_.key())) {
+IndexedItem decode_item(Decoder& in) {
+  IndexedItem item;
+  item.key = in.array<sizeof(Digest)>();
+  item.id = in.array<sizeof(EntryId)>();
+  item.size = in.number();
+  item.framework = in.text();
+  item.name = in.text();
+  Decoder::within(item.name.size(), limits::label_text_bytes, "the name of an item");
+  return item;
+}
+
+}  // namespace
+
+std::optional<std::string> text_of_script(const std::string& path) {
+  const File file = is_regular_file(path) ? File::try_open(path, O_RDONLY | O_NONBLOCK) : File();
+  if (!file || file.stamp().size > 16 * mebibyte) return std::nullopt;
+  const bool has_interpreter = file.read_at(0, 2) == "#!";
+  if (!has_interpreter && !ends_with_any(path, {".py", ".sh"})) return std::nullopt;
+  const std::string text = file.contents();
+  return has_interpreter ? text.substr(std::min(text.find('\n'), text.size())) : text;
+}
+
+std::vector<Request> index_requests(const std::vector<std::string>& command,
+                                    const std::string& name) {
+  Request own{{format::index, name.empty() ? title_of(command) : name, ""}, {}, {}, {}};
+  if (!name.empty()) own.arguments.push_back({format::name, name, {}});
+  const Request shared = own;
+  own.arguments.push_back({format::command, digest_of_command(command), {}});
+  return name.empty() ? std::vector{own} : std::vector{own, shared};
+}
+
+BuiltFile built_file(const std::string& framework, std::string_view path) {
+  const Digest digest = sha256(Encoder().text(framework).text(path).bytes());
+  return Decoder(view(digest)).array<sizeof(BuiltFile)>();
+}
+
+std::vector<EntryId> ItemIndex::read_from(Storage& storage, const Request& request) {
+  const Digest key = request.key();
+  std::vector<EntryId> ids = storage.find(key);
+  // A store gives the latest first.
+  std::ranges::reverse(ids);
+  for (const EntryId& id : ids) {
     try {
       std::optional<EntryReader> reader = storage.open(id);
-      if (!reader || reader->key() != request_.key()) continue;
-      Decoder::within(reader->summary().size, 64 * mebibyte, "the size of an index");
+      if (!reader || reader->key() != key) continue;
+      Decoder::within(reader->summary().size, 128 * mebibyte, "the size of an index");
       const Entry entry = reader->read_all();
-      const std::string* bytes = find_output(entry.outputs, format::index);
-      for (Decoder in(bytes != nullptr ? std::string_view(*bytes) : ""); !in.rest().empty();) {
-        const Digest key = in.array<sizeof(Digest)>();
-        const EntryId item = in.array<sizeof(EntryId)>();
-        add({key, decode_summary(in, item)});
+      if (const std::string* bytes = find_output(entry.outputs, format::index)) {
+        for (Decoder in(*bytes); !in.rest().empty();) decode_item(in);
+        records_ += *bytes;
+      }
+      if (const std::string* bytes = find_output(entry.outputs, format::built_files)) {
+        for (Decoder in(*bytes); !in.rest().empty();)
+          built_files.insert(in.array<sizeof(BuiltFile)>());
       }
     } catch (const Corruption&) {
       storage.discard_corrupt(id);
     }
   }
+  return ids;
 }
 
-void ItemIndex::add(IndexedItem item) { items_.push_back(std::move(item)); }
-
-Entry ItemIndex::to_entry() const {
-  std::set<Digest> keys;
-  std::vector<const IndexedItem*> kept;
-  for (auto item = items_.rbegin(); item != items_.rend() && kept.size() < max_indexed_items;
-       ++item) {
-    if (keys.insert(item->key).second) kept.push_back(&*item);
-  }
-  std::ranges::reverse(kept);
+void ItemIndex::add(const IndexedItem& item) {
   Encoder out;
-  for (const IndexedItem* item : kept)
-    encode(out.raw(view(item->key)).raw(view(item->summary.id)), item->summary);
+  out.raw(view(item.key)).raw(view(item.id)).number(item.size);
+  records_ += out.text(item.framework).text(item.name).bytes();
+}
+
+void ItemIndex::add(const ItemIndex& other) {
+  records_ += other.records_;
+  built_files.insert(other.built_files.begin(), other.built_files.end());
+}
+
+void ItemIndex::for_each(const std::function<void(const IndexedItem&)>& visit) const {
+  for (Decoder in(records_); !in.rest().empty();) visit(decode_item(in));
+}
+
+Entry ItemIndex::to_entry(const Request& request, bool is_for_remote) const {
+  std::vector<std::string_view> records;
+  for (Decoder in(records_); !in.rest().empty();) {
+    const std::string_view start = in.rest();
+    decode_item(in);
+    records.push_back(start.substr(0, start.size() - in.rest().size()));
+  }
+  // Of the records with one key, the newest stays.
+  const auto key_of = [](std::string_view record) { return record.substr(0, sizeof(Digest)); };
+  std::ranges::reverse(records);
+  std::ranges::stable_sort(records, {}, key_of);
+  records.erase(std::ranges::unique(records, {}, key_of).begin(), records.end());
+  // Below the limit, the order of the keys makes equal lists equal entries.
+  if (records.size() > max_items) {
+    std::ranges::sort(records, {}, [](std::string_view record) { return record.data(); });
+    records.erase(records.begin(), records.end() - max_items);
+  }
+  std::string items;
+  items.reserve(records_.size());
+  for (const std::string_view record : records) items += record;
+  std::string built;
+  for (const BuiltFile& file : built_files) built += view(file);
   Entry entry;
-  entry.request = request_;
-  entry.outputs = {{format::index, "", out.take()}};
+  entry.request = request;
+  entry.outputs.push_back({format::index, "", std::move(items)});
+  entry.outputs.push_back({format::built_files, "", std::move(built)});
+  if (!is_for_remote) mark_contents(entry);
   return entry;
+}
+
+std::set<BuiltFile> built_files_in(Storage& file) {
+  std::set<BuiltFile> built;
+  const auto entries = file.list();
+  for (const Summary& entry : *entries) {
+    const auto reader = entry.label.compiler == format::index ? file.open(entry.id) : std::nullopt;
+    if (!reader || reader->head().outputs.size() < 2) continue;
+    ItemIndex index;
+    index.read_from(file, reader->head().request);
+    built.merge(index.built_files);
+  }
+  return built;
+}
+
+void mark_contents(Entry& entry) {
+  Encoder contents;
+  for (const Output& output : entry.outputs)
+    contents.text(output.name).raw(view(digest_of(output.bytes)));
+  entry.manifest = encode_manifest({{DependencyKind::fact,
+                                     {"", format::contents},
+                                     std::string(view(sha256(contents.bytes())))}});
 }
 
 }  // namespace gcache::frameworks

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/file_tree.hpp"
 #include "base/text.hpp"
 #include "cache/limits.hpp"
+#include "frameworks/access_format.hpp"
 #include "frameworks/file_checks.hpp"
 #include "frameworks/format.hpp"
 
@@ -14,7 +16,6 @@ namespace gcache::frameworks {
 namespace {
 
 constexpr std::size_t max_depth = 32;
-constexpr std::size_t max_found_files = 200'000;
 constexpr std::string_view temporary_prefix = ".gcache-";
 
 std::optional<Stamp> own_stamp_of(const std::string& path) {
@@ -30,32 +31,44 @@ bool is_plain_relative_path(std::string_view path) {
          });
 }
 
-struct ItemFinder {
-  // `unit` is the path of the enclosing unit, if there is one.
-  void visit(const std::string& path, std::optional<std::string> unit) {
-    const Role role = framework.role_of(path);
-    if (role == Role::ignored || base_name(path).starts_with(temporary_prefix) ||
-        (!path.empty() && !is_plain_relative_path(path)))
-      return;
-    const std::string whole = path_in(directory, path);
-    const auto stamp = own_stamp_of(whole);
-    if (stamp && stamp->is_directory() && access(whole.c_str(), R_OK | X_OK) == 0) {
-      if (!unit && role == Role::unit) unit = path;
-      for_each_name(whole, [&](std::string_view name) { visit(path_in(path, name), unit); });
-    } else if (stamp && stamp->is_file()) {
-      if (++count > max_found_files) throw Error(directory + " has over 200,000 files");
-      ItemFiles& item = items[!unit ? path : unit->empty() ? format::whole_directory : *unit];
-      const std::string inside = !unit ? "" : unit->empty() ? path : path.substr(unit->size() + 1);
-      if (role == Role::bookkeeping) return item.bookkeeping.push_back(inside);
-      item.files[inside] = *stamp;
-    }
+// The permissions of a file and of the directories above it. The umask narrows them further.
+struct Modes {
+  unsigned file = 0666;
+  unsigned directory = 0777;
+
+  static Modes of(const Output& output) {
+    const std::vector<std::string_view> words = split(output.role, ' ');
+    const auto octal = [](std::string_view word) {
+      unsigned mode = 0;
+      std::from_chars(word.data(), word.data() + word.size(), mode, 8);
+      return mode & 0777;
+    };
+    if (words.size() < 3 || !parse_number(words.back()))
+      return {output.role == format::executable ? 0777U : 0666U};
+    return {octal(words[words.size() - 2]) | S_IRUSR, octal(words.back()) | S_IRWXU};
   }
 
-  const Framework& framework;
-  const std::string& directory;
-  std::map<std::string, ItemFiles> items = {};
-  std::size_t count = 0;
+  [[nodiscard]] std::string text() const {
+    std::array<char, 16> digits{};
+    std::snprintf(digits.data(), digits.size(), " %03o %03o", file, directory);
+    return digits.data();
+  }
 };
+
+// Returns std::nullopt if the way to the file leads through a link. A file in a closed directory
+// counts as closed itself, as it may be restored into one that is open.
+std::optional<Modes> modes_of(const std::string& directory, std::string_view path,
+                              const Stamp& file) {
+  auto above = static_cast<unsigned>(stamp_of(directory).value_or(Stamp()).mode & 0777);
+  for (std::size_t end = path.find('/'); end != path.npos; end = path.find('/', end + 1)) {
+    const auto stamp = own_stamp_of(path_in(directory, path.substr(0, end)));
+    if (!stamp || !stamp->is_directory()) return std::nullopt;
+    above &= static_cast<unsigned>(stamp->mode);
+  }
+  const unsigned reachable =
+      S_IRWXU | ((above & S_IXGRP) != 0 ? S_IRWXG : 0) | ((above & S_IXOTH) != 0 ? S_IRWXO : 0);
+  return Modes{static_cast<unsigned>(file.mode) & reachable, above};
+}
 
 // Triton lists the files of a kernel by absolute path in a group file, and trusts that list even if
 // some are missing. This puts each path into `directory`. Returns the files that it names.
@@ -76,12 +89,12 @@ std::vector<std::string> relocate_group(Blob& bytes, const std::string& director
 }
 
 // Opens a directory below `parent`, and creates what is missing. It follows no symbolic link.
-File open_below(const File& parent, std::string_view path) {
+File open_below(const File& parent, std::string_view path, mode_t mode) {
   File current = File::duplicate(parent.descriptor(), parent.name());
   for (const std::string_view part : split(path, '/')) {
     if (part.empty()) continue;
     const std::string name(part);
-    mkdirat(current.descriptor(), name.c_str(), 0777);
+    mkdirat(current.descriptor(), name.c_str(), mode);
     File next = File::opened_by(path_in(current.name(), name), [&] {
       return openat(current.descriptor(), name.c_str(),
                     O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -94,13 +107,13 @@ File open_below(const File& parent, std::string_view path) {
 
 // Does nothing if the file exists. A link, unlike a rename, never replaces one.
 void create_file(const File& root, const std::string& path, const Output& output) {
-  const File parent = open_below(root, directory_of(path));
+  const Modes modes = Modes::of(output);
+  const File parent = open_below(root, directory_of(path), modes.directory);
   const int at = parent.descriptor();
   const std::string name(base_name(path));
   const std::string temporary = std::string(temporary_prefix) + random_name();
   File file = File::opened_by(path_in(root.name(), path), [&] {
-    return openat(at, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  output.role == format::executable ? 0777 : 0666);
+    return openat(at, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, modes.file);
   });
   if (!file) throw_errno("write", file.name());
   try {
@@ -118,81 +131,109 @@ void create_file(const File& root, const std::string& path, const Output& output
   unlinkat(at, temporary.c_str(), 0);
 }
 
-}  // namespace
-
-std::map<std::string, ItemFiles> find_items(const Framework& framework,
-                                            const std::string& directory) {
-  ItemFinder finder{framework, directory};
-  finder.visit("", std::nullopt);
-  std::erase_if(finder.items, [](const auto& item) { return item.second.files.empty(); });
-  return std::move(finder.items);
+// Turns an output back into the file that the framework needs at this place.
+Output localized(Output output, const std::string& directory, const std::string& item) {
+  if (output.role.starts_with(format::triton_group))
+    relocate_group(output.bytes, path_in(directory, item));
+  if (!output.role.starts_with(format::text_with_paths)) return output;
+  if (directory.find_first_of("\"'\\") != directory.npos || printable(directory) != directory)
+    throw Error(printable(directory) + " cannot stand in the text of " + printable(item));
+  output.bytes = replaced(output.bytes.take(), std::string(1, '\0'), directory);
+  return output;
 }
 
-std::string path_of(const std::string& directory, const std::string& item,
-                    const std::string& file) {
-  const std::string start = item == format::whole_directory ? directory : path_in(directory, item);
-  return file.empty() ? start : path_in(start, file);
+// Only the directory itself may be a link.
+File open_root(const std::string& directory, const Output& first) {
+  if (!stamp_of(directory)) {
+    make_directories(std::string(directory_of(directory)));
+    mkdir(directory.c_str(), Modes::of(first).directory);
+  }
+  return File::open(directory, O_PATH | O_DIRECTORY);
+}
+
+}  // namespace
+
+bool for_each_file(const std::string& directory, const std::string& start,
+                   const std::function<bool(const std::string&, const Stamp&)>& visit) {
+  if (starts_with_any(base_name(start), {temporary_prefix, "tmp.pid_"})) return true;
+  const std::string whole = path_in(directory, start);
+  const auto stamp = own_stamp_of(whole);
+  if (stamp && !is_plain_relative_path(start))
+    throw Error(printable(whole) + " is past the limit of 1,024 bytes or 32 components");
+  if (stamp && stamp->is_file()) return visit(start, *stamp);
+  bool goes_on = true;
+  if (stamp && stamp->is_directory() && access(whole.c_str(), R_OK | X_OK) == 0) {
+    for_each_name(whole, [&](std::string_view name) {
+      goes_on = goes_on && for_each_file(directory, path_in(start, name), visit);
+    });
+  }
+  return goes_on;
 }
 
 std::optional<std::vector<Output>> read_item(const std::string& directory, const std::string& name,
-                                             const ItemFiles& item) {
-  std::vector<std::string> names;
-  names.reserve(item.files.size());
-  for (const auto& [file, stamp] : item.files) names.push_back(file);
-  names.insert(names.end(), item.bookkeeping.begin(), item.bookkeeping.end());
+                                             const ItemFiles& files) {
   std::vector<Output> outputs;
   bool is_triton_kernel = false;
   bool has_group = false;
-  for (const std::string& file : names) {
-    const std::string path = path_of(directory, name, file);
-    File opened = File::try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (!opened && is_resource_error(errno)) throw_errno("read", path);
-    if (!opened) return std::nullopt;
-    const char* role = (opened.stamp().mode & S_IXUSR) != 0 ? format::executable : format::file;
-    Output& output = outputs.emplace_back(Output{role, file, Blob::of_file(std::move(opened))});
+  for (const auto& [path, stamp] : files) {
+    File opened = File::try_open(path_in(directory, path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (!opened && is_resource_error(errno)) throw_errno("read", opened.name());
+    const auto modes = opened ? modes_of(directory, path, stamp) : std::nullopt;
+    if (!modes) return std::nullopt;
+    const std::string file = path.substr(std::min(name.size() + 1, path.size()));
+    Output& output = outputs.emplace_back(
+        Output{format::file + modes->text(), file, Blob::of_file(std::move(opened))});
     if (!is_whole_file(base_name(path), output.bytes)) return std::nullopt;
     is_triton_kernel = is_triton_kernel || ends_with_any(file, {".source", ".ttir"});
     if (!file.starts_with("__grp__")) continue;
     has_group = true;
-    output.role = format::triton_group;
+    change_role(output, format::triton_group);
     for (const std::string& child : relocate_group(output.bytes, "")) {
-      if (!item.files.contains(child)) return std::nullopt;
+      if (!files.contains(path_in(name, child))) return std::nullopt;
     }
   }
-  for (const auto& [file, stamp] : item.files) {
-    if (own_stamp_of(path_of(directory, name, file)) != stamp) return std::nullopt;
+  for (const auto& [path, stamp] : files) {
+    if (own_stamp_of(path_in(directory, path)) != stamp) return std::nullopt;
   }
   return is_triton_kernel && !has_group ? std::nullopt : std::optional(std::move(outputs));
 }
 
+void change_role(Output& output, const char* role) {
+  output.role = role + Modes::of(output).text();
+}
+
+bool has_item(const std::string& directory, const std::string& name) {
+  // Triton makes the directory of a key before it looks into it.
+  return is_plain_relative_path(name) &&
+         !for_each_file(directory, name, [](const std::string&, const Stamp&) { return false; });
+}
+
 void write_item(const std::string& directory, const std::string& name,
                 const std::vector<Output>& outputs) {
-  const bool is_whole = name == format::whole_directory;
-  const bool is_file = !is_whole && outputs.size() == 1 && outputs.front().name.empty();
+  const bool is_file = outputs.size() == 1 && outputs.front().name.empty();
   const auto is_safe = [](const Output& output) { return is_plain_relative_path(output.name); };
-  if ((!is_whole && !is_plain_relative_path(name)) ||
+  if (!is_plain_relative_path(name) || outputs.empty() ||
       (!is_file && !std::ranges::all_of(outputs, is_safe)))
     throw Error("the item " + printable(name) + " has a name that is no plain relative path");
-  const std::string target = path_of(directory, name, "");
-  bool is_there = !is_whole && own_stamp_of(target);
-  if (is_whole) for_each_name(directory, [&](std::string_view) { is_there = true; });
-  if (is_there) return;
 
-  make_directories(directory);
-  const File root = File::open(directory, O_PATH | O_DIRECTORY);
-  if (is_file) return create_file(root, name, outputs.front());
-  const auto fill = [&](const File& into) {
-    for (Output output : outputs) {
-      if (output.role == format::triton_group) relocate_group(output.bytes, target);
-      create_file(into, output.name, output);
-    }
-  };
-  if (is_whole) return fill(root);
-  const File parent = open_below(root, directory_of(name));
+  const File root = open_root(directory, outputs.front());
+  if (is_file && is_jax_entry(name)) {
+    // With a limit on its size, JAX fails to add to a cache in which an entry lacks this file.
+    const auto now = static_cast<std::uint64_t>(now_nanoseconds());
+    Encoder time;
+    time.u32(static_cast<std::uint32_t>(now)).u32(static_cast<std::uint32_t>(now >> 32));
+    create_file(root, name.substr(0, name.rfind('-')) + "-atime",
+                {outputs.front().role, "", time.take()});
+  }
+  if (is_file) return create_file(root, name, localized(outputs.front(), directory, name));
+  const mode_t mode = Modes::of(outputs.front()).directory;
+  const File parent = open_below(root, directory_of(name), mode);
   const std::string temporary = std::string(temporary_prefix) + random_name();
   const auto discard = [&] { remove_tree(path_in(parent.name(), temporary)); };
   try {
-    fill(open_below(parent, temporary));
+    const File draft = open_below(parent, temporary, mode);
+    for (const Output& output : outputs)
+      create_file(draft, output.name, localized(output, directory, name));
   } catch (const std::exception&) {
     discard();
     throw;

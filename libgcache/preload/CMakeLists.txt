@@ -1,5 +1,6 @@
-# Always optimised, as its dlsym has to end in a jump.
-add_library(gcache_preloaded SHARED dispatch.cpp dlsym_hooks.cpp guest_loader.cpp
+# Always optimised, as its dlsym and dlopen have to end in a jump.
+add_library(gcache_preloaded SHARED cache_access.cpp dispatch.cpp dlsym_hooks.cpp file_hooks.cpp
+            guest_loader.cpp
             launcher_hook.cpp linked_hooks.cpp loader.cpp trampoline.cpp)
 target_link_libraries(gcache_preloaded PRIVATE gcache_headers ${CMAKE_DL_LIBS})
 target_compile_options(gcache_preloaded PRIVATE -O2 -foptimize-sibling-calls -fno-exceptions -fno-rtti

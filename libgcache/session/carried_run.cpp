@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include <csignal>
+
 namespace gcache {
 namespace {
 
@@ -14,26 +16,24 @@ Settings for_carrying(Settings settings, Printer warning) {
 
 }  // namespace
 
-CarriedRun::CarriedRun(const frameworks::CarryOptions& options, std::vector<std::string> command,
-                       Settings settings, std::unique_ptr<jkt::Archive> file, bool uses_index,
-                       Printer warning)
-    : session_(for_carrying(std::move(settings), warning)) {
-  const auto warn = [this](const std::string& text) {
-    session_.warn_once(text + " (the program goes on)");
-  };
-  // A container with nothing writable has lost nothing if its file has no items.
-  const bool is_missed = (file && has_items(*file)) || options.bytecode ||
+CarriedRun::CarriedRun(const frameworks::CarryOptions& options,
+                       const std::vector<std::string>& command, Settings settings,
+                       std::unique_ptr<jkt::Archive> file, Reporter report)
+    : session_(for_carrying(std::move(settings), report.warning)),
+      notices_(report.information, report.warning) {
+  if (options.cold) cold_ = frameworks::cold_variables(scratch_.path());
+  // A machine that is short of everything has lost nothing if there is nothing to restore.
+  const bool is_missed = (file && has_items(*file)) || options.bytecode || !options.name.empty() ||
                          !options.directories.empty() || !options.depends_on.empty();
   try {
     if (!options.carries_anything() || session_.engine() == nullptr) return;
-
-    carrier_.emplace(options, std::move(command),
-                     frameworks::Carrier::Cache{session_.store(), session_.tier(), session_.trust(),
-                                                session_.settings().remote_timeout, warn});
-    carrier_->restore(std::move(file), uses_index);
+    carrier_.emplace(options, command, cold_,
+                     frameworks::Carrier::Cache{
+                         tiers_.emplace(session_.store(), session_.tier(), session_.trust()),
+                         std::move(file), session_.settings().remote_timeout, scratch_, notices_});
   } catch (const std::exception& error) {
-    carrier_.reset();
-    if (is_missed) warn(std::string(describe(error)) + "; the frameworks' caches are not carried");
+    if (is_missed)
+      report.warning(std::string(describe(error)) + "; the frameworks' caches are not carried");
   }
 }
 
@@ -44,20 +44,29 @@ bool has_items(Storage& storage) {
   });
 }
 
-void CarriedRun::start(const std::function<void(Session&, const frameworks::CarryTotals&)>& save) {
-  if (carrier_) publisher_.emplace(*carrier_, [this, save] { save(session_, carrier_->totals()); });
+bool has_ended_well(int status) {
+  // A shell reports a child that a signal has ended with 128 and the signal's number.
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+  return status == 0 || signal == SIGTERM || signal == SIGINT;
 }
 
-frameworks::CarryTotals CarriedRun::finish(std::optional<int> status) {
-  using Moment = frameworks::Carrier::Moment;
+void CarriedRun::start(const std::function<void(Session&)>& save) {
+  if (carrier_) publisher_.emplace(*carrier_, [this, save] { save(session_); });
+}
+
+CarryTotals CarriedRun::finish(std::optional<int> status, bool prunes) {
+  using frameworks::Moment;
   publisher_.reset();
   if (!carrier_) return {};
-  // A shell reports a child that was killed with a status above 128.
-  const bool has_exited = status && WIFEXITED(*status) && WEXITSTATUS(*status) < 128;
-  carrier_->publish(has_exited ? Moment::exited : Moment::killed);
-  frameworks::CarryTotals totals = carrier_->totals();
-  carrier_.reset();
-  return totals;
+  notices_.tolerate("end", [&] {
+    carrier_->record(status && has_ended_well(*status) ? Moment::ended : Moment::failed, prunes);
+  });
+  const frameworks::Recorded& recorded = carrier_->recorded();
+  return {carrier_->restored(),
+          recorded.compiled,
+          recorded.ids.size(),
+          recorded.first_cause,
+          {recorded.warm_frameworks.begin(), recorded.warm_frameworks.end()}};
 }
 
 }  // namespace gcache

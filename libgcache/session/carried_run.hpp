@@ -9,35 +9,59 @@
 
 namespace gcache {
 
+// The functions that print messages for the user. `information` may be null.
+struct Reporter {
+  Printer warning;
+  Printer error;
+  Printer information = nullptr;
+};
+
+struct CarryTotals {
+  std::uint64_t restored = 0;
+  std::uint64_t compiled = 0;
+  std::uint64_t used = 0;
+  // The first item that was compiled, and why it was not restored.
+  std::string first_cause;
+  // The frameworks whose warm directories have kept something from the recording.
+  std::vector<std::string> warm_frameworks;
+};
+
 // Returns whether any entry is an item of a framework. Throws Error if they cannot be listed.
 bool has_items(Storage& storage);
 
-// It does nothing if there is nothing to carry, or if the cache is off. Every other problem is one
-// warning at most; no function throws Error.
+// It carries nothing if the cache is off. A problem is only a warning.
 class CarriedRun {
  public:
-  // Restores the items. `file` and `uses_index` are as for Carrier::restore.
-  CarriedRun(const frameworks::CarryOptions& options, std::vector<std::string> command,
-             Settings settings, std::unique_ptr<jkt::Archive> file, bool uses_index,
-             Printer warning);
+  // Restores the items. `file` may be null. Throws Error only if --cold has no directory.
+  CarriedRun(const frameworks::CarryOptions& options, const std::vector<std::string>& command,
+             Settings settings, std::unique_ptr<jkt::Archive> file, Reporter report);
 
   // Returns what the program needs in its environment.
-  [[nodiscard]] Variables variables() const {
-    return carrier_ ? carrier_->variables() : Variables();
+  [[nodiscard]] Variables variables() const { return carrier_ ? carrier_->variables() : cold_; }
+  // Returns null if nothing is carried.
+  [[nodiscard]] const frameworks::Carrier* carrier() const {
+    return carrier_ ? &*carrier_ : nullptr;
   }
 
-  // Starts publishing in the background. `save` is called from there, some time after new items.
+  // Starts recording in the background. `save` is called from there, some time after new items.
   // Its session shows no progress. What it refers to must last until finish().
-  void start(const std::function<void(Session&, const frameworks::CarryTotals&)>& save);
+  void start(const std::function<void(Session&)>& save = [](Session&) {});
 
-  // Publishes the remaining items. `status` is the program's, as waitpid gives it, or std::nullopt
-  // if it is not known how the program ended.
-  frameworks::CarryTotals finish(std::optional<int> status);
+  // Records the remaining items. `status` is the program's, as waitpid gives it, or std::nullopt if
+  // it is not known how the program ended. `prunes` is as for Carrier::record.
+  CarryTotals finish(std::optional<int> status, bool prunes = false);
 
  private:
   Session session_;
+  frameworks::Notices notices_;
+  frameworks::Scratch scratch_;
+  Variables cold_;
+  std::optional<Tiers> tiers_;
   std::optional<frameworks::Carrier> carrier_;
   std::optional<Publisher> publisher_;
 };
+
+// Returns whether a program with this status has done its work, or was told to stop.
+bool has_ended_well(int status);
 
 }  // namespace gcache

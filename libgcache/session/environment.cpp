@@ -60,17 +60,4 @@ Variables caching_variables(const Settings& settings, const std::optional<std::s
   return variables;
 }
 
-Variables cold_variables(const std::string& directory) {
-  Variables variables;
-  for (const char* name :
-       {"CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH", "TORCHINDUCTOR_CACHE_DIR",
-        "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR", "WARP_CACHE_PATH"}) {
-    make_directories(variables[name] = directory + "/" + name);
-  }
-  // JAX has no cache unless this variable is set, and we must not turn one on.
-  if (const char* jax = "JAX_COMPILATION_CACHE_DIR"; get_env(jax))
-    variables[jax] = directory + "/" + jax;
-  return variables;
-}
-
 }  // namespace gcache

@@ -18,9 +18,4 @@ Variables preloading_variables();
 // the program may change its working directory.
 Variables caching_variables(const Settings& settings, const std::optional<std::string>& file);
 
-// Returns the variables that move the caches of the CUDA driver and of frameworks such as PyTorch
-// into subdirectories of `directory`, so that the program starts with those caches cold. Throws
-// Error if the subdirectories cannot be created.
-Variables cold_variables(const std::string& directory);
-
 }  // namespace gcache

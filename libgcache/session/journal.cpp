@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "cache/compilation.hpp"
 #include "cache/secrets.hpp"
-#include "session/host_compilers.hpp"
 #include "session/variables.hpp"
 
 namespace gcache {
@@ -22,11 +21,14 @@ constexpr std::string_view stage_mark = "stage";
 constexpr std::string_view warning_mark = "warning";
 // This starts a line whose only other field is a rule of a plan.
 constexpr std::string_view fitted_mark = "fitted";
-// This line says that the next one is of a host compiler.
-constexpr std::string_view host_mark = "host";
 
 void add_to(Shortfall& shortfall, std::string_view cause) {
   if (!cause.empty() && shortfall.compiles++ == 0) shortfall.first_cause = cause;
+}
+
+void add_id(std::set<EntryId>& ids, std::string_view hex) {
+  if (const auto id = from_hex(hex); id && id->size() == sizeof(EntryId))
+    ids.insert(Decoder(*id).array<sizeof(EntryId)>());
 }
 
 std::string stage_line(const EntryId& id) {
@@ -43,10 +45,7 @@ std::string compile_line(const Event& event) {
   // one that is uncached for any other reason.
   const bool is_lost =
       event.uncached_reason.empty() || event.uncached_reason == uncached::too_large;
-  // The mark is a line, and not a fifth field, so that an older `gcache run` still counts the
-  // compile.
-  return (is_host_compiler(event.label.compiler) ? std::string(host_mark) + "\n" : "") +
-         join({name_of(event.outcome), std::to_string(event.milliseconds_saved),
+  return join({name_of(event.outcome), std::to_string(event.milliseconds_saved),
                event.id  ? to_hex(view(*event.id))
                : is_lost ? lost_mark
                          : "",
@@ -74,16 +73,11 @@ std::string Journal::path() const { return file_.path_for_others(); }
 RunTotals Journal::totals() const {
   RunTotals totals;
   const std::string text = file_.contents();
-  std::string_view previous;
   std::map<std::string_view, std::string_view> warnings;
   std::set<std::string_view> fitted;
   for (const std::string_view line : split(text, '\n')) {
-    const bool is_host = std::exchange(previous, line) == host_mark;
     const std::vector<std::string_view> fields = split(line, '\t');
-    if (fields.size() == 2 && fields[0] == stage_mark) {
-      if (const auto id = from_hex(fields[1]); id && id->size() == sizeof(EntryId))
-        totals.used_stages.insert(Decoder(*id).array<sizeof(EntryId)>());
-    }
+    if (fields.size() == 2 && fields[0] == stage_mark) add_id(totals.used_stages, fields[1]);
     if (fields.size() == 2 && fields[0] == warning_mark)
       warnings.try_emplace(fields[1].substr(0, fields[1].rfind(": ")), fields[1]);
     if (fields.size() == 2 && fields[0] == fitted_mark) fitted.insert(fields[1]);
@@ -93,11 +87,10 @@ RunTotals Journal::totals() const {
                                              : totals.uncached);
     totals.milliseconds_saved += parse_number(fields[1]).value_or(0);
     add_to(totals.shortfall, fields[3]);
-    if (!is_host) add_to(totals.shortfall_without_host_compilers, fields[3]);
     if (fields[2] == lost_mark) {
       ++totals.unstored;
-    } else if (!fields[2].empty()) {
-      totals.used_ids.emplace(fields[2]);
+    } else {
+      add_id(totals.used_ids, fields[2]);
     }
   }
   totals.fitted_rules = fitted.size();

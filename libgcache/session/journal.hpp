@@ -25,9 +25,8 @@ struct RunTotals {
   // The number of compiles that could have been stored, but were not.
   std::uint64_t unstored = 0;
   Shortfall shortfall;
-  Shortfall shortfall_without_host_compilers;
-  // The ids of the entries that the run hit or stored, in hexadecimal.
-  std::set<std::string> used_ids;
+  // The ids of the entries that the run hit or stored.
+  std::set<EntryId> used_ids;
   // The ids of the stages that it hit or stored, or that its entries were made from. The last kind
   // need not exist anywhere.
   std::set<EntryId> used_stages;

@@ -37,9 +37,9 @@ void Publisher::run() try {
     if (std::unique_lock guard(mutex_); wake_.wait_for(guard, pause, [&] { return is_ending_; }))
       return;
     const auto start = Clock::now();
-    const bool has_new_items = carrier_.publish(frameworks::Carrier::Moment::running) > 0;
+    const bool has_new_items = carrier_.record(frameworks::Moment::running);
     const auto published = Clock::now();
-    pause = std::max<Clock::duration>(1s, (published - start) * (has_new_items ? 1 : 50));
+    pause = std::max<Clock::duration>(1s, (published - start) * (has_new_items ? 2 : 50));
     needs_save = needs_save || has_new_items;
     if (!needs_save || published < next_save) continue;
     save_();

@@ -6,18 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "frameworks/carrier.hpp"
 #include "gcache/gcache.hpp"
-#include "session/child.hpp"
-#include "session/journal.hpp"
+#include "session/carried_run.hpp"
+#include "session/recording.hpp"
 
 namespace gcache {
-
-// The functions that print warnings and errors for the user.
-struct Reporter {
-  Printer warning;
-  Printer error;
-};
 
 // The arguments of `gcache run`. `args` is the program and its arguments, and `file` is the cache
 // file. gcache-run(1) describes the other fields as the options of the same names.
@@ -26,6 +19,8 @@ struct RunOptions {
   std::optional<std::string> file;
   bool read_only = false;
   bool require_hits = false;
+  // `carry.cold` has to be set with it.
+  bool prune = false;
   // The absolute path of a plan of cache modes, or empty. `carry.cold` has to be set with it.
   std::string modes;
   frameworks::CarryOptions carry;
@@ -34,10 +29,8 @@ struct RunOptions {
 struct RunResult {
   int status = 0;  // as waitpid gives it
   RunTotals totals;
-  std::uint64_t added = 0;  // entries that the file gained
-  frameworks::CarryTotals items;
-  // Whether the cache file had an entry of a host compiler when the run began.
-  bool knows_host_compilers = false;
+  RecordingResult file;
+  CarryTotals items;
 };
 
 // Throws a usage error if `file` cannot be read more than once, as a pipe cannot.
@@ -64,7 +57,7 @@ ShellResult run_private_shell(const std::string& file, const frameworks::CarryOp
 // needs to `print`. A background process then publishes new items until `shell` has ended. This
 // process exits with 0. A problem is only a warning. `modes` is as in RunOptions.
 [[noreturn]] void carry_for_shell(pid_t shell, const std::optional<std::string>& file,
-                                  const frameworks::CarryOptions& carry, const std::string& modes,
+                                  frameworks::CarryOptions carry, const std::string& modes,
                                   Settings settings, Reporter report,
                                   void (*print)(const Variables&));
 

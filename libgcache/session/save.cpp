@@ -9,6 +9,7 @@
 #include "compilers/nvrtc_job.hpp"
 #include "compilers/registry.hpp"
 #include "compilers/source_text.hpp"
+#include "frameworks/format.hpp"
 #include "frameworks/framework.hpp"
 #include "remote/remote_file.hpp"
 #include "session/arch_filter.hpp"
@@ -227,14 +228,32 @@ std::string describe_private(const Written& written) {
          " that would give away what looks like a secret, such as " + written.private_cause;
 }
 
-Written save_store(Session& session, const std::string& file, const SaveOptions& options,
-                   const std::set<EntryId>& superseded) {
+std::function<bool(const Summary&)> superseded_by(const std::vector<Summary>& entries) {
+  std::vector<EntryId> ids;
+  for (const Summary& entry : entries) {
+    const std::string& compiler = entry.label.compiler;
+    if (frameworks::is_framework(compiler) || compiler == frameworks::format::index)
+      ids.push_back(entry.id);
+  }
+  std::ranges::sort(ids);
+  return [ids = std::move(ids)](const Summary& entry) {
+    const auto key_of = [](const EntryId& id) { return view(id).substr(0, id_key_bytes); };
+    const auto is_before = [&](const EntryId& a, const EntryId& b) {
+      return std::ranges::lexicographical_compare(key_of(a), key_of(b));
+    };
+    return std::binary_search(ids.begin(), ids.end(), entry.id, is_before) &&
+           !std::ranges::binary_search(ids, entry.id);
+  };
+}
+
+Written save_entries(Session& session, Storage& source, const std::string& file,
+                     const SaveOptions& options, const MergeRules& rules) {
   if (options.merge && descriptor_named(file))
     throw_usage("--merge needs a file; standard output and the like cannot be read back");
   Store& store = session.store();
   const std::uint64_t discarded_before = store.discarded();
   const std::set<EntryId> used = options.used_only ? store.uses().used() : std::set<EntryId>();
-  jkt::Selection own = selection_of(store, options.write, session.trust());
+  jkt::Selection own = selection_of(source, options.write, session.trust());
   own.wanted = [&, fits = own.wanted](const Summary& entry) {
     return fits(entry) && (!options.used_only || used.contains(entry.id)) &&
            (!options.ids || options.ids->contains(to_hex(view(entry.id))));
@@ -248,26 +267,39 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
     choice.count_left_out(written);
     return written;
   }
+  // A write at a URL may be repeated, so these are those of the last.
+  std::set<EntryId> already_held;
+  std::vector<Summary> lost;
   const auto write = [&](jkt::Archive* held, const File& out) {
+    lost.clear();
     std::vector<jkt::Selection> selections{own};
     std::set<std::string> lacking = options.ids.value_or(std::set<std::string>());
     for (const auto& [id, entry] : choice.left_out) lacking.erase(to_hex(view(id)));
+    const auto is_dropped = [&](const Summary& entry) {
+      return rules.drops && !choice.taken.contains(entry.id) && rules.drops(entry);
+    };
     const Tally before = held != nullptr ? jkt::tally_of(*held) : Tally();
+    std::set<EntryId> shared;
     if (held != nullptr) {
       for (const Summary& entry : held->index().entries) {
-        lacking.erase(to_hex(view(entry.id)));
+        if (!lacking.empty()) lacking.erase(to_hex(view(entry.id)));
+        if (choice.taken.contains(entry.id)) shared.insert(entry.id);
         choice.left_out.erase(entry.id);
       }
       // The file already has every requested entry, so there is no need to rewrite it. This happens
       // when all ranks of a job save the same entries.
-      if (options.ids && !options.ids->empty() && lacking.empty() && !own.change)
+      const bool has_all = options.ids
+                               ? !options.ids->empty() && lacking.empty()
+                               : rules.on_change && shared.size() == choice.taken.size() &&
+                                     std::ranges::none_of(held->index().entries, is_dropped);
+      if (has_all && !own.change)
         return Written{.entries = before.entries,
                        .bytes = before.bytes,
                        .kept = true,
                        .stages = before.stages};
       jkt::Selection& former =
           selections.emplace_back(selection_of(*held, options.write, session.trust()));
-      former.wanted = [&](const Summary& entry) { return !superseded.contains(entry.id); };
+      former.wanted = std::not_fn(is_dropped);
       former.is_former = true;
     }
     std::map<EntryId, bool> with_sources;
@@ -277,17 +309,26 @@ Written save_store(Session& session, const std::string& file, const SaveOptions&
     written.added_stages = written.stages - before.stages;
     if (held != nullptr) {
       for (const Summary& entry : held->index().entries) {
-        if (superseded.contains(entry.id) || with_sources.contains(entry.id))
-          ++(entry.label.is_stage() ? written.added_stages : written.added);
+        if (!is_dropped(entry) && !with_sources.contains(entry.id)) continue;
+        ++(entry.label.is_stage() ? written.added_stages : written.added);
+        if (rules.on_change) lost.push_back(entry);
       }
     }
     for (const auto& [id, is_stage] : with_sources) lacking.erase(to_hex(view(id)));
     written.not_found = lacking.size() - std::min<std::uint64_t>(
                                              written.added + written.added_stages, lacking.size());
+    already_held = std::move(shared);
     return written;
   };
   Written written = session.files().replace(
       file, options.merge ? Existing::read_if_present : Existing::ignored, write, options.timeout);
+  if (rules.on_change && !written.kept) {
+    const auto entries = source.list();
+    for (const Summary& entry : *entries) {
+      if (own.wanted(entry) && !already_held.contains(entry.id)) rules.on_change(entry, true);
+    }
+    for (const Summary& entry : lost) rules.on_change(entry, false);
+  }
   choice.count_left_out(written);
   written.damaged = store.discarded() - discarded_before;
   return written;

@@ -25,9 +25,24 @@ bool is_worth_keeping(const std::string& file, const JktFiles& files);
 // Returns the line that says which private entries a save has left out, or an empty string.
 std::string describe_private(const Written& written);
 
-// Implements Cache::save. gcache/gcache.hpp has the contract. A merge leaves out the file's
-// entries that are in `superseded`.
-Written save_store(Session& session, const std::string& file, const SaveOptions& options,
-                   const std::set<EntryId>& superseded = {});
+// How a merge treats the entries that the file has.
+struct MergeRules {
+  // Says which of them are left out.
+  std::function<bool(const Summary&)> drops = {};
+  // Gets each entry that the file gains, with true, or loses, with false. With it, a file that
+  // would not change is not written again.
+  std::function<void(const Summary&, bool)> on_change = {};
+};
+
+// Returns a test for the items and indexes of which `entries` has another version.
+std::function<bool(const Summary&)> superseded_by(const std::vector<Summary>& entries);
+
+// Saves the entries of `source`, which is the session's store or a part of it. Otherwise it is
+// Cache::save, whose contract is in gcache/gcache.hpp.
+Written save_entries(Session& session, Storage& source, const std::string& file,
+                     const SaveOptions& options, const MergeRules& rules = {});
+inline Written save_store(Session& session, const std::string& file, const SaveOptions& options) {
+  return save_entries(session, session.store(), file, options);
+}
 
 }  // namespace gcache

@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "running")
+pytest.register_assert_rewrite("carrying", "harness", "running")
 
 import servers  # noqa: E402
+from carrying import file, first, second  # noqa: E402, F401
 from device import Gpu  # noqa: E402
 from harness import Machine  # noqa: E402
 from remotes import s3_variables  # noqa: E402

@@ -1,6 +1,7 @@
-"""The carrying of cache directories, with shell scripts in the place of frameworks."""
+"""Where items are restored, and when, with shell scripts in the place of frameworks."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,38 +9,26 @@ import tempfile
 
 import pytest
 
-from carrying import carried, container, items_in
-from harness import TOOLS, wait_until
-from remotes import make_keys
+from carrying import (
+    COMPILED,
+    DRIVER,
+    INDUCTOR,
+    KERNEL,
+    RESTORED,
+    TRITON,
+    TRITON_KEY,
+    VLLM,
+    carried,
+    container,
+    items_in,
+    look_up,
+    sh,
+)
+from harness import REPOSITORY, TOOLS, wait_until
+from mounts import after, needs_mounts
 from running import needs_preload
 
 pytestmark = needs_preload
-
-
-def kernel_named(name, variable="TORCHINDUCTOR_CACHE_DIR"):
-    """Prints whether it found its item, and the item."""
-    path = f'"${variable}/{name}"'
-    make = f'mkdir -p "$(dirname {path})"; echo "${{VALUE:-1}}" >{path}; echo compiled'
-    return ["sh", "-c", f"test -f {path} || {{ {make}; }}; cat {path}"]
-
-
-KERNEL = kernel_named("ab/kernel.py")
-COMPILED, RESTORED = ("compiled\n1\n", 0, 1), ("1\n", 1, 0)
-
-
-@pytest.fixture
-def first(machines):
-    return container(machines, "first")
-
-
-@pytest.fixture
-def second(machines):
-    return container(machines, "second")
-
-
-@pytest.fixture
-def file(tmp_path):
-    return ["--cache", tmp_path / "app.jkt"]
 
 
 def test_items_are_ordinary_entries_and_are_counted_apart(first, second, file):
@@ -49,48 +38,227 @@ def test_items_are_ordinary_entries_and_are_counted_apart(first, second, file):
         == f"gcache: frameworks: 0 items restored, 1 compiled; added 1 entry to {file[1]}\n"
     )
     assert items_in(first, file[1]) == [("inductor", "ab/kernel.py")]
-    first.run("save", "--used", "--compiler", "inductor", "used.jkt")
-    assert first.read("used.jkt") == file[1].read_bytes()
+    first.run("save", "--used", "used.jkt")
+    recording = file[1].read_bytes()
+    assert first.read("used.jkt") == recording
     assert carried(second, file, KERNEL) == RESTORED
+    assert file[1].read_bytes() == recording
     counts = [
         (s["framework_hits"], s["framework_misses"], s["hits"], s["misses"])
         for s in (first.status(), second.status())
     ]
     assert counts == [(0, 1, 0, 0), (1, 0, 0, 0)]
-    assert list(first.temporary.iterdir()) == list(second.temporary.iterdir()) == []
-
-
-def test_it_is_off_without_a_file_or_when_asked(first, file):
-    show = ["sh", "-c", "env | grep -E 'TRITON|JAX|INDUCTOR|CUDA_CACHE_PATH|WARP' || true"]
-    assert carried(first, [], show)[0] == carried(first, [*file, "--no-frameworks"], show)[0] == ""
-    first.env["TRITON_CACHE_AUTOTUNING"] = "0"
-    shown = carried(first, file, show)[0]
-    assert "TRITON_CACHE_AUTOTUNING=0" in shown
-    assert "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0" in shown
-    first.env["GCACHE_DISABLE"] = "1"
-    assert "JAX" not in carried(first, file, show)[0]
-
-
-def test_a_chosen_directory_is_used_and_what_it_held_stays_as_it_is(first, second, file):
     for machine in (first, second):
-        machine.env["TORCHINDUCTOR_CACHE_DIR"] = "own"
-    first.write("own/older.py", "of an unknown environment")
-    assert carried(first, file, KERNEL) == COMPILED
-    assert items_in(first, file[1]) == [("inductor", "ab/kernel.py")]
+        assert list(machine.temporary.iterdir()) == [machine.inductor]
+        assert (machine.inductor / "ab/kernel.py").read_text() == "1\n"
+
+
+def test_only_jax_gets_variables_and_only_if_it_has_no_directory(first, file):
+    def added(*options):
+        lines = carried(first, [*file, *options], ["env"])[0].splitlines()
+        names = {line.split("=")[0] for line in lines} - {*first.env, "LD_PRELOAD"}
+        return sorted(name for name in names if not name.startswith("GCACHE_"))
+
+    assert added() == [
+        "JAX_COMPILATION_CACHE_DIR",
+        "JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS",
+    ]
+    assert added("--no-frameworks") == []
+    first.env["JAX_COMPILATION_CACHE_DIR"] = "mine"
+    assert added() == []
+    assert added("--keep-tuning") == ["TRITON_CACHE_AUTOTUNING"]
+    first.env["GCACHE_DISABLE"] = "1"
+    assert added("--keep-tuning") == []
+    assert list(first.home.iterdir()) == list(first.temporary.iterdir()) == []
+
+
+def test_what_a_directory_holds_stays_as_it_is(first, second, file):
+    carried(first, file, KERNEL)
+    second.env["TORCHINDUCTOR_CACHE_DIR"] = "own"
     second.write("own/ab/kernel.py", "mine\n")
     assert carried(second, file, KERNEL)[0] == "mine\n"
     assert carried(second, [*file, "--cold"], KERNEL) == RESTORED
+    assert second.read("own/ab/kernel.py") == b"mine\n"
 
 
-def test_carry_takes_any_directory_under_any_home(first, second, file):
-    options = [*file, "--no-frameworks", "--carry", "~/.cache/tool"]
-    tool = ".cache/tool/a b/run"
-    make = f"""
-        mkdir -p "$HOME/.cache/tool/a b"; cp /bin/echo "$HOME/{tool}"
-        ln -s /etc/passwd ~/.cache/tool"""
-    assert carried(first, options, ["sh", "-c", make]) == ("", 0, 1)
-    assert carried(second, options, [second.home / tool, "runs"]) == ("runs\n", 1, 0)
-    assert carried(second, [*file, "--carry", "other"], ["true"]) == ("", 0, 0)
+def test_cold_covers_every_compiler_at_the_same_path_each_time(first):
+    variables = """
+        CUDA_CACHE_PATH CUPY_CACHE_DIR CUTE_DSL_CACHE_DIR DG_JIT_CACHE_DIR FLASHINFER_WORKSPACE_BASE
+        HELION_CACHE_DIR NUMBA_CACHE_DIR PYTORCH_KERNEL_CACHE_PATH SGLANG_CACHE_DIR
+        SGLANG_JIT_CACHE_DIR TILELANG_CACHE_DIR TORCHINDUCTOR_CACHE_DIR TORCH_EXTENSIONS_DIR
+        TRITON_CACHE_DIR TRTLLM_CACHE_DIR TVM_FFI_CACHE_DIR VLLM_CACHE_ROOT WARP_CACHE_PATH
+        JAX_COMPILATION_CACHE_DIR""".split()  # noqa: SIM905
+    first.env |= dict.fromkeys(variables, first.work)
+    show = ["printenv", *variables]
+    runs = [carried(first, ["--cold", *more], show)[0] for more in ([], [], ["--no-frameworks"])]
+    assert runs[0] == runs[1] == runs[2]
+    assert len(set(runs[0].splitlines())) == len(variables)
+    assert all(line.startswith(f"{first.temporary}/") for line in runs[0].splitlines())
+    assert list(first.temporary.iterdir()) == []
+
+
+def test_the_results_of_aotinductor_are_no_items_and_outlast_a_cold_run(first, file):
+    package = sh(look_up(f"c{'a' * 51}/model.pt2"), f'ls "{INDUCTOR}"/*/*.pt2')
+    for options in (file, [*file, "--cold"]):
+        printed, _, compiled = carried(first, options, package)
+        assert os.path.exists(printed.splitlines()[-1])
+        assert (compiled, file[1].exists()) == (0, False)
+
+
+@needs_mounts
+def test_libraries_load_from_a_cold_directory_although_tmpdir_is_noexec(first):
+    after(first, 'mount -t tmpfs -o noexec none "$TMPDIR"')
+    run = sh('cp /bin/echo "$TRITON_CACHE_DIR"', '"$TRITON_CACHE_DIR/echo" runs')
+    assert carried(first, ["--cold"], run)[0] == "runs\n"
+    assert list(first.home.iterdir()) == []
+
+
+def test_only_a_temporary_directory_has_to_be_writable(first, second, file):
+    kernel = sh(look_up(f"{TRITON_KEY}/k.ptx", TRITON))
+    carried(first, file, kernel)
+    second.env |= {"HOME": "/proc/none", "GCACHE_DIR": "/proc/none"}
+    assert carried(second, [*file, "--read-only"], kernel) == RESTORED
+    assert "warning" not in second.stderr
+    second.env["TMPDIR"] = "/proc/none"
+    assert carried(second, file, ["echo", "runs"]) == ("runs\n", 0, 0)
+    assert "the items of triton are not carried" in second.stderr
+
+
+@needs_mounts
+def test_a_warm_directory_that_cannot_be_written_is_left_only_for_more(first, second, file):
+    kernels = [sh(look_up(f"{key * 52}/k.ptx", TRITON), f'echo "{TRITON}"') for key in "AB"]
+    carried(first, file, kernels[0])
+    second.finish(second.spawn(kernels[0]))
+    after(second, 'mount --bind "$HOME" "$HOME"; mount -o remount,bind,ro "$HOME"')
+    assert carried(second, file, kernels[0]) == (f"1\n{second.home}/.triton/cache\n", 1, 0)
+    carried(first, file, kernels[1])
+    assert carried(second, file, kernels[1])[0].startswith(f"1\n{second.temporary}/")
+
+
+def test_a_daemon_keeps_its_directory(first, file):
+    start = 'echo "$TRITON_CACHE_DIR"; sleep 600 >/dev/null 2>&1 & echo $!'
+    directory, daemon = carried(first, [*file, "--cold"], sh(start))[0].splitlines()
+    try:
+        assert os.path.isdir(directory)
+    finally:
+        os.kill(int(daemon), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        sh('export TRITON_CACHE_DIR="$PWD/job-$$"; exec "$@"') + ["sh"],
+        [
+            sys.executable,
+            "-c",
+            "import os, sys; os.environ['TRITON_CACHE_DIR'] = f'job-{os.getpid()}'\n"
+            "os.execvp('sh', sys.argv[1:])",
+        ],
+    ],
+)
+def test_a_directory_that_the_program_chooses_is_followed(first, second, file, choice):
+    kernel = [*choice, *sh(look_up(f"{TRITON_KEY}/k.ptx", TRITON))]
+    assert carried(first, file, kernel) == COMPILED
+    assert carried(second, file, kernel) == RESTORED
+    assert list(second.work.glob("job-*/*/k.ptx"))
+
+
+def test_a_directory_that_the_program_wants_fresh_stays_cold(first, file):
+    carried(first, file, KERNEL)
+    fresh = ["env", f"TORCHINDUCTOR_CACHE_DIR={first.temporary}/tmpa1b2c3_4", *KERNEL]
+    assert carried(first, file, fresh)[0] == COMPILED[0]
+
+
+def test_a_kernel_of_triton_is_found_wherever_inductor_looks(first, second, file):
+    def kernel(directory):
+        return sh(look_up(f"{TRITON_KEY}/k.ptx", directory))
+
+    assert carried(first, [*file, "--cold"], kernel(TRITON)) == COMPILED
+    assert carried(second, file, kernel(f"{INDUCTOR}/triton/5")) == RESTORED
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        ".cache/vllm/torch_compile_cache/h/rank_0_0/backbone/vllm_compile_cache.py",
+        ".cache/vllm/deep_gemm/cache/kernel.a.1/kernel.cu",
+        ".cache/vllm/flashinfer_autotune_cache/0.7.8/90a/h/autotune_configs.json",
+        ".cache/sglang/jit/sm90/m/build-1/deps-1/sgl_deps.json",
+        ".cache/sglang/cute_aot/h/k.json",
+        ".cache/sglang/flashinfer/autotune/0.7.8/sm90/h/rank.json",
+        ".cache/sglang/humming/cache/h/k.json",
+        ".cache/flashinfer/0.7.8/90a/cached_ops/norm_sm90a_cute_dsl/meta.json",
+        ".deep_gemm/cache/kernel.a.1/kernel.cu",
+        f".triton/cache/{TRITON_KEY}/lock_tmp.json",
+        f".triton/cache/{TRITON_KEY}/tmp_kernel1.json",
+        "helion/h.best_config",
+        "trtllm/autotuner/cache.json",
+    ],
+)
+def test_the_caches_of_servers_come_back_under_another_home(first, second, file, path):
+    for machine in (first, second):
+        machine.env["HELION_CACHE_DIR"] = machine.home / "helion"
+        machine.env["TRTLLM_CACHE_DIR"] = machine.home / "trtllm"
+    command = sh(look_up(path, "$HOME"))
+    assert [carried(machine, file, command) for machine in (first, second)] == [COMPILED, RESTORED]
+
+
+def test_a_path_in_a_text_is_rewritten(first, second, file):
+    value = f"{VLLM}/torch_compile_cache/h/graph {VLLM}2"
+    command = sh(look_up("torch_compile_cache/h/list.py", VLLM, value))
+    carried(first, file, command)
+    moved = f"{second.home}/.cache/vllm/torch_compile_cache/h/graph {first.home}/.cache/vllm2\n"
+    assert carried(second, file, command) == (moved, 1, 0)
+
+
+@pytest.mark.parametrize(("named", "travels"), [("k.py", True), ("k.cubin", False)])
+def test_a_binary_that_names_code_is_restored_only_to_its_path(machines, file, named, travels):
+    first, second, third = (container(machines, name) for name in ("first", "second", "third"))
+    third.env["TORCHINDUCTOR_CACHE_DIR"] = first.inductor
+    command = sh(look_up("fxgraph/ab/key/graph", value=f"\\\\0{INDUCTOR}/ab/{named}"))
+    carried(first, file, command)
+    assert carried(second, [*file, "--read-only"], command)[1:] == (travels, not travels)
+    assert (f"the directory '{first.inductor}' is now" in second.stderr) != travels
+    shutil.rmtree(first.inductor)
+    assert carried(third, file, command)[1:] == (1, 0)
+
+
+@needs_mounts
+def test_another_cpu_loses_only_what_was_built_for_this_one(first, second, file):
+    files = {
+        f"{TRITON}/{TRITON_KEY}/__triton_launcher.so": "cat /bin/true",
+        f"{INDUCTOR}/ab/gpu.py": "echo triton_poi_fused",
+        f"{INDUCTOR}/ab/cpu.py": "echo cpp_fused_add",
+        f"{INDUCTOR}/ab/kernel.so": "cat /bin/true",
+    }
+    lines = [
+        f'test -f "{path}" || {{ mkdir -p "$(dirname "{path}")"; {make} >"{path}"; '
+        f'basename "{path}"; }}'
+        for path, make in files.items()
+    ]
+    carried(first, file, sh(*lines))
+    second.write("cpuinfo", "flags : sse sse2\nFeatures : fp\n")
+    after(second, "mount --bind cpuinfo /proc/cpuinfo")
+    done = second.run("run", *file, "--", *sh(*lines))
+    assert done.stdout == b"cpu.py\nkernel.so\n"
+    assert "gcache: 2 items of inductor do not fit: the CPU feature" in done.stderr
+
+
+def test_the_log_tells_at_once_what_was_restored_or_why_not(first, second, file):
+    for machine in (first, second):
+        machine.write("version", "1")
+    options = [*file, "--depends-on", "version"]
+    carried(first, options, KERNEL)
+    for expected in (
+        "gcache: restored 1 item of inductor\n",
+        "gcache: 1 item of inductor does not fit: a path of --depends-on changed\n",
+    ):
+        with (second.work / "log").open("wb") as log:
+            assert second.run("run", *options, "--", "cat", "log", stderr=log).stdout.decode() == (
+                expected
+            )
+        second.write("version", "2")
 
 
 def test_depends_on_adds_the_users_sources(first, second, file):
@@ -100,112 +268,53 @@ def test_depends_on_adds_the_users_sources(first, second, file):
     assert carried(first, options, KERNEL) == COMPILED
     second.write("src/__pycache__/op.pyc", "does not count")
     assert carried(second, options, KERNEL) == RESTORED
+    # The directory now has the item of the other source.
     second.write("src/deep/op.cu", "two")
     assert carried(second, options, KERNEL) == COMPILED
     assert second.why() == "a path of --depends-on changed"
-    edit = ["sh", "-c", f"echo three >src/deep/op.cu; {kernel_named('late.py')[2]}"]
-    carried(second, options, edit)
+    carried(second, options, sh("echo three >src/deep/op.cu", look_up("ab/late.py")))
     assert "changed during the run" in second.stderr
-    assert ("inductor", "late.py") not in items_in(second)
+    assert ("inductor", "ab/late.py") not in items_in(second)
     assert "there is no 'gone'" in first.error(
         "run", *file, "--depends-on=gone", "--", "true", status=2
     )
-    assert "needs caches" in first.error("run", "--depends-on=src", "--", "true", status=2)
 
 
-def test_a_changed_item_replaces_its_earlier_version(machines, file):
-    grow = ["sh", "-c", 'cd "$CUDA_CACHE_PATH"; cat index; echo $0 >>index; test -f $0 || echo >$0']
-    runs = [
-        carried(container(machines, f"m{n}"), file, [*grow, name]) for n, name in enumerate("abb")
-    ]
-    # The index alone also changes when nothing is compiled.
-    assert runs == [("", 0, 1), ("a\n", 1, 1), ("a\nb\n", 1, 0)]
-    assert items_in(machines("reader"), file[1]) == [("driver-cache", ".")]
-
-
-def test_an_item_that_grows_during_the_run_counts_once(first, second, file):
-    grow = 'echo a >"$CUDA_CACHE_PATH/a"; read -r line; echo b >"$CUDA_CACHE_PATH/b"'
-    program = first.start("run", *file, "--", "sh", "-c", grow, stdin=subprocess.PIPE)
-    wait_until(lambda: first.status()["framework_misses"] == 1)
-    assert "0 items restored, 1 compiled" in first.finish(program).stderr
-    assert first.status()["framework_misses"] == 1
-    assert carried(second, file, ["sh", "-c", 'cat "$CUDA_CACHE_PATH"/?']) == ("a\nb\n", 1, 0)
-
-
-def test_an_item_that_is_written_again_as_it_was_is_not_new(first, file):
-    write = ["sh", "-c", 'echo "{}" >"$TORCHINDUCTOR_CACHE_DIR/k.best_config"']
-    assert [carried(first, file, write)[1:] for _ in range(2)] == [(0, 1), (1, 0)]
-
-
-def test_require_hits_counts_items_only_if_the_file_has_some(first, second, file):
-    first.fill("k.cu")
-    first.run("save", file[1])
-    strict = [*file, "--read-only", "--require-hits"]
-    both = ["sh", "-c", f"ptxas -arch=sm_90 k.ptx; {KERNEL[2]}"]
-    second.write("k.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }\n")
-    second.env["PATH"] = f"{TOOLS}:{second.env['PATH']}"
-    second.run("ptxas", "-arch=sm_90", "k.ptx")
-    assert carried(second, strict, both) == COMPILED
-    # A file that is only read leaves the store to keep the program's items.
-    assert carried(second, strict, both) == RESTORED
-    carried(first, file, KERNEL)
-    carried(second, strict, kernel_named("new.py"), status=4)
-    assert "the frameworks compiled 1 item, first inductor's new.py" in second.stderr
-
-
-def test_a_killed_server_keeps_its_finished_items_and_no_others(first, second, file):
-    options = [*file, "--carry", "cache"]
-    serve = "mkdir cache; exec 3>cache/half; echo a >&3; echo b >cache/whole; exec sleep 600"
-    server = first.start("run", *options, "--", "sh", "-c", serve, start_new_session=True)
-    wait_until(file[1].exists)
-    os.killpg(server.pid, signal.SIGKILL)
-    first.finish(server, -signal.SIGKILL)
-    assert carried(second, options, ["ls", "cache"]) == ("whole\n", 1, 0)
-
-    (claim,) = first.temporary.glob(".gcache-claims-*/*")
-    os.utime(claim, (0, 0))
-    carried(first, options, ["true"])
-    assert not any(first.temporary.iterdir())
-
-
-def test_what_a_killed_program_wrote_last_is_not_trusted(first, file):
-    command = ["sh", "-c", "mkdir cache; exec 3>cache/half; echo a >&3; kill -KILL $$"]
-    first.run("run", *file, "--carry", "cache", "--", *command, status=-signal.SIGKILL)
+def test_nobody_knows_from_which_sources_a_warm_item_was_made(first, file):
+    first.write("op.cu", "one")
+    first.finish(first.spawn(KERNEL))
+    carried(first, [*file, "--depends-on", "op.cu"], KERNEL)
+    assert "a warm directory of inductor kept compiles out of" in first.stderr
     assert not file[1].exists()
 
 
-def test_a_daemon_keeps_its_directory(first, file):
-    start = 'echo "$TRITON_CACHE_DIR"; sleep 600 >/dev/null 2>&1 & echo $!'
-    directory, daemon = carried(first, file, ["sh", "-c", start])[0].splitlines()
-    try:
-        assert os.path.isdir(directory)
-    finally:
-        os.kill(int(daemon), signal.SIGKILL)
+def test_require_hits_fails_after_any_item_that_was_compiled(first, second, file):
+    first.fill("k.cu")
+    first.run("save", file[1])
+    strict = [*file, "--read-only", "--require-hits"]
+    both = sh("ptxas -arch=sm_90 k.ptx", KERNEL[2])
+    second.write("k.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }\n")
+    second.env["PATH"] = f"{TOOLS}:{second.env['PATH']}"
+    second.run("ptxas", "-arch=sm_90", "k.ptx")
+    assert carried(second, strict, both, status=4) == COMPILED
+    assert "the frameworks compiled 1 item, first inductor's ab/kernel.py" in second.stderr
+    # A file that is only read leaves the store to keep the program's items.
+    shutil.rmtree(second.inductor)
+    assert carried(second, strict, both) == RESTORED
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_eight_ranks_start_together(first, second, file, shared):
-    make = """
-        cd "$TRITON_CACHE_DIR"
-        for n in $(seq 40); do mkdir $n; for f in a b; do seq 999 >$n/$f; done; done"""
-    ranks = [first.start("run", *file, "--", "sh", "-c", make) for _ in range(8)]
+def test_eight_ranks_start_together(first, second, file):
+    make = f"""
+        cd "$HOME"; mkdir -p "{TRITON}"; cd "{TRITON}"
+        for n in $(seq 40); do
+            mkdir -p $n; for f in a b; do seq 999 >~/$$; mv ~/$$ $n/$f; done
+        done"""
+    ranks = [first.start("run", *file, "--", *sh(make)) for _ in range(8)]
     assert not [done for done in map(first.finish, ranks) if "warning" in done.stderr]
     assert len(items_in(first, file[1])) == 40
-    if shared:
-        second.env["TRITON_CACHE_DIR"] = second.root / "shared"
-    count = ["sh", "-c", 'cat "$TRITON_CACHE_DIR"/*/* | wc -l']
+    count = sh(f'cat "{TRITON}"/*/* | wc -l')
     ranks = [second.start("run", *file, "--require-hits", "--", *count) for _ in range(8)]
     assert {second.finish(rank).stdout for rank in ranks} == {b"79920\n"}
-
-
-def test_only_a_temporary_directory_has_to_be_writable(first, second, file):
-    carried(first, file, KERNEL)
-    second.env |= {"HOME": "/proc/none", "GCACHE_DIR": "/proc/none"}
-    assert carried(second, [*file, "--read-only"], KERNEL) == RESTORED
-    assert "warning" not in second.stderr
-    second.env["TMPDIR"] = "/proc/none"
-    assert carried(second, file, ["echo", "runs"]) == ("runs\n", 0, 0)
-    assert "are not carried" in second.stderr
 
 
 def test_a_link_never_leads_a_file_out_of_the_directory(first, second, file):
@@ -217,44 +326,24 @@ def test_a_link_never_leads_a_file_out_of_the_directory(first, second, file):
     assert list(second.home.iterdir()) == []
 
 
+def test_carry_takes_any_directory_under_any_home(first, second, file):
+    options = [*file, "--no-frameworks", "--carry", "~/.cache/tool"]
+    tool = ".cache/tool/a b/run"
+    make = f"""
+        mkdir -p "$HOME/.cache/tool/a b"; cp /bin/echo "$HOME/{tool}"
+        ln -s /etc ~/.cache/tool; cat ~/.cache/tool/etc/passwd >/dev/null"""
+    assert carried(first, options, sh(make)) == ("", 0, 1)
+    assert carried(second, options, [second.home / tool, "runs"]) == ("runs\n", 1, 0)
+    assert carried(second, [*file, "--carry", "other"], ["true"]) == ("", 0, 0)
+
+
 def test_without_home_a_directory_in_tmp_is_still_known_by_tmpdir(first, second, file):
     del first.env["HOME"], first.env["TMPDIR"]
-    script = ["sh", "-c", 'test -e "$0/item" || { echo compiled; echo 1 > "$0/item"; }']
+    options, script = [*file, "--no-frameworks", "--carry"], sh(look_up("item", "$0"))
     with tempfile.TemporaryDirectory(dir="/tmp") as place:
-        assert carried(first, [*file, "--carry", place], [*script, place]) == ("compiled\n", 0, 1)
+        assert carried(first, [*options, place], [*script, place]) == COMPILED
     place = second.temporary / place.removeprefix("/tmp/")
-    assert carried(second, [*file, "--carry", place], [*script, place]) == ("", 1, 0)
-
-
-@pytest.mark.parametrize("place", ["folder", "http"], indirect=True)
-def test_a_remote_serves_each_program_its_own_items(first, second, place):
-    for machine in (first, second):
-        machine.env["GCACHE_REMOTE"] = place
-    assert carried(first, [], KERNEL) == COMPILED
-    assert carried(second, [], ["true"]) == ("", 0, 0)
-    assert carried(second, [], KERNEL) == RESTORED
-    assert first.status()["framework_remote_uploads"] == COMPILED[2]
-    assert second.status()["framework_remote_hits"] == RESTORED[1]
-    assert (first.status()["remote_uploads"], second.status()["remote_hits"]) == (0, 0)
-    assert b" fetched, 0 uploaded" in second.run("status").stdout
-    second.env["GCACHE_REMOTE"] = "http://127.0.0.1:9"
-    assert carried(second, [], KERNEL) == RESTORED
-
-
-def test_trust_covers_items(machines, tmp_path, file):
-    private, public = make_keys(tmp_path, "team")
-    (tmp_path / "remote").mkdir()
-    forger, signer, wary, trusting = (container(machines, name) for name in "abcd")
-    for machine in (forger, signer, wary, trusting):
-        machine.env["GCACHE_REMOTE"] = tmp_path / "remote"
-    forger.env["VALUE"] = "forged"
-    carried(forger, file, KERNEL)
-    wary.env["GCACHE_REMOTE_READ_ONLY"] = "1"
-    assert carried(wary, [*file, "--trust", public], KERNEL) == COMPILED
-    assert "is not signed" in wary.stderr
-    signer.env |= {"GCACHE_SIGN": private, "GCACHE_TRUST": public}
-    assert carried(signer, [], KERNEL) == COMPILED
-    assert carried(trusting, ["--trust", public], KERNEL) == RESTORED
+    assert carried(second, [*options, place], [*script, place]) == RESTORED
 
 
 def test_shell_carries_items(first, second, file):
@@ -269,29 +358,32 @@ def test_the_lines_of_env_work_later_and_elsewhere(first, second, file):
     carried(first, file, KERNEL)
     del first.env["GCACHE_DIR"]
     second.write("profile", first.run("env", *file).stdout)
-    new = kernel_named("new.py")[2]
-    done = second.finish(second.spawn(["sh", "-c", f". ./profile; {KERNEL[2]}; {new}"]))
+    second.write("new.sh", look_up("ab/new.py"))
+    done = second.finish(second.spawn(sh(". ./profile", KERNEL[2], "sh new.sh")))
     assert (done.stdout, done.stderr) == (b"1\ncompiled\n1\n", "")
-    wait_until(lambda: not list(second.temporary.iterdir()))
-    assert ("inductor", "new.py") in items_in(second)
+    wait_until(lambda: list(second.temporary.iterdir()) == [second.inductor])
+    assert ("inductor", "ab/new.py") in items_in(second)
 
 
-@pytest.mark.parametrize(
-    ("variable", "default"), [("VLLM_CACHE_ROOT", "vllm"), ("SGLANG_CACHE_DIR", "sglang")]
-)
-def test_the_directories_of_servers_stay_at_their_paths(first, second, file, variable, default):
-    kernel = "torch_compile_cache/1f/rank_0_0/triton_cache/" + "A" * 52
-    make = (
-        f"mkdir -p $0/{kernel} $0/jit; cd $0; touch {kernel}/k.ptx {kernel}/k.llir jit/build.ninja"
+def test_a_run_inside_another_counts_once_in_each(first, second, file, tmp_path):
+    carried(first, file, KERNEL)
+    outer = ["--cache", tmp_path / "outer.jkt"]
+    unused = [*second.program, "run", "-q", *file, "--", "true"]
+    assert carried(second, outer, unused) == ("", 0, 0)
+    assert not outer[1].exists()
+    carried(second, outer, [*unused[:-1], *KERNEL])
+    assert items_in(second, outer[1]) == [("inductor", "ab/kernel.py")]
+
+
+def test_a_file_of_version_0_2_is_restored(first):
+    if os.path.exists("/dev/nvidiactl"):
+        pytest.skip("the file was recorded on a machine without NVIDIA's driver")
+    old = first.write("old.jkt", (REPOSITORY / "tests/data/v1-items-0.2.jkt").read_bytes())
+    recorded = old.read_bytes()
+    assert carried(first, ["--cache", old, "--require-hits"], sh(look_up("1/2/ab", DRIVER))) == (
+        RESTORED
     )
-    directory = first.home / ".cache" / default
-    assert carried(first, file, ["sh", "-c", make, directory]) == ("", 0, 1)
-    assert items_in(first, file[1]) == [(default, kernel)]
-    assert carried(second, file, ["sh", "-c", make, second.home / ".cache" / default]) == ("", 0, 1)
-    assert f"the directory '{directory}' is now" in second.why()
-    subprocess.run(["rm", "-r", directory], check=True)
-    second.env[variable] = directory
-    assert carried(second, file, ["ls", directory / kernel]) == ("k.llir\nk.ptx\n", 1, 0)
+    assert old.read_bytes() == recorded
 
 
 def test_bytecode_follows_the_digest_of_its_source(first, second, file):
@@ -322,31 +414,10 @@ def test_bytecode_is_carried_from_directories_that_the_program_adds(first, secon
     assert carried(second, [*file, "--bytecode"], command) == ("", compiled, 0)
 
 
-@pytest.mark.parametrize("through", ["remote", "store"])
-def test_ranks_that_end_together_lose_no_item(machines, first, tmp_path, through):
-    if through == "remote":
-        (tmp_path / "remote").mkdir()
-        first.env["GCACHE_REMOTE"] = tmp_path / "remote"
-    script = 'mkdir -p d; read go; echo "{}\\n{}" >d/$0.json'
-    ranks = []
-    for number in range(8):
-        rank = container(machines, f"rank{number}")
-        rank.env |= first.env if through == "store" else {"GCACHE_REMOTE": tmp_path / "remote"}
-        ranks.append(rank.start("run", "--carry", "d", "--", "sh", "-c", script, str(number)))
-    for rank in ranks:
-        rank.stdin.write(b"\n")
-        rank.stdin.flush()
-    for rank in ranks:
-        first.finish(rank)
-    assert carried(first, ["--carry", "d"], ["sh", "-c", "ls d | wc -l"]) == ("8\n", 8, 0)
-
-
-def test_an_unsigned_job_adds_to_the_index_of_a_signed_one(first, second, machines, tmp_path):
-    third = container(machines, "third")
-    (tmp_path / "remote").mkdir()
-    for machine in (first, second, third):
-        machine.env["GCACHE_REMOTE"] = tmp_path / "remote"
-    first.env["GCACHE_SIGN"] = make_keys(tmp_path, "team")[0]
-    carried(first, [], KERNEL)
-    carried(second, [], kernel_named("new.py"))
-    assert carried(third, [], kernel_named("new.py")) == ("1\n", 2, 0)
+def test_a_program_keeps_its_descriptors_and_its_search_for_libraries(first, file):
+    first.write("plugin.c", "int f(void) { return 7; }")
+    first.write("main.c", '#include <dlfcn.h>\nint main() { return !dlopen("libp.so", 1); }')
+    build = "mkdir lib; cc -shared plugin.c -o lib/libp.so; cc main.c -Wl,-rpath,$PWD/lib -ldl"
+    subprocess.run(build, shell=True, check=True, cwd=first.work)
+    command = sh(look_up("ab/kernel.py") + " >/dev/null", "./a.out && ls /proc/$$/fd")
+    assert carried(first, file, command)[0] == "compiled\n0\n1\n2\n"

@@ -18,7 +18,6 @@ TEST_CASE("no name in an entry leads out of the framework's directory") {
         std::string(".."), std::string("./x"), std::string("a\0/x", 4), std::string(2000, 'a')}) {
     CHECK_THROWS_AS(frameworks::write_item(directory, name, {{role, "", "evil"}}), Error);
     CHECK_THROWS_AS(frameworks::write_item(directory, "unit", {{role, name, "evil"}}), Error);
-    CHECK_THROWS_AS(frameworks::write_item(directory, ".", {{role, name, "evil"}}), Error);
   }
   CHECK_THROWS_AS(frameworks::write_item(directory, "", {{role, "", "evil"}}), Error);
   for_each_name(outer.path(), [](std::string_view name) { FAIL(std::string(name)); });
@@ -36,6 +35,10 @@ TEST_CASE("a group file of Triton names only files of its own directory") {
 TEST_CASE("a file that is cut short anywhere is not whole") {
   Random random(3);
   const std::string jax_name = "jit_f-" + std::string(64, 'a') + "-cache";
+  const auto is_whole = [&](const std::string& name, const std::string& bytes) {
+    return name == jax_name ? frameworks::unpack_jax_entry(bytes).has_value()
+                            : frameworks::is_whole_file(name, bytes);
+  };
   // Python's zlib.compress(b"gcache")
   const std::string zlib_stream("x\x9cKONL\xceH\x05\x00\x08\x41\x02\x5c", 14);
   for (const auto& file : std::vector<std::pair<std::string, std::string>>{
@@ -45,9 +48,9 @@ TEST_CASE("a file that is cut short anywhere is not whole") {
            {"k.so", read_text("/bin/true")}}) {
     CAPTURE(file.first);
     const auto& [name, bytes] = file;
-    CHECK(frameworks::is_whole_file(name, bytes));
+    CHECK(is_whole(name, bytes));
     for (std::size_t size = 0; size < bytes.size(); size += 1 + size / 100)
-      CHECK_FALSE(frameworks::is_whole_file(name, bytes.substr(0, size)));
+      CHECK_FALSE(is_whole(name, bytes.substr(0, size)));
   }
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("in the journal a stage is used, but is no compile") {
   CHECK((totals.used_stages == std::set{EntryId{2}, EntryId{3}, EntryId{4}}));
 }
 
-TEST_CASE("a compile that fails is no shortfall, and those of host compilers are told apart") {
+TEST_CASE("a compile that fails is no shortfall") {
   const RunTotals totals = totals_of(
       {{Outcome::uncached, {"nvrtc", "", ""}, "probe.cu", {}, "it failed", uncached::failed},
        {Outcome::miss, {"gcc", "", ""}, "a.c", EntryId{1}, "a.h changed"},
@@ -46,8 +46,6 @@ TEST_CASE("a compile that fails is no shortfall, and those of host compilers are
   CHECK(totals.uncached == 2);
   CHECK(totals.shortfall.compiles == 3);
   CHECK(totals.shortfall.first_cause == "a.c: a.h changed");
-  CHECK(totals.shortfall_without_host_compilers.compiles == 1);
-  CHECK(totals.shortfall_without_host_compilers.first_cause == "k.cu: k.h changed");
 }
 
 }  // namespace gcache::test

@@ -9,7 +9,8 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "bench/counters.hpp"
-#include "frameworks/framework.hpp"
+#include "frameworks/jax.hpp"
+#include "frameworks/scratch.hpp"
 #include "session/environment.hpp"
 #include "session/stopping.hpp"
 #include "session/variables.hpp"
@@ -87,10 +88,11 @@ ProgramRunner::ProgramRunner(std::vector<std::string> args, const Settings& sett
   variables_["CUDA_INJECTION64_PATH"] = find_helper(capture::recorder_library);
   Variables switches{
       // By default JAX makes one allocation of most of the GPU's memory, too large to capture.
-      {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}};
-  for (const frameworks::Framework& framework : frameworks::all_frameworks())
-    switches.insert(framework.switches.begin(), framework.switches.end());
-  switches["JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES"] = xla_autotuning;
+      {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"},
+      // Runs can be compared only if the frameworks' own tuning chooses the same in each.
+      {"TRITON_CACHE_AUTOTUNING", "1"},
+      {frameworks::jax::least_time_variable, "0"},
+      {frameworks::jax::xla_caches_variable, xla_autotuning}};
   std::erase_if(switches, [](const auto& one) { return get_env(one.first.c_str()).has_value(); });
   variables_.merge(switches);
   // XLA would launch its kernels in graphs. The user's own flags win, and may also name a file.
@@ -109,7 +111,7 @@ ProgramRunner::Run ProgramRunner::run(const std::string& plan, capture::Recordin
   request.cupti = cupti_;
   capture::write_request(recording.path(), request);
   Variables variables = variables_;
-  variables.merge(cold_variables(caches_for(plan)));
+  variables.merge(frameworks::cold_variables(caches_for(plan)));
   variables["JAX_COMPILATION_CACHE_DIR"] = caches_for(plan) + "/jax";
   variables[capture::recording_variable] = recording.path();
   variables[modes_variable] = variables[program_modes_variable] = plan;

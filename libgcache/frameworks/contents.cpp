@@ -1,0 +1,184 @@
+#include "frameworks/contents.hpp"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "cache/secrets.hpp"
+#include "frameworks/access_format.hpp"
+#include "frameworks/file_checks.hpp"
+#include "frameworks/format.hpp"
+#include "frameworks/item.hpp"
+
+namespace gcache::frameworks {
+namespace {
+
+// More than a directory and the path of an item in it.
+constexpr std::size_t longest_match = 4096;
+constexpr std::uint64_t max_rewritten_bytes = 64 * mebibyte;
+
+bool is_name_letter(char letter) {
+  return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+         (letter >= 'A' && letter <= 'Z') || contains("_-.", {&letter, 1});
+}
+bool is_path_letter(char letter) { return letter == '/' || is_name_letter(letter); }
+
+// Calls `accepts` with the text before and after each occurrence, until it returns true.
+template <class Accepts>
+bool any_match(const Blob& bytes, std::string_view wanted, Accepts accepts) {
+  return bytes.any_window(wanted.size() + longest_match, [&](std::string_view text) {
+    const std::boyer_moore_horspool_searcher searcher(wanted.begin(), wanted.end());
+    for (const auto* at = text.begin(); (at = std::search(at, text.end(), searcher)) != text.end();
+         ++at) {
+      if (accepts(std::string_view(text.begin(), at),
+                  std::string_view(at + wanted.size(), text.end())))
+        return true;
+    }
+    return false;
+  });
+}
+
+// Machine code for the host can also lie inside another file, as in JAX's entries.
+bool has_host_code(const Blob& bytes) {
+  return any_match(bytes, ELFMAG, [](std::string_view /*before*/, std::string_view rest) {
+    constexpr std::size_t offset = offsetof(Elf64_Ehdr, e_machine) - SELFMAG;
+    if (rest.size() < offset + 2 || rest[offset + 1] != 0) return false;
+    const auto machine = static_cast<unsigned char>(rest[offset]);
+    return machine == EM_X86_64 || machine == EM_AARCH64 || machine == EM_PPC64;
+  });
+}
+
+unsigned host_parts_of(const Place& place, std::string_view name, const Blob& bytes) {
+  if (has_host_code(bytes)) {
+    // The servers keep Triton's launchers in directories of their own.
+    const bool runs_anywhere = place.framework().builds_for_any_cpu ||
+                               starts_with_any(name, {"__triton_launcher.", "cuda_utils."});
+    return runs_anywhere ? libc | python : host_parts;
+  }
+  // Inductor has chosen the vector width of a C++ kernel by the CPU.
+  return bytes.contains("cpp_fused") ? host_parts : 0;
+}
+
+bool goes_on_as_name(std::string_view rest) { return !rest.empty() && is_name_letter(rest[0]); }
+
+// Debug information and tracebacks name sources and directories, which nothing opens. But the C++
+// wrapper of Inductor loads its cubins by their paths.
+bool needs_own_path(const Place& place, const std::string& directory, const Blob& bytes) {
+  std::set<std::string, std::less<>> seen;
+  return any_match(bytes, directory, [&](std::string_view /*before*/, std::string_view rest) {
+    if (goes_on_as_name(rest)) return false;
+    if (place.is_carried()) return true;
+    const std::string_view path(rest.begin(), std::ranges::find_if_not(rest, is_path_letter));
+    if (!seen.emplace(path).second) return false;
+    if (contains(path, ".cubin") || contains(path, ".hsaco")) return true;
+    // In a binary file, the byte after a path can pass for a letter.
+    return std::ranges::any_of(
+        Choices{path, path.substr(0, path.size() - 1)}, [&](std::string_view file) {
+          return !ends_with_any(file, {".py", ".c", ".cpp", ".cu", ".h", ".best_config"}) &&
+                 is_regular_file(directory + std::string(file));
+        });
+  });
+}
+
+// A directory with an accent or a quote has other spellings in JSON and in C++.
+bool may_hold_escaped(const std::string& directory, const Blob& bytes) {
+  const auto is_escaped = [](char letter) {
+    return letter < ' ' || letter > '~' || contains("\"'\\", {&letter, 1});
+  };
+  const auto first = std::ranges::find_if(directory, is_escaped);
+  return first != directory.end() && bytes.contains(std::string(directory.begin(), first) + "\\");
+}
+
+// Returns false if the file is no text.
+bool take_path_out(const Place& place, Output& output) {
+  if (output.bytes.size() > max_rewritten_bytes || output.bytes.contains({"\0", 1})) return false;
+  std::string text = Blob(output.bytes).take();
+  std::vector<std::string> spellings = place.spellings();
+  // One can be the end of the other.
+  std::ranges::sort(spellings, std::greater(), &std::string::size);
+  for (const std::string& directory : spellings) {
+    std::string changed;
+    std::string_view rest = text;
+    for (std::size_t at = 0; (at = rest.find(directory)) != rest.npos;) {
+      changed += rest.substr(0, at);
+      rest.remove_prefix(at + directory.size());
+      changed += goes_on_as_name(rest) ? directory : std::string(1, '\0');
+    }
+    text = changed.append(rest);
+  }
+  if (!contains(text, {"\0", 1})) return true;
+  output.bytes = std::move(text);
+  change_role(output, format::text_with_paths);
+  return true;
+}
+
+// Returns whether the output works only at this place.
+bool is_tied_to(const Place& place, Output& output) {
+  const auto any_spelling = [&](const auto& holds) {
+    return std::ranges::any_of(place.spellings(), holds);
+  };
+  if (any_spelling([&](const std::string& path) { return may_hold_escaped(path, output.bytes); }))
+    return true;
+  if (!any_spelling([&](const std::string& path) { return output.bytes.contains(path); }))
+    return false;
+  // Nothing is known of the files of --carry, which may have lengths or checksums in them.
+  if (!place.is_carried() && take_path_out(place, output)) return false;
+  return any_spelling(
+      [&](const std::string& path) { return needs_own_path(place, path, output.bytes); });
+}
+
+}  // namespace
+
+Secrets::Secrets(const std::vector<std::string>& command) {
+  for (char** variable = environ; *variable != nullptr; ++variable) add(*variable);
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    for (const std::string& value : secret_values({command[i]}))
+      names_.try_emplace(value, "an argument");
+    if (i > 0 && command[i - 1].starts_with("--")) add(command[i - 1] + "=" + command[i]);
+  }
+}
+
+void Secrets::add(std::string_view assignment) {
+  for (const std::string& value : secrets_in_variable(std::string(assignment)))
+    names_.try_emplace(value, printable(assignment.substr(0, assignment.find('='))));
+}
+
+std::optional<std::string> Secrets::name_in(const Blob& bytes) const {
+  for (const auto& secret : names_) {
+    // A short value, such as "test" or "root", is part of many names and paths by chance.
+    const bool is_long = secret.first.size() >= 8;
+    const auto counts = [&](std::string_view before, std::string_view rest) {
+      return is_long || ((before.empty() || !is_path_letter(before.back())) &&
+                         (rest.empty() || !is_path_letter(rest.front())));
+    };
+    if (secret.first.size() >= 4 && any_match(bytes, secret.first, counts)) return secret.second;
+  }
+  return std::nullopt;
+}
+
+std::optional<Examination> examine(const Place& place, const std::string& item,
+                                   std::vector<Output>& outputs, const Secrets& secrets) {
+  Examination found{place.is_in_frameworks_keys ? Part::directory : 0U, secrets.name_in(item)};
+  // Apart from its group file, a kernel of Triton has paths only in its line information.
+  const bool is_triton_kernel = std::ranges::any_of(
+      outputs, [](const Output& output) { return output.role.starts_with(format::triton_group); });
+  for (Output& output : outputs) {
+    const std::optional<Blob> bytes =
+        is_jax_entry(item) ? unpack_jax_entry(output.bytes) : output.bytes;
+    if (!bytes) return std::nullopt;
+    if (!found.secret) found.secret = secrets.name_in(*bytes);
+    if (place.is_bytecode()) continue;
+    found.parts |= host_parts_of(place, base_name(output.name), *bytes);
+    if (!is_triton_kernel && is_tied_to(place, output)) found.parts |= Part::directory;
+  }
+  return found;
+}
+
+bool is_tied_to_lost_directory(const std::vector<Output>& outputs) {
+  return any_output_contains(outputs, "CppWrapperCodeCache") &&
+         any_output_contains(outputs, ".cubin");
+}
+
+}  // namespace gcache::frameworks

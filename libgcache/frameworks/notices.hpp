@@ -1,0 +1,59 @@
+// The messages of one run about the frameworks' caches.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "base/errors.hpp"
+#include "cache/storage.hpp"
+
+namespace gcache::frameworks {
+
+// Thread-safe. A problem that concerns many items is told once, for the first.
+class Notices {
+ public:
+  using Print = std::function<void(const std::string&)>;
+
+  // `inform` may be empty.
+  Notices(Print inform, Print warn) : inform_(std::move(inform)), warn_(std::move(warn)) {}
+
+  void inform(const std::string& text) {
+    const std::lock_guard guard(mutex_);
+    if (inform_ && told_.insert(text).second) inform_(text);
+  }
+
+  void warn(const std::string& topic, const std::string& text) {
+    const std::lock_guard guard(mutex_);
+    if (told_.insert(topic).second && told_.insert("warning " + text).second) warn_(text);
+  }
+
+  // Runs `step`, and turns any exception into a warning. Returns whether there was none.
+  bool tolerate(const std::string& topic, const std::function<void()>& step) {
+    try {
+      step();
+      return true;
+    } catch (const std::exception& error) {
+      warn(topic, describe(error));
+      return false;
+    }
+  }
+
+  // Does the same for a step that uses a storage, which may have had its warning already.
+  void tolerate(Storage& storage, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      if (storage.claim_warning()) warn(storage.name(), describe(error));
+    }
+  }
+
+ private:
+  Print inform_;
+  Print warn_;
+  std::mutex mutex_;
+  std::set<std::string> told_;
+};
+
+}  // namespace gcache::frameworks

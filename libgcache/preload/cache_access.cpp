@@ -1,0 +1,338 @@
+#include "preload/cache_access.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <span>
+
+namespace gcache {
+namespace {
+
+using frameworks::AccessHead;
+using frameworks::FileAccess;
+using frameworks::WatchedDirectory;
+using Buffer = std::array<char, 2048>;
+
+// gcache gives up on a slow remote long before this.
+constexpr int max_seconds_of_waiting = 60;
+
+std::atomic<AccessHead*> head = nullptr;
+std::array<char, 64> log_path{};
+Stamp log_stamp;
+
+// A child of vfork shares its parent's memory, so whatever is about one process has its id.
+std::atomic<long> introduced_process = 0;
+std::atomic<long> writing_process = 0;
+struct WrittenFile {
+  std::atomic<long> process;
+  std::atomic<int> descriptor;
+  Stamp stamp;
+};
+std::array<WrittenFile, 64> written_files{};
+
+struct KeptErrno {
+  int code = errno;
+  ~KeptErrno() { errno = code; }
+};
+
+long process_id() { return syscall(SYS_getpid); }
+
+Stamp stamp_at(int directory, const char* path) {
+  struct stat status = {};
+  syscall(SYS_newfstatat, directory, path, &status, *path == '\0' ? AT_EMPTY_PATH : 0);
+  return Stamp::of(status);
+}
+
+// A daemon can outlive its `gcache run`, and the path may then name another process's file.
+bool is_log_there() { return stamp_at(AT_FDCWD, log_path.data()).same_file(log_stamp); }
+
+// The log is opened for each record, as a program has to have the descriptors that it would have
+// without gcache.
+void append(FileAccess access, std::string_view text, const Stamp& stamp = {}) {
+  if (!is_log_there()) return;
+  const long log = syscall(SYS_openat, AT_FDCWD, log_path.data(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  frameworks::FileRecord record{access, static_cast<std::uint32_t>(text.size()), process_id(),
+                                stamp};
+  const std::array<iovec, 2> parts{
+      {{&record, sizeof record}, {const_cast<char*>(text.data()), text.size()}}};
+  // Past the process's limit on the size of files, the write would raise SIGXFSZ.
+  std::array<std::uint64_t, 2> limit{};
+  syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, limit.data());
+  const bool has_room = stamp_at(static_cast<int>(log), "").size + (1 << 20) < limit[0];
+  if (!has_room || syscall(SYS_writev, log, parts.data(), parts.size()) < 0)
+    head.load()->has_lost_a_record = true;
+  if (log >= 0) syscall(SYS_close, log);
+}
+
+// An item must not hold a secret, and a script may have exported one that gcache does not have.
+void introduce() {
+  const long process = process_id();
+  if (introduced_process.exchange(process) == process) return;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
+    append(FileAccess::environment, *variable);
+}
+
+// Returns the size of the path of an open file or of the working directory, or 0.
+std::size_t read_path_of(int descriptor, Buffer& buffer) {
+  std::array<char, 32> link{"/proc/self/fd/"};
+  std::to_chars(link.data() + std::strlen(link.data()), &link.back(), descriptor);
+  const long size = descriptor == AT_FDCWD ? syscall(SYS_getcwd, buffer.data(), buffer.size()) - 1
+                                           : syscall(SYS_readlinkat, AT_FDCWD, link.data(),
+                                                     buffer.data(), buffer.size() - 1);
+  return size > 0 && buffer[0] == '/' ? static_cast<std::size_t>(size) : 0;
+}
+
+// Adds the components of `path` to the `size` bytes in `buffer`, without "." and "..". Returns the
+// whole, or nothing if it is too long.
+std::string_view extend(Buffer& buffer, std::size_t size, std::string_view path) {
+  if (size == 1) size = 0;
+  while (!path.empty()) {
+    const std::string_view name(path.data(), std::min(path.find('/'), path.size()));
+    path.remove_prefix(std::min(name.size() + 1, path.size()));
+    if (name == "..") {
+      while (size > 0 && buffer[--size] != '/') continue;
+    } else if (!name.empty() && name != ".") {
+      if (size + name.size() + 2 > buffer.size()) return {};
+      buffer[size++] = '/';
+      size = static_cast<std::size_t>(std::copy(name.begin(), name.end(), &buffer[size]) -
+                                      buffer.data());
+    }
+  }
+  return {buffer.data(), size};
+}
+
+std::string_view absolute(int directory, std::string_view path, Buffer& buffer) {
+  if (path.starts_with('/')) return extend(buffer, 0, path);
+  const std::size_t size = read_path_of(directory, buffer);
+  return size > 0 ? extend(buffer, size, path) : std::string_view();
+}
+
+std::string_view parent_of(std::string_view path) {
+  return {path.data(), path.empty() ? 0 : path.rfind('/')};
+}
+
+// A program that makes a new directory for a cache, as Inductor's fresh_cache does, wants it cold.
+bool is_throwaway(std::string_view directory) {
+  for (int level = 0; level < 2 && !directory.empty(); ++level) {
+    std::string_view name = directory;
+    directory = parent_of(directory);
+    name.remove_prefix(directory.size() + 1);
+    if (frameworks::is_python_temporary(name)) return true;
+  }
+  return false;
+}
+
+WatchedDirectory* innermost_directory(AccessHead& log, std::string_view path) {
+  WatchedDirectory* found = nullptr;
+  for (WatchedDirectory& directory : std::span(log.directories.data(), log.used_directories())) {
+    if (directory.state == WatchedDirectory::unused || !frameworks::lies_in(path, directory.path()))
+      continue;
+    // Two frameworks can share a directory.
+    if (found == nullptr || directory.size > found->size ||
+        (directory.size == found->size && found->state == WatchedDirectory::ready))
+      found = &directory;
+  }
+  if (found == nullptr) {
+    // JAX's directory is often set in code, where only the name of an entry gives it away.
+    const bool is_jax = log.jax != AccessHead::no_framework && frameworks::is_jax_entry(path) &&
+                        !is_throwaway(parent_of(path));
+    return is_jax ? log.watch(parent_of(path), log.jax, WatchedDirectory::unrestored) : nullptr;
+  }
+  if (found->state != WatchedDirectory::parent) return found;
+  if (path.size() == found->size) return nullptr;
+  const std::size_t end = std::min(path.find('/', found->size + 1), path.size());
+  return log.watch({path.data(), end}, found->framework, WatchedDirectory::unrestored);
+}
+
+// Returns false if gcache does not answer.
+bool wait_for_items(AccessHead& log, WatchedDirectory& directory) {
+  if (std::uint32_t state = WatchedDirectory::unrestored; directory.state == state) {
+    directory.asker = static_cast<std::int32_t>(process_id());
+    directory.state.compare_exchange_strong(state, WatchedDirectory::asked);
+    ++log.questions;
+    frameworks::wake_all(log.questions);
+  }
+  const std::int64_t end =
+      now_nanoseconds(CLOCK_MONOTONIC) + max_seconds_of_waiting * nanoseconds_per_second;
+  while (directory.state == WatchedDirectory::asked && log.is_answering && is_log_there()) {
+    if (now_nanoseconds(CLOCK_MONOTONIC) > end) log.is_answering = false;
+    frameworks::wait_while(directory.state, WatchedDirectory::asked);
+  }
+  return directory.state == WatchedDirectory::ready;
+}
+
+// If the table is full, the file counts as finished only when the process ends.
+void remember_written(int descriptor, const Stamp& stamp) {
+  writing_process = process_id();
+  for (WrittenFile& file : written_files) {
+    if (long none = 0; !file.process.compare_exchange_strong(none, -1)) continue;
+    file.descriptor = descriptor;
+    file.stamp = stamp;
+    file.process = writing_process.load();
+    return;
+  }
+}
+
+bool is_open_for_writing(int descriptor) {
+  const long flags = syscall(SYS_fcntl, descriptor, F_GETFL);
+  return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+}
+
+// Shells duplicate a descriptor and close the first. A copy gets a low number, or one near the
+// original's. Returns -1 if there is none.
+int copy_of(int descriptor, const Stamp& file) {
+  constexpr int range = 32;
+  for (int other = 0; other < descriptor + range; ++other) {
+    if (other == range) other = std::max(range, descriptor - range);
+    if (other != descriptor && stamp_at(other, "").same_file(file) && is_open_for_writing(other))
+      return other;
+  }
+  return -1;
+}
+
+// A shell opens the file of `command >file`, but the command writes it.
+void note_inherited_files() {
+  constexpr int last_of_a_shell = 9;
+  for (int descriptor = 1; descriptor <= last_of_a_shell; ++descriptor) {
+    const Stamp stamp = stamp_at(descriptor, "");
+    Buffer path{};
+    if (!stamp.is_file() || !is_open_for_writing(descriptor) ||
+        read_path_of(descriptor, path) == 0 || innermost_directory(*head, path.data()) == nullptr)
+      continue;
+    introduce();
+    append(FileAccess::write, path.data(), stamp);
+    remember_written(descriptor, stamp);
+  }
+}
+
+// getenv would show in the log of an observed compile.
+template <class Visit>
+void for_each_variable(Visit visit) {
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (const char* sign = std::strchr(*variable, '='))
+      visit(std::string_view(*variable, static_cast<std::size_t>(sign - *variable)), sign + 1);
+  }
+}
+
+}  // namespace
+
+bool begin_watching() {
+  const KeptErrno kept;
+  for_each_variable([](std::string_view name, const char* value) {
+    if (name == frameworks::access_log_variable)
+      std::strncpy(log_path.data(), value, log_path.size() - 1);
+  });
+  if (log_path[0] == '\0') return false;
+  log_stamp = stamp_at(AT_FDCWD, log_path.data());
+  if (!log_stamp.is_file() || log_stamp.size < sizeof(AccessHead)) return false;
+  const long log = syscall(SYS_openat, AT_FDCWD, log_path.data(), O_RDWR | O_CLOEXEC);
+  if (log < 0) return false;
+  void* memory = mmap(nullptr, sizeof(AccessHead), PROT_READ | PROT_WRITE, MAP_SHARED,
+                      static_cast<int>(log), 0);
+  syscall(SYS_close, log);
+  if (memory == MAP_FAILED) return false;
+  if (static_cast<AccessHead*>(memory)->magic != AccessHead::expected_magic) {
+    munmap(memory, sizeof(AccessHead));
+    return false;
+  }
+  head = static_cast<AccessHead*>(memory);
+  for_each_variable(note_variable);
+  note_inherited_files();
+  return true;
+}
+
+bool is_watching() { return head != nullptr; }
+
+// NOLINTNEXTLINE(*-member-init): the buffer is filled as far as it is used
+CachePath::CachePath(int directory, const char* path) {
+  AccessHead* log = head;
+  if (log == nullptr || path == nullptr || *path == '\0') return;
+  const KeptErrno kept;
+  const std::string_view whole = absolute(directory, path, buffer_);
+  WatchedDirectory* watched = innermost_directory(*log, whole);
+  if (watched == nullptr) return;
+  path_ = whole;
+  while (watched != nullptr && watched->state != WatchedDirectory::ready &&
+         wait_for_items(*log, *watched))
+    watched = innermost_directory(*log, whole);
+}
+
+void CachePath::note(FileAccess access) const {
+  if (path_.empty()) return;
+  const KeptErrno kept;
+  introduce();
+  append(access, path_);
+}
+
+void CachePath::note_opened(int descriptor, bool for_writing) const {
+  if (path_.empty() || descriptor < 0) return;
+  const KeptErrno kept;
+  const Stamp stamp = stamp_at(descriptor, "");
+  if (!for_writing) return note(stamp.is_directory() ? FileAccess::listing : FileAccess::read);
+  introduce();
+  append(stamp.size == 0 ? FileAccess::overwrite : FileAccess::write, path_, stamp);
+  remember_written(descriptor, stamp);
+}
+
+void note_variable(std::string_view name, const char* value) {
+  AccessHead* log = head;
+  if (log == nullptr || value == nullptr || *value == '\0') return;
+  const KeptErrno kept;
+  for (const frameworks::DirectoryVariable& variable : log->variables) {
+    if (variable.name[0] == '\0') break;
+    if (name != variable.name.data() || std::strstr(value, "://") != nullptr) continue;
+    Buffer buffer{};
+    const std::string_view chosen = absolute(AT_FDCWD, value, buffer);
+    if (chosen.empty() || is_throwaway(chosen)) continue;
+    log->watch(extend(buffer, chosen.size(), variable.suffix.data()), variable.framework,
+               WatchedDirectory::unrestored);
+  }
+  if (introduced_process == 0 || introduced_process != process_id()) return;
+  for_each_variable([&](std::string_view other, const char* /*value*/) {
+    if (other == name) append(FileAccess::environment, other.data());
+  });
+}
+
+Closing::Closing(int descriptor) {
+  if (writing_process == 0) return;
+  const KeptErrno kept;
+  for (WrittenFile& file : written_files) {
+    if (file.process <= 0 || file.descriptor != descriptor || file.process != process_id())
+      continue;
+    if (const int copy = copy_of(descriptor, file.stamp); copy >= 0) {
+      file.descriptor = copy;
+    } else {
+      file_ = file.stamp;
+      file.process = 0;
+    }
+  }
+}
+
+Closing::~Closing() {
+  if (file_.mode == 0) return;
+  const KeptErrno kept;
+  append(FileAccess::closed, {}, file_);
+}
+
+void note_fork() {
+  if (writing_process == 0) return;
+  const KeptErrno kept;
+  writing_process = 0;
+  for (WrittenFile& file : written_files) {
+    if (file.process == 0) continue;
+    file.process = writing_process = process_id();
+    append(FileAccess::write, {}, file.stamp);
+  }
+}
+
+void note_exit(int status) {
+  if (status == 0 && writing_process != 0 && writing_process == process_id())
+    append(FileAccess::ended, {});
+}
+
+}  // namespace gcache
