@@ -74,6 +74,8 @@ endif()
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
 # These test what scripts/package makes, and not this build.
 list(FILTER suites EXCLUDE REGEX /test_shipped_)
+# These have stages of their own in scripts/test.
+list(FILTER suites EXCLUDE REGEX /test_slow_)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   string(REPLACE "test_" "" name ${name})

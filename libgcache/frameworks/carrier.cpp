@@ -1,5 +1,7 @@
 #include "frameworks/carrier.hpp"
 
+#include <malloc.h>
+
 #include "base/file_tree.hpp"
 #include "base/parallel.hpp"
 #include "base/signals.hpp"
@@ -21,6 +23,8 @@ Carrier::Carrier(CarryOptions options, const std::vector<std::string>& command, 
       recorder_(catalog_, usage_, environment_, notices_, options_.read_only) {
   if (catalog_.is_named() && catalog_.empty())
     notices_.inform("no items are recorded under the name " + printable(options_.name) + " yet");
+  // glibc would raise this limit, and then keep large lists and blocks that have been freed.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   if (is_short_of_memory()) return;
   AccessHead& head = log_.head();
   head.is_answering = true;
@@ -75,7 +79,10 @@ bool Carrier::record(Moment moment, bool prunes) {
   }
   const bool has_news = recorder_.record(moment);
   if (moment != Moment::running) notices_.tolerate("end", [&] { look_back(); });
+  if (moment != Moment::running) usage_.places().clear();
   notices_.tolerate("index", [&] { recorder_.update_indexes(prunes); });
+  // Each thread has a heap of its own, which keeps what is freed. A server lives on for months.
+  if (has_news) malloc_trim(0);
   return has_news;
 }
 

@@ -111,6 +111,7 @@ void ItemIndex::add(const IndexedItem& item) {
 }
 
 void ItemIndex::add(const ItemIndex& other) {
+  records_.reserve(records_.size() + other.records_.size());
   records_ += other.records_;
   built_files.insert(other.built_files.begin(), other.built_files.end());
 }
@@ -137,7 +138,9 @@ Entry ItemIndex::to_entry(const Request& request, bool is_for_remote) const {
     records.erase(records.begin(), records.end() - max_items);
   }
   std::string items;
-  items.reserve(records_.size());
+  std::size_t size = 0;
+  for (const std::string_view record : records) size += record.size();
+  items.reserve(size);
   for (const std::string_view record : records) items += record;
   std::string built;
   for (const BuiltFile& file : built_files) built += view(file);

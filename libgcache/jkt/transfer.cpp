@@ -250,6 +250,7 @@ Written write_union(const std::vector<Selection>& selections, const File& out,
 
   ProgressMeter meter(progress, total);
   Writer writer(out, block_size);
+  writer.reserve(candidates.size());
   Written written;
   auto candidate = candidates.begin();
   for (std::size_t left = copy_leading_entries(candidates, block_size, writer, written); left > 0;

@@ -64,6 +64,12 @@ void Writer::copy_leading(Archive& former, std::size_t entries) {
   }
 }
 
+void Writer::reserve(std::size_t entries) {
+  index_.entries.reserve(entries);
+  // The lists of so many entries take the memory of the other threads.
+  if (entries > 50'000) threads_ = 1;
+}
+
 void Writer::write(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, head_left_);
   head_left_ -= head.size();

@@ -21,6 +21,9 @@ class Writer {
   // Writes the header at once. `out` must outlive the Writer.
   explicit Writer(const File& out, std::uint64_t block_size = default_block_size);
 
+  // Says how many entries will follow at most, which saves memory if they are many.
+  void reserve(std::size_t entries);
+
   // Starts the file with the first `entries` entries of `former`, which must have the same block
   // size. Call it before any begin_entry(). Blocks that hold only those entries are copied without
   // being compressed again. Throws Corruption if one of the blocks is bad.

@@ -1,5 +1,7 @@
 #include "session/publisher.hpp"
 
+#include <malloc.h>
+
 #include "base/parallel.hpp"
 #include "base/signals.hpp"
 
@@ -43,6 +45,7 @@ void Publisher::run() try {
     needs_save = needs_save || has_new_items;
     if (!needs_save || published < next_save) continue;
     save_();
+    malloc_trim(0);
     needs_save = false;
     next_save = Clock::now() + 10 * (Clock::now() - published);
   }

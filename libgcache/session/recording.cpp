@@ -24,8 +24,10 @@ class UsedEntries : public Storage {
     const Summary& summary = entries_->emplace_back(reader_of(index).summary());
     indexes_.emplace(summary.id, std::move(index));
   }
-  void reserve(std::size_t count) { entries_->reserve(count); }
-  void sort() { std::ranges::sort(*entries_, comes_before); }
+  void sort() {
+    entries_->shrink_to_fit();
+    std::ranges::sort(*entries_, comes_before);
+  }
 
   [[nodiscard]] std::string name() const override { return store_.name(); }
   std::shared_ptr<const std::vector<Summary>> list() override { return entries_; }
@@ -52,7 +54,15 @@ bool is_signed(Session& session, jkt::Archive& file) {
   return verified.signed_entries + verified.signed_stages > 0;
 }
 
-// Sorted.
+// These two return sorted lists.
+std::vector<EntryId> ids_in(const jkt::Archive* file) {
+  std::vector<EntryId> ids;
+  if (file == nullptr) return ids;
+  for (const Summary& entry : file->index().entries) ids.push_back(entry.id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
 std::vector<EntryId> used_ids(const Recording& recording) {
   std::vector<EntryId> ids(recording.totals.used_ids.begin(), recording.totals.used_ids.end());
   ids.insert(ids.end(), recording.totals.used_stages.begin(), recording.totals.used_stages.end());
@@ -98,18 +108,15 @@ RecordingResult add_to_file(Session& session, const Recording& recording, Printe
   const std::string name = remote::without_secrets(recording.file);
   std::unique_ptr<jkt::Archive> held =
       may_hold_entries(recording.copy) ? session.files().open_trusted(recording.copy) : nullptr;
-  std::set<EntryId> held_ids;
-  for (const Summary& entry : held ? held->index().entries : std::vector<Summary>())
-    held_ids.insert(entry.id);
+  const std::vector<EntryId> held_ids = ids_in(held.get());
+  const auto is_held = [&](const EntryId& id) { return std::ranges::binary_search(held_ids, id); };
 
   const std::vector<EntryId> used = used_ids(recording);
   UsedEntries fresh(session.store());
-  fresh.reserve(used.size() + 2);
   std::uint64_t lacking = recording.totals.unstored;
   for (const EntryId& id : used) {
     // A stage that the store lacks is no loss, as its compile hits without it.
-    if (!held_ids.contains(id) && !fresh.add(id) && !recording.totals.used_stages.contains(id))
-      ++lacking;
+    if (!is_held(id) && !fresh.add(id) && !recording.totals.used_stages.contains(id)) ++lacking;
   }
   if (lacking > 0) {
     warning(name + " lacks " + counted(lacking, "compile", "compiles") +
@@ -146,7 +153,7 @@ RecordingResult add_to_file(Session& session, const Recording& recording, Printe
   const auto is_superseded = superseded_by(*fresh.list());
   RecordingResult result;
   const auto drops = [&](const Summary& entry) {
-    if (prunes && held_ids.contains(entry.id) && is_unused(entry)) return true;
+    if (prunes && is_held(entry.id) && is_unused(entry)) return true;
     return is_index(entry) ? merged_indexes.contains(entry.id) : is_superseded(entry);
   };
   const auto count = [&](const Summary& entry, bool is_added) {

@@ -163,10 +163,8 @@ def memory() -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["--"] and (command := sys.argv[2:]):
-        print(program.HEADINGS, flush=True)
-        with tempfile.TemporaryDirectory(prefix="gcache-bench-") as folder:
-            program.measure_program(command, Path(folder))
+    if "--" in sys.argv and sys.argv[1].startswith("--"):
+        program.main(sys.argv[1:])
         return
     for name in (
         "GCACHE_DISABLE",

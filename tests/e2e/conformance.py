@@ -1,7 +1,9 @@
 """Real programs, each run plain, disabled, recording and replaying, and the counts they must give.
 
 Those four runs leave the frameworks' own caches alone, so that every compile reaches the hooks. Two
-more record and replay with those caches carried, as `gcache run --cache` does by default.
+more record and replay with those caches carried, as `gcache run --cache` does by default. The last
+two do so with the warm directories of the plain run. Each run but that one has a user name, a HOME
+and a TMPDIR of its own.
 
 GCACHE_TEST_PYTHON names the Python for the programs that need a GPU. GCACHE_TEST_REPORT names a
 file that gets everything that was observed, as JSON; it is rewritten as each run ends.
@@ -26,7 +28,7 @@ from harness import GCACHE, REPOSITORY, TOOLS, Machine
 
 PROGRAMS = REPOSITORY / "tests/conformance"
 RUN_TIMEOUT = 180
-MODES = ("plain", "disabled", "recording", "replaying", "carrying", "restoring")
+MODES = ("plain", "disabled", "recording", "replaying", "carrying", "restoring", "warm", "moved")
 
 
 @dataclass
@@ -186,7 +188,7 @@ class Suite:
             (program, modes)
             for program in programs
             if self.missing.isdisjoint(program.modules)
-            for modes in (MODES[2:4], MODES[4:], ["plain"], ["disabled"])
+            for modes in (MODES[2:4], MODES[4:6], ["plain", *MODES[6:]], ["disabled"])
         ]
         for program, modes in sorted(jobs, key=lambda job: -job[0].seconds * len(job[1])):
             job = self.pool.submit(self.run_in_order, program, modes)
@@ -205,9 +207,12 @@ class Suite:
     def run(self, program, mode):
         machine = Machine(self.root / program.name / mode)
         (machine.root / "tmp").mkdir()
+        owner = "plain" if mode == "warm" else mode
         # NVRTC writes the working folder into LTO-IR, so the runs share one.
         machine.work = self.root / program.name
-        machine.env |= self.env | program.env | {"TMPDIR": machine.root / "tmp"}
+        machine.env |= self.env | program.env | {"USER": owner}
+        machine.env["HOME"] = self.root / program.name / owner / "home"
+        machine.env["TMPDIR"] = self.root / program.name / owner / "tmp"
         machine.env["PATH"] += f":{TOOLS}"
         # Users have the driver's cache on. It starts empty, as it is under HOME.
         del machine.env["CUDA_CACHE_DISABLE"]
@@ -216,8 +221,8 @@ class Suite:
         if mode == "disabled":
             machine.env["GCACHE_DISABLE"] = "1"
             command = [GCACHE, "run", "--json", "--", *command]
-        elif mode in ("carrying", "restoring"):
-            carried = recording.with_name("carried.jkt")
+        elif mode in MODES[4:]:
+            carried = recording.with_name("warm.jkt" if mode in MODES[6:] else "carried.jkt")
             command = [GCACHE, "run", "--json", "--cache", carried, "--", *command]
         elif mode != "plain":
             options = ["--json", "--no-frameworks", "--cache", recording]
@@ -291,6 +296,12 @@ def faults_of(program, runs):
             "framework_misses": program.restoring_misses,
         },
     }
+    # A warm directory gives a whole recording, or else the run says that it has not.
+    if "record with --cold" not in runs["warm"]["stderr"]:
+        stated["moved"] = {
+            "misses": stated["restoring"]["misses"],
+            "framework_misses": program.restoring_misses,
+        }
     for mode, counts in stated.items():
         why = [event for event in runs[mode]["why"] if event["outcome"] != "hit"]
         for name, count in counts.items():

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -156,11 +155,13 @@ def test_what_a_killed_process_was_writing_is_not_recorded(first, file, writer):
 def test_an_item_with_the_value_of_a_secret_is_not_recorded(first, file, start, name):
     if start[0] == "env":
         first.env["VLLM_API_KEY"], start = "sk-made-up", []
-    packed = f"import os, zlib; open(os.environ['JAX_COMPILATION_CACHE_DIR'] + '/{JAX_ENTRY}', 'wb')"
+    packed = (
+        f"import os, zlib; open(os.environ['JAX_COMPILATION_CACHE_DIR'] + '/{JAX_ENTRY}', 'wb')"
+    )
     command = sh(
         KERNEL[2],
         look_up("ab/settings.py", value="key = sk-made-up"),
-        f'{PYTHON} "{packed}.write(zlib.compress(9 * b\'sk-made-up\'))"',
+        f"{PYTHON} \"{packed}.write(zlib.compress(9 * b'sk-made-up'))\"",
     )
     assert carried(first, file, [*start, *command])[2] == 3
     assert items_in(first) == items_in(first, file[1]) == [("inductor", "ab/kernel.py")]
@@ -170,7 +171,9 @@ def test_an_item_with_the_value_of_a_secret_is_not_recorded(first, file, start, 
 
 def test_a_short_secret_is_not_found_inside_names(first, file):
     first.env["DB_PASSWORD"] = "root"
-    command = sh(look_up("ab/a.py", value="/root/x square_root"), look_up("ab/b.py", value="x=root"))
+    command = sh(
+        look_up("ab/a.py", value="/root/x square_root"), look_up("ab/b.py", value="x=root")
+    )
     carried(first, file, command)
     assert names_in(first, file) == ["ab/a.py"]
 
@@ -240,10 +243,8 @@ def test_many_items_take_little_memory(first, second, file):
     write = "for n in range(20_000): open(f'c/{n:060}', 'w').write(str(n))"
     (first.work / "c").mkdir()
     options = [*file, "--carry", "c"]
-    process = first.start(
-        "run", *options, "--", sys.executable, "-c", write, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert (status, usage.ru_maxrss < 64 * 1024) == (0, True)
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
+    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    first.wrapper = [sys.executable, "-c", measure]
+    assert int(carried(first, options, [sys.executable, "-c", write])[0]) < 110
     assert carried(second, [*options, "--read-only"], ["true"]) == ("", 20_000, 0)

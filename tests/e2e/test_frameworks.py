@@ -1,21 +1,23 @@
 """The real frameworks, on the CPU: a restored cache gives the result of a cold run."""
 
 import shutil
+import socket
 import subprocess
 
 import pytest
 
 from carrying import carried, container, items_in
-from harness import REPOSITORY, SANITIZED
+from harness import REPOSITORY, SANITIZED, TOOLS
 
 PROGRAMS = REPOSITORY / "tests/frameworks"
 CLIENTS = REPOSITORY / "build/clients"
 PYTHON = CLIENTS / "bin/python"
 pytestmark = pytest.mark.skipif(
-    SANITIZED or not list(CLIENTS.glob("lib/*/site-packages/warp")),
+    SANITIZED or not list(CLIENTS.glob("lib/*/site-packages/tilelang")),
     reason="needs the clients of scripts/test, and a build without sanitizers",
 )
 QUICK = [("triton", "triton_ahead.py"), ("jax", "jax_cpu.py"), ("warp", "warp_cpu.py")]
+OTHERS = [("cute-dsl", "cute_ahead.py"), ("tilelang", "tilelang_ahead.py")]
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +31,7 @@ def fresh(machines, bytecode):
     def make(name, program):
         machine = container(machines, name)
         machine.env |= {"PYTHONPYCACHEPREFIX": bytecode, "JAX_PLATFORMS": "cpu"}
+        machine.env["PATH"] += f":{TOOLS}"
         shutil.copy(PROGRAMS / program, machine.work / "app.py")
         return machine
 
@@ -68,6 +71,7 @@ def test_inductor_under_another_user_and_with_another_kernel(fresh, tmp_path):
     assert printed == "0.76\n"
     assert not [name for _, name in items_in(first, file[1]) if "lock" in name]
     assert carried(second, file, [PYTHON, "app.py", "2"]) == (printed, compiled, 0)
+    assert not list(second.home.glob("torchinductor_first"))
     assert carried(second, file, [PYTHON, "app.py", "3"])[0] == "1.14\n"
 
 
@@ -101,10 +105,12 @@ def test_another_version_of_the_package_gets_nothing(fresh, tmp_path, framework,
 def test_an_item_that_was_left_half_written_is_not_carried(fresh, tmp_path, program, damage):
     file = ["--cache", tmp_path / "app.jkt"]
     first, second = fresh("first", program), fresh("second", program)
-    # The program writes elsewhere, so that gcache never sees the item whole.
+    # The program writes to a throwaway directory, so that gcache never sees the item whole.
     variable = damage.split("$")[1].split('"')[0]
-    script = f'own=${variable}; export {variable}=$PWD/cache; "$0" app.py 2 && {damage}'
-    printed, _, _ = carried(first, file, ["sh", "-c", script + ' && mv cache/* "$own"', PYTHON])
+    script = f'own=${variable}; export {variable}=$PWD/tmp_cache_1; "$0" app.py 2 && {damage}'
+    first.env[variable] = first.work
+    command = ["sh", "-c", script + ' && mv tmp_cache_1/* "$own"', PYTHON]
+    printed, _, _ = carried(first, [*file, "--cold"], command)
     replayed, _, compiled = carried(second, file, [PYTHON, "app.py", "2"])
     assert (replayed, compiled) == (printed, 1)
     assert "Error" not in second.stderr
@@ -123,3 +129,76 @@ def test_the_python_environment_may_move(fresh, tmp_path):
     )
     assert carried(second, file, [moved / "bin/python", "app.py", "2"]) == (printed, compiled, 0)
     assert carried(second, file, ["./launcher", "2"])[:2] == (printed, compiled)
+
+
+@pytest.mark.parametrize(("framework", "program"), OTHERS)
+def test_a_kernel_language_starts_warm_under_another_home(fresh, tmp_path, framework, program):
+    file = ["--cache", tmp_path / "app.jkt"]
+    first, second = fresh("first", program), fresh("second", program)
+    first.env["TMPDIR"], second.env["TMPDIR"] = first.home, second.home
+    printed, _, compiled = carried(first, file, [PYTHON, "app.py"])
+    assert [name for name, _ in items_in(first, file[1])].count(framework) == compiled > 0
+    replay = carried(second, [*file, "--read-only", "--require-hits"], [PYTHON, "app.py"])
+    assert replay == (printed, compiled, 0)
+
+
+JAX_HITS = """
+import os, sys, jax, numpy
+if len(sys.argv) > 2:
+    jax.distributed.initialize(sys.argv[2], 1, 0, coordinator_bind_address=sys.argv[2])
+CHOICE
+events = []
+jax.monitoring.register_event_listener(lambda name, **_: events.append(name))
+jax.jit(lambda x: x @ x * int(sys.argv[1]))(numpy.ones((8, 8), "f"))
+print(sum(name.endswith("cache_hits") for name in events))
+"""
+
+
+def with_jax(fresh, name, choice=""):
+    machine = fresh(name, "jax_cpu.py")
+    machine.write("app.py", JAX_HITS.replace("CHOICE", choice))
+    machine.env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    return machine
+
+
+@pytest.mark.parametrize("where", ["variable", "code"])
+def test_a_warm_cache_of_jax_stays_warm_and_is_recorded(fresh, tmp_path, file, where):
+    volume = tmp_path / "volume"
+    choice = f"jax.config.update('jax_compilation_cache_dir', {str(volume)!r})"
+    first, second = (with_jax(fresh, name, choice * (where == "code")) for name in "ab")
+    for machine in (first, second):
+        machine.env["JAX_COMPILATION_CACHE_MAX_SIZE"] = "1000000"
+        if where == "variable":
+            machine.env["JAX_COMPILATION_CACHE_DIR"] = volume
+    assert cold(first, "2") == "0\n"
+    assert carried(first, file, [PYTHON, "app.py", "2"]) == ("1\n", 0, 0)
+    # With its limit, JAX looks at every entry before it adds one.
+    assert carried(first, ["--cache", "other.jkt"], [PYTHON, "app.py", "3"]) == ("0\n", 0, 1)
+    assert len(items_in(first, "other.jkt")) == 1
+    shutil.rmtree(volume)
+    assert carried(second, file, [PYTHON, "app.py", "3"]) == ("0\n", 1, 1)
+    assert "Error" not in second.stderr
+    assert cold(second, "2") == "1\n"
+
+
+def test_ranks_of_jax_hit_only_where_all_are_sure_to(fresh, file):
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        rank = [PYTHON, "app.py", "2", f"127.0.0.1:{listener.getsockname()[1]}"]
+    first, second = with_jax(fresh, "a"), with_jax(fresh, "b")
+    assert carried(first, file, rank)[0] == "0\n"
+    assert carried(first, [], rank)[0] == "0\n"
+    assert "JAX's ranks would wait for each other" in first.stderr
+    assert carried(second, [*file, "--read-only"], rank) == ("1\n", 1, 0)
+    first.env["XLA_FLAGS"] = "--xla_gpu_shard_autotuning=false"
+    assert [carried(first, [], rank)[0] for _ in range(2)] == ["0\n", "1\n"]
+
+
+def test_triton_tunes_anew_unless_its_results_are_to_be_kept(fresh, file):
+    machines = [fresh(name, "triton_tuning.py") for name in "abcd"]
+    runs = [([], "8"), ([], "1000000"), (["--keep-tuning"], "8"), (["--keep-tuning"], "1000000")]
+    printed = [
+        carried(machine, [*file, *options], [PYTHON, "app.py", size])[0]
+        for machine, (options, size) in zip(machines, runs, strict=True)
+    ]
+    assert printed == ["16\n", "1024\n", "16\n", "16\n"]
