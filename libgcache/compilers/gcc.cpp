@@ -43,11 +43,12 @@ class GccReader {
     command_.is_opaque = is_cuda_ || makes_header_ || has_start({"-fprofile-", "-fauto-profile"});
     // Another clang, which may not run under gcache, has to find the headers again.
     command_.records_real_paths = is_clang_ && makes_header_;
-    choose_prefixes(command_);
     add_outputs();
+    choose_prefixes(command_);
     add_request();
     command_.second_chance_obstacle = obstacle_to_preprocessing();
-    if (command_.second_chance_obstacle.empty()) add_preprocessing();
+    // An edit would give a generated source another path, so preprocessing it is wasted time.
+    if (command_.second_chance_obstacle.empty() && command_.source_tag.empty()) add_preprocessing();
     return std::move(command_);
   }
 
@@ -154,7 +155,7 @@ class GccReader {
     if (!command_.unknown_option.empty()) list.add_as_given();
     command_.source = command_.operands.front();
     command_.request.label = {is_clang_ ? "clang" : "gcc",
-                              std::string(base_name(command_.source).substr(0, 255)),
+                              listed_name_of(command_),
                               join({archs.begin(), archs.end()}, ",").substr(0, 1000)};
     command_.request.arguments = list.take();
   }

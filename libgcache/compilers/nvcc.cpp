@@ -38,10 +38,10 @@ class NvccReader {
       return std::move(command_);
     }
     command_.has_stages = !extensions_.empty() && !links_device_code_;
+    add_outputs();
     const std::string_view bin = directory_of(command_.program);
     choose_prefixes(command_, bin.ends_with("/bin/") ? bin.substr(0, bin.size() - 5) : "");
     add_request();
-    add_outputs();
     return std::move(command_);
   }
 
@@ -152,7 +152,7 @@ class NvccReader {
     command_.source = dotted != operands.end() ? *dotted : operands.back();
     const std::string archs =
         archs_.empty() ? "default" : join({archs_.begin(), archs_.end()}, ",");
-    command_.request.label = {"nvcc", std::string(base_name(command_.source).substr(0, 255)),
+    command_.request.label = {"nvcc", listed_name_of(command_),
                               archs.substr(0, 1000)};
     command_.request.arguments = list.take();
   }

@@ -79,9 +79,10 @@ struct TreeSettings {
   struct Mapping {
     std::array<char, 512> virtual_path;
     std::array<char, 2048> real_path;
+    bool is_substitute;
   };
   // A real path takes the first mapping that contains it, and so does a virtual one.
-  std::array<Mapping, 16> mappings;
+  std::array<Mapping, 24> mappings;
   std::uint32_t mapping_count;
   // If there are mappings, this is what the front end is told is its process id. It makes a module
   // id from that.

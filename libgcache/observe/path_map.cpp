@@ -15,13 +15,16 @@ constexpr std::size_t max_mappings = std::tuple_size_v<decltype(TreeSettings::ma
 PathMap::PathMap(const TreeSettings& settings) {
   for (std::size_t i = 0; i < settings.mapping_count; ++i) {
     const TreeSettings::Mapping& mapping = settings.mappings.at(i);
-    mappings_.push_back({mapping.virtual_path.data(), mapping.real_path.data()});
+    mappings_.push_back({mapping.virtual_path.data(), mapping.real_path.data(), mapping.is_substitute});
   }
 }
 
 void PathMap::add(std::string_view name, std::string_view directory) {
-  const std::string given(directory.substr(0, directory.find_last_not_of('/') + 1));
+  while (directory.ends_with('/') || is_one_way(directory)) directory.remove_suffix(1);
+  const std::string given(directory);
   const std::string real = real_path(given).value_or(given);
+  const std::string top = virtual_path_start + std::string(name);
+  if (has_virtual(top) && to_virtual(real) != top) return;
   auto place = std::ranges::find_if(mappings_, [&](const Mapping& outer) {
     const Prefix around{"", outer.real_path};
     return around.contains(given) || around.contains(real);
@@ -32,8 +35,38 @@ void PathMap::add(std::string_view name, std::string_view directory) {
     if (is_known || path.size() < 2 || !path.starts_with('/') ||
         path.size() >= sizeof(TreeSettings::Mapping::real_path) || mappings_.size() == max_mappings)
       return;
-    place = mappings_.insert(place, {virtual_path_start + std::string(name), path}) + 1;
+    place = mappings_.insert(place, {top, path}) + 1;
   }
+}
+
+void PathMap::add_file(std::string_view name, const std::string& path, std::string_view file_name) {
+  const std::string directory = std::string(directory_of(path)) + ".";
+  const std::string real = path_in(real_path(directory).value_or(directory), base_name(path));
+  const std::string top = virtual_path_start + std::string(name);
+  const std::string seen = path_in(contains(directory) ? directory_of(to_virtual(directory)) : top,
+                                   file_name);
+  // This leaves room for the temporary directory and a substitute.
+  constexpr std::size_t needed = 6;
+  if (mappings_.size() + needed > max_mappings || has_virtual(seen) ||
+      (!contains(directory) && has_virtual(top)) ||
+      seen.size() > sizeof(TreeSettings::Mapping::virtual_path) / 2 ||
+      std::max(path.size(), real.size()) >= sizeof(TreeSettings::Mapping::real_path))
+    return;
+  if (!contains(directory)) mappings_.push_back({top, directory});
+  if (real != path) mappings_.insert(mappings_.begin(), {seen, real});
+  mappings_.insert(mappings_.begin(), {seen, path});
+}
+
+void PathMap::rename(std::string_view name, std::string_view new_name) {
+  const Prefix old{"", virtual_path_start + std::string(name)};
+  for (Mapping& mapping : mappings_) {
+    if (old.contains(mapping.virtual_path))
+      mapping.virtual_path.replace(old.path.size() - name.size(), name.size(), new_name);
+  }
+}
+
+bool PathMap::has_virtual(std::string_view path) const {
+  return std::ranges::find(mappings_, path, &Mapping::virtual_path) != mappings_.end();
 }
 
 void PathMap::add_substitute(std::string_view path, std::string substitute) {
@@ -41,18 +74,23 @@ void PathMap::add_substitute(std::string_view path, std::string substitute) {
   if (seen.size() < sizeof(TreeSettings::Mapping::virtual_path) &&
       substitute.size() < sizeof(TreeSettings::Mapping::real_path) &&
       mappings_.size() < max_mappings)
-    mappings_.insert(mappings_.begin(), {std::move(seen), std::move(substitute)});
+    mappings_.insert(mappings_.begin(), {std::move(seen), std::move(substitute), true});
 }
 
 const PathMap::Mapping* PathMap::match(std::string Mapping::*side, std::string_view text,
                                        std::string_view ends, bool is_access) const {
   for (const Mapping& mapping : mappings_) {
-    if (mapping.is_substitute() && !is_access) continue;
+    if (mapping.is_substitute && !is_access) continue;
     const std::string& path = mapping.*side;
     if (text.starts_with(path) && gcache::contains(ends, text.substr(path.size(), 1)))
       return &mapping;
   }
   return nullptr;
+}
+
+bool PathMap::resolves_to_real(std::string_view path) const {
+  const Mapping* found = match(&Mapping::virtual_path, path, "/", true);
+  return found != nullptr && is_one_way(found->real_path);
 }
 
 std::string PathMap::to_virtual(std::string_view path) const {
@@ -78,10 +116,13 @@ std::string PathMap::translated(std::string_view text,
   constexpr std::string_view ends = "/\033);,=:@\"' \t\r\n";
   std::string result;
   for (std::size_t at = 0; !empty() && (at = text.find(virtual_path_start)) != text.npos;) {
-    const Mapping* found = match(&Mapping::virtual_path, text.substr(at), ends);
-    result += text.substr(0, found != nullptr ? at : at + 1);
+    result += text.substr(0, at);
+    // A real path may have a directory with such a name in its middle.
+    const std::size_t before = result.find_last_of("/\033(<[;,=:@\"' \t\r\n");
+    const bool is_start = before == result.npos || result[before] != '/';
+    const Mapping* found = is_start ? match(&Mapping::virtual_path, text.substr(at), ends) : nullptr;
     text.remove_prefix(at + (found != nullptr ? found->virtual_path.size() : 1));
-    if (found != nullptr) result += form(*found);
+    result += found != nullptr ? form(*found) : "/";
   }
   return result.append(text);
 }
@@ -99,6 +140,7 @@ void PathMap::copy_to(TreeSettings& settings) const {
     TreeSettings::Mapping& copy = settings.mappings.at(settings.mapping_count++) = {};
     mapping.virtual_path.copy(copy.virtual_path.data(), copy.virtual_path.size() - 1);
     mapping.real_path.copy(copy.real_path.data(), copy.real_path.size() - 1);
+    copy.is_substitute = mapping.is_substitute;
   }
 }
 

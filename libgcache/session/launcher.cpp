@@ -76,6 +76,11 @@ bool is_portable() {
   return is_on;
 }
 
+// Returns whether this is a process under `gcache run`, `env` or `shell`.
+bool is_under_run() {
+  return contains(get_env("LD_PRELOAD").value_or(""), preload_library) && !get_env(wrapper_variable);
+}
+
 std::optional<int> serve(const std::string& program, const Args& args,
                          const std::string& output_alias = {});
 
@@ -181,12 +186,14 @@ std::optional<int> serve(const std::string& program, const Args& args,
                       std::string(base_name(program)) + " is not " + compiler_names("or", true));
   }
   std::optional<Command> command = compiler->read_command(
-      {program, args, base_directory, is_portable(), isatty(STDERR_FILENO) != 0});
+      {program, args, base_directory, is_portable(), isatty(STDERR_FILENO) != 0, is_under_run()});
   if (!command) return std::nullopt;
   if (const auto& link = command->link)
     return is_cache_on() ? std::optional(compile_and_link(*command, *link)) : std::nullopt;
   if (assemble_with_plan(*command)) return 0;
-  command->output_alias = output_alias;
+  // An object with a fixed name needs no other, and that of the link would be a random one.
+  if (!command->paths.contains(command->output) || command->source_tag.empty())
+    command->output_alias = output_alias;
   add_plan(*command);
   const bool has_plan = !command->plan_digest.empty();
   const auto assembly =
@@ -222,6 +229,7 @@ std::optional<int> serve(const std::string& program, const Args& args,
 // the preloaded library hands that compiler to the launcher.
 void prepare_for_wrapper() try {
   if (!is_cache_on()) return;
+  if (!is_under_run()) setenv(wrapper_variable, "1", 1);
   for (const auto& [name, value] : preloading_variables()) setenv(name.c_str(), value.c_str(), 1);
 } catch (const Error& error) {
   warn_program(error);

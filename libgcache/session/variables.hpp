@@ -9,6 +9,8 @@ constexpr const char* preload_library = "libgcache-preload.so";
 // This is set for a real compiler that the launcher executes, so that the preloaded library does
 // not redirect it to the launcher again.
 constexpr const char* real_compiler_variable = "GCACHE_REAL_COMPILER";
+// This is set where the library is preloaded only to find the compiler that a wrapper starts.
+constexpr const char* wrapper_variable = "GCACHE_FOR_WRAPPER";
 // This holds the path of the journal of the enclosing `gcache run`.
 constexpr const char* journal_variable = "GCACHE_JOURNAL";
 // This holds the path of a .jkt file that serves hits without being loaded into the store.

@@ -18,11 +18,16 @@ bool is_plain_path(std::string_view path) {
 ArgumentList::ArgumentList(const Command& command) : command_(command) {
   add_path(format::argument::compiler, "", command.program);
   add_text(format::argument::flag, format::flag::rules);
-  if (!command.paths.empty()) add_text(format::argument::flag, format::flag::portable);
+  if (!command.paths.empty()) {
+    const bool is_jit = command.is_jit_build && !command.is_portable;
+    add_text(format::argument::flag, is_jit ? format::flag::jit_build : format::flag::portable);
+  }
   for (const auto& [name, value] : command.variables)
     add_text(format::argument::variable, std::string(name).append("=").append(value));
-  for (const auto& [path, text] : command.generated_sources)
-    add_text(format::argument::generated_source, to_hex(view(sha256(text))));
+  for (const auto& [path, text] : command.generated_sources) {
+    if (command.source_tag.empty() || path != absolute_path(command.operands.front()))
+      add_text(format::argument::generated_source, to_hex(view(sha256(text))));
+  }
 }
 
 void ArgumentList::add_part(const std::string& role, std::string_view start, std::string_view arg,
@@ -52,8 +57,15 @@ void ArgumentList::add_as_given() {
 
 void ArgumentList::add_path(const std::string& role, std::string start, std::string_view path) {
   const auto enclosing = command_.prefixes.containing(path);
-  if (enclosing.empty() || command_.paths.contains(path))
-    return add_text(role, start.append(command_.paths.to_virtual(path)));
+  if (enclosing.empty() || command_.paths.contains(path)) {
+    std::string shown = command_.paths.to_virtual(path);
+    // Without the tag, `gcache why` names an edit of the source as that, and not as a move.
+    if (const std::string& tag = command_.source_tag; !tag.empty() && shown != path) {
+      const std::string_view top = std::string_view(shown).substr(0, shown.find('/', 1));
+      if (top.ends_with(tag)) shown.erase(top.size() - tag.size(), tag.size());
+    }
+    return add_text(role, start.append(shown));
+  }
   arguments_.push_back({role, std::move(start), enclosing.front()->location_of(path)});
 }
 

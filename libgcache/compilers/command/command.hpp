@@ -41,6 +41,8 @@ struct Invocation {
   bool is_portable = false;
   // Whether the messages are for a terminal.
   bool is_terminal = false;
+  // Whether a program under `gcache run` has started the command; see jit_roots.hpp.
+  bool may_be_jit_build = false;
 };
 
 // A parsed command line.
@@ -163,10 +165,13 @@ struct Command : Invocation {
   // by virtual paths, and the variables that it gets with those paths. The request covers both.
   PathMap paths;
   Variables variables;
-  // It also sets this: the sources that CMake has generated with real paths in their #include
-  // lines, each with the text that the compiler is to read in its place. The request covers that
-  // text.
+  // It also sets this: the sources that were generated with real paths in their #include lines,
+  // each with the text that the compiler is to read in its place. The request covers that text.
   std::map<std::string, std::string> generated_sources;
+  // And these. The tag is the end of the virtual directory of a source that a JIT build has
+  // generated, and follows from the request's one Source.
+  bool is_jit_build = false;
+  std::string source_tag;
 
   // Whether steps run at once, so that the order of the messages varies.
   bool has_threads = false;

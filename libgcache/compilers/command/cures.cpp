@@ -42,8 +42,12 @@ std::string origin_of(const Trace& trace, const Command& command, const std::str
 
 // Says what GCACHE_PORTABLE can do about a path or a date in the result, if anything.
 std::string advice_on_portability(const Command& command) {
-  if (const std::string obstacle = obstacle_to_portability(command); !obstacle.empty())
-    return "GCACHE_PORTABLE cannot help a command with " + obstacle;
+  const std::string obstacle = obstacle_to_portability(command);
+  if (command.is_jit_build && !command.is_portable) {
+    if (!obstacle.empty()) return "a JIT build gets no fixed names with " + obstacle;
+    return "a JIT build keeps the paths of your own files, and those that a source spells out";
+  }
+  if (!obstacle.empty()) return "GCACHE_PORTABLE cannot help a command with " + obstacle;
   if (!command.is_portable) return "set GCACHE_PORTABLE=1";
   return "GCACHE_PORTABLE cannot hide a path that a source spells out";
 }
@@ -88,6 +92,7 @@ std::string cure_for(const Command& command, const Dependency& changed, const En
 
 std::string cure_for_move(const Command& command) {
   if (command.kind != Command::Kind::driver) return {};
+  if (command.is_jit_build && !command.is_portable) return "; " + advice_on_portability(command);
   const std::string base = get_env_trimmed("GCACHE_BASE_DIR").value_or("");
   if (base.starts_with('/') && !is_plain_path(base))
     return "; GCACHE_BASE_DIR is ignored, as it has a quote, a backslash or one of $#:;,*?%";

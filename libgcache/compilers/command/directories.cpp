@@ -6,7 +6,9 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "compilers/command/argument_list.hpp"
+#include "compilers/command/jit_roots.hpp"
 #include "compilers/command/options_file.hpp"
+#include "compilers/command/python_roots.hpp"
 #include "compilers/command/trace.hpp"
 #include "compilers/format.hpp"
 
@@ -14,6 +16,7 @@ namespace gcache {
 namespace {
 
 constexpr std::uint64_t max_generated_bytes = 16 * mebibyte;
+constexpr std::size_t source_tag_digits = 12;
 
 // Returns the directory from Python's tempfile that holds the source, or an empty string. CuPy
 // makes a new one for each compile.
@@ -22,32 +25,6 @@ std::string temporary_directory_of(const std::string& source) {
   const std::string directory = source.substr(0, source.find('/', start.size()));
   return source.starts_with(start) && directory != source && is_plain_path(directory) ? directory
                                                                                       : "";
-}
-
-// Each compiler has its own way to escape some characters in a Make rule, so a directory with one
-// of those could not be put back there.
-void add_directory(Command& command, std::string_view name, const std::string& directory) {
-  if ((directory + real_path(directory).value_or("")).find_first_of("$#:\\\t\r\n") ==
-      directory.npos)
-    command.paths.add(name, directory);
-}
-
-// Maps the directories of Python packages that the arguments name. Their environment need not be
-// activated, and usually is not.
-void map_packages(Command& command) {
-  std::vector<std::string_view> directories;
-  for (const std::string& arg : command.all_args) {
-    for (const auto& [text, path] : command.argument_paths.pieces_of(arg, arg)) {
-      constexpr std::string_view name = "/site-packages/";
-      const std::size_t end = std::min(path.find(name), path.find("/dist-packages/"));
-      const std::string_view directory = path.substr(0, end + name.size());
-      if (end == path.npos || is_any_of(directory, directories)) continue;
-      directories.push_back(directory);
-      const std::size_t count = directories.size();
-      add_directory(command, count == 1 ? "packages" : "packages" + std::to_string(count),
-                    std::string(directory));
-    }
-  }
 }
 
 void map_variables(Command& command) {
@@ -67,26 +44,49 @@ void map_variables(Command& command) {
   }
 }
 
+// Maps the roots of GCACHE_PORTABLE.
 void map_directories(Command& command, const std::string& base) {
-  const PathMap& paths = command.paths;
-  add_directory(command, "base", base);
+  Roots roots{{"base", base}};
   if (get_env("CONDA_BUILD")) {
-    add_directory(command, "env", get_env("PREFIX").value_or(""));
-    add_directory(command, "tools", get_env("BUILD_PREFIX").value_or(""));
+    roots.push_back({"env", get_env("PREFIX").value_or("")});
+    roots.push_back({"tools", get_env("BUILD_PREFIX").value_or("")});
   } else {
-    add_directory(command, "env", get_env("CONDA_PREFIX").value_or(""));
+    roots.push_back({"env", get_env("CONDA_PREFIX").value_or("")});
   }
-  add_directory(command, "venv", get_env("VIRTUAL_ENV").value_or(""));
-  map_packages(command);
-  if (const std::string here = real_path(".").value_or(""); !paths.contains(here)) {
-    // A build system may know the directory by a path with a link in it.
-    const std::string spelled = get_env("PWD").value_or("");
-    add_directory(command, "build", real_path(spelled) == here ? spelled : here);
-  }
+  roots.push_back({"venv", get_env("VIRTUAL_ENV").value_or("")});
+  add_package_roots(command, roots);
+  PathMap& paths = command.paths;
+  map_roots(roots, paths);
+  if (!paths.contains(real_path(".").value_or("")))
+    map_roots({{"build", spelled_working_directory()}}, paths);
   if (const std::string& source = command.operands.front(); !paths.contains(source))
-    add_directory(command, "source", temporary_directory_of(source));
-  paths.add_prefixes(command.prefixes);
-  map_variables(command);
+    map_roots({{"source", temporary_directory_of(source)}}, paths);
+}
+
+// Has the compiler read the file with virtual paths in its #include lines. Returns that text.
+std::string map_includes_of(Command& command, const std::string& path) {
+  std::string text = read_file(path, max_generated_bytes);
+  if (contains(text, {"\0", 1})) return text;
+  std::string mapped = with_virtual_includes(text, command.paths);
+  if (mapped != text) command.generated_sources[path] = mapped;
+  return mapped;
+}
+
+// Makes the text of a generated source a part of its directory's name. So two sources never share
+// the path that nvcc makes its module id from. The text also goes into the key, as a framework
+// compiles thousands of kernels with one command, many of them at once.
+void name_after_text(Command& command) {
+  const std::string& source = command.operands.front();
+  const std::string path = absolute_path(source);
+  if (!command.paths.contains(path) || !is_regular_file(path) ||
+      stamp_of(path).value_or(Stamp()).size > max_generated_bytes)
+    return;
+  const Digest digest = sha256(map_includes_of(command, path));
+  command.request.sources.push_back(
+      {std::string(base_name(command.paths.to_virtual(source))), digest, std::nullopt});
+  command.source_tag = "-" + to_hex(view(digest)).substr(0, source_tag_digits);
+  command.paths.rename(generated_root, generated_root + command.source_tag);
+  if (command.generated_sources.erase(path) != 0) map_includes_of(command, path);
 }
 
 // For a unity build and for a precompiled header, CMake writes a file that includes others by their
@@ -97,18 +97,19 @@ void map_generated_sources(Command& command) {
         contains(path, "/CMakeFiles/") &&
         (ends_with_any(path, {"/cmake_pch.h", "/cmake_pch.hxx"}) ||
          (contains(path, "/Unity/unity_") && is_any_of(path, command.operands)));
-    if (!is_generated || !command.paths.contains(path) || !is_regular_file(path)) continue;
-    const std::string text = read_file(path, max_generated_bytes);
-    std::vector<std::string> lines;
-    for (const std::string_view line : split(text, '\n')) {
-      constexpr std::string_view start = "#include \"";
-      lines.push_back(line.starts_with(start)
-                          ? std::string(start) + command.paths.to_virtual(line.substr(start.size()))
-                          : std::string(line));
-    }
-    if (std::string mapped = join(lines, "\n"); mapped != text)
-      command.generated_sources[path] = std::move(mapped);
+    if (is_generated && command.paths.contains(path) && is_regular_file(path))
+      map_includes_of(command, path);
   }
+}
+
+void give_fixed_names(Command& command, const std::string& base, const JitBuild& jit) {
+  map_roots(jit.roots, command.paths);
+  if (command.is_portable) map_directories(command, is_plain_path(base) ? base : "");
+  if (command.paths.empty()) return;
+  if (jit.has_generated_source) name_after_text(command);
+  command.paths.add_prefixes(command.prefixes);
+  map_variables(command);
+  if (command.is_portable) map_generated_sources(command);
 }
 
 // A hit could not give the target as it was written, or wrap the messages for its own paths.
@@ -134,6 +135,10 @@ bool maps_sibling(const Command& command, const std::string& base) {
 
 }  // namespace
 
+std::string listed_name_of(const Command& command) {
+  return std::string(base_name(command.paths.to_virtual(command.source)).substr(0, 255));
+}
+
 std::string describe_unknown_option(const Command& command) {
   return printable(command.unknown_option.substr(0, command.unknown_option.find('='))) +
          ", which gcache does not know";
@@ -149,19 +154,27 @@ std::string obstacle_to_portability(const Command& command) {
 
 void choose_prefixes(Command& command, std::string_view toolkit) {
   const std::string base = command.base_directory();
+  const std::optional<JitBuild> jit = find_jit_build(command);
+  command.is_jit_build = jit.has_value();
   if (lays_out_paths(command) || !command.unknown_option.empty()) return;
-  if (command.is_portable && obstacle_to_portability(command).empty()) {
-    map_directories(command, is_plain_path(base) ? base : "");
-    map_generated_sources(command);
-  }
-  if (!toolkit.empty() && is_plain_path(toolkit) && !command.paths.contains(toolkit))
+  if ((command.is_portable || jit) && obstacle_to_portability(command).empty())
+    give_fixed_names(command, base, jit.value_or(JitBuild()));
+  const PathMap& paths = command.paths;
+  if (!toolkit.empty() && is_plain_path(toolkit) && !paths.contains(toolkit))
     command.prefixes.add(format::prefix::toolkit, toolkit, true);
-  if (!command.paths.empty()) return;
-  if (!base.empty() && is_plain_path(base) && !maps_sibling(command, base))
+  if (command.is_portable && !paths.empty()) return;
+  if (!base.empty() && is_plain_path(base) && !paths.contains(base) && !maps_sibling(command, base))
     command.prefixes.add(format::prefix::base_directory, base);
-  if (const std::string& source = command.operands.front();
-      command.prefixes.containing(source).empty())
+  const std::string& source = command.operands.front();
+  if (!command.prefixes.containing(source).empty()) return;
+  // The user's own source in a JIT build keeps its name, and may move if the result does not show
+  // that.
+  if (const std::string directory(directory_of(source));
+      !paths.empty() && is_plain_path(directory) && !mentions(command, "prefix-map=")) {
+    command.prefixes.add(format::prefix::source_directory, directory);
+  } else {
     command.prefixes.add(format::prefix::temporary_directory, temporary_directory_of(source));
+  }
 }
 
 }  // namespace gcache

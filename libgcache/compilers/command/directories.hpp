@@ -5,11 +5,15 @@
 
 namespace gcache {
 
-// Sets the prefixes of a command whose `all_args`, `argument_paths`, `unknown_option`, `operands`
-// and `standard_output` are known. For a portable compile it also sets `paths` and `variables`.
+// Sets the prefixes of a command whose `all_args`, `argument_paths`, `unknown_option`, `operands`,
+// `outputs` and `standard_output` are known. For a portable compile, which a JIT build is too, it
+// also sets `paths` and `variables`.
 // `toolkit` is the directory of the compiler's own files, or empty if the entry is to name them by
 // their paths.
 void choose_prefixes(Command& command, std::string_view toolkit = {});
+
+// Returns the name of Command::source for the label, which is the same in each place.
+std::string listed_name_of(const Command& command);
 
 // Names Command::unknown_option for a message, without its value.
 std::string describe_unknown_option(const Command& command);

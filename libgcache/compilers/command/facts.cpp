@@ -17,8 +17,10 @@ namespace {
 // The prefixes are resolved too, as the base directory may be named through a symbolic link.
 std::string prefixed_real_path(const Prefixes& prefixes, const std::string& path) {
   Prefixes real_prefixes;
-  for (const Prefix& prefix : prefixes.all())
-    real_prefixes.add(prefix.name, real_path(prefix.path).value_or(prefix.path));
+  for (const Prefix& prefix : prefixes.all()) {
+    if (!prefix.name.starts_with(virtual_path_start) || !is_one_way(prefix.path))
+      real_prefixes.add(prefix.name, real_path(prefix.path).value_or(prefix.path));
+  }
   return real_prefixes.symbolic_path(real_path(path).value_or(path));
 }
 
@@ -92,10 +94,12 @@ std::optional<std::string> fingerprint_fact(const std::string& name, const Comma
   if (name == format::fact::processor) return processor_kind();
   if (name == format::fact::gpus) return gpu_kinds(command);
 
-  // The user vouches that a base directory may move, but nobody does for a temporary one.
+  // The user vouches that a base directory may move, but nobody does for a temporary one or for
+  // that of a source.
   Prefixes prefixes;
   for (const Prefix& prefix : command.prefixes.all()) {
-    if (prefix.name != format::prefix::temporary_directory)
+    if (!is_any_of(prefix.name,
+ {format::prefix::temporary_directory, format::prefix::source_directory}))
       prefixes.add(prefix.name, prefix.path, prefix.vendor);
   }
   const std::string& output = command.output_alias.empty() ? command.output : command.output_alias;
@@ -123,7 +127,11 @@ std::optional<std::string> fingerprint_fact(const std::string& name, const Comma
   if (name == format::fact::source_paths) {
     std::string paths;
     for (const std::string& operand : command.operands) {
-      paths += prefixed_real_path(prefixes, std::string(directory_of(operand)) + ".") + " ";
+      // The compiler does not learn the directory of a file that has a fixed name of its own.
+      const std::string directory = std::string(directory_of(operand)) + ".";
+      const bool is_hidden = command.paths.contains(operand) &&
+                             base_name(command.paths.to_virtual(operand)) != base_name(operand);
+      if (!is_hidden) paths += prefixed_real_path(prefixes, directory) + " ";
       paths += prefixed_real_path(prefixes, operand) + " ";
     }
     return paths;

@@ -19,11 +19,14 @@ namespace {
 std::string mark_for(std::string_view name) { return '\0' + std::string(name) + '\0'; }
 
 // Replaces `path` with the placeholder for `name`, but only at the start of a path and only before
-// a slash.
-std::string with_mark(std::string_view text, const std::string& path, std::string_view name) {
+// one of `ends`.
+std::string with_mark(std::string_view text, const std::string& path, std::string_view name,
+                      std::string_view ends) {
   std::string marked;
   std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(path + "/", at)) != text.npos; at += path.size()) {
+  for (std::size_t at = 0; (at = text.find(path, at)) != text.npos; at += path.size()) {
+    const std::string_view next = text.substr(at + path.size(), 1);
+    if (!contains(ends, next.empty() ? "\n" : next)) continue;
     // The escape sequences for a colour end in "m" or, with gcc, in "[K".
     if (at > 0 && !contains(" \t\n\"'(<[m", text.substr(at - 1, 1)) &&
         !text.substr(0, at).ends_with("\033[K"))
@@ -132,8 +135,10 @@ void CommandOutputs::mark_paths(Output& report) const {
                     [](const Prefix& a, const Prefix& b) { return a.path.size() > b.path.size(); });
   for (const Prefix& prefix : prefixes) {
     if (prefix.is_virtual && !is_rule(report)) continue;
-    target = with_mark(target, prefix.path, prefix.name);
-    rule = with_mark(rule, with_escaped_spaces(prefix.path), prefix.name);
+    const bool is_file = prefix.is_virtual && prefix.name.rfind('/') > 0;
+    const std::string_view ends = is_file ? " :\n" : "/";
+    target = with_mark(target, prefix.path, prefix.name, ends);
+    rule = with_mark(rule, with_escaped_spaces(prefix.path), prefix.name, ends);
   }
   report.bytes = command_.paths.translated(
       target + rule, [](const PathMap::Mapping& found) { return mark_for(found.virtual_path); });
