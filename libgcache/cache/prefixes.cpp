@@ -32,6 +32,15 @@ PrefixedPath Prefixes::add_name(std::string name, std::string_view text) {
   return {std::move(name), ""};
 }
 
+void Prefixes::add_virtual(std::string name, std::string path) {
+  std::vector<Prefix>& list = find(name) == nullptr ? prefixes_ : other_spellings_;
+  list.push_back({std::move(name), std::move(path), false, false, true});
+}
+
+void Prefixes::remove(std::string_view name) {
+  std::erase_if(prefixes_, [&](const Prefix& prefix) { return prefix.name == name; });
+}
+
 const Prefix* Prefixes::find(std::string_view name) const {
   for (const Prefix& prefix : prefixes_) {
     if (prefix.name == name) return &prefix;
@@ -50,10 +59,16 @@ std::vector<const Prefix*> Prefixes::containing(std::string_view path) const {
 }
 
 std::string Prefixes::symbolic_path(std::string_view path) const {
-  for (const Prefix* prefix : containing(path)) {
-    if (!prefix->name.empty()) return "<" + prefix->name + ">" + prefix->location_of(path).path;
+  const Prefix* innermost = nullptr;
+  for (const std::vector<Prefix>* list : {&prefixes_, &other_spellings_}) {
+    for (const Prefix& prefix : *list) {
+      if (!prefix.name.empty() && prefix.contains(path) &&
+          (innermost == nullptr || prefix.path.size() > innermost->path.size()))
+        innermost = &prefix;
+    }
   }
-  return std::string(path);
+  if (innermost == nullptr) return std::string(path);
+  return "<" + innermost->name + ">" + innermost->location_of(path).path;
 }
 
 std::string Prefixes::resolve(const PrefixedPath& location) const {

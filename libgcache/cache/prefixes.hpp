@@ -41,9 +41,11 @@ class Prefixes {
   // then leaves that text out, as it does the path of a directory.
   PrefixedPath add_name(std::string name, std::string_view text);
 
-  void add_virtual(std::string name, std::string path) {
-    prefixes_.push_back({std::move(name), std::move(path), false, false, true});
-  }
+  // If there is a prefix called `name` already, `path` is its other spelling. Only symbolic_path
+  // knows that one.
+  void add_virtual(std::string name, std::string path);
+  // Drops the prefix called `name`, if there is one.
+  void remove(std::string_view name);
 
   // Adds the working directory as a prefix without a name, so that paths under it are recorded as
   // relative paths. Use it for a compiler that makes relative paths absolute.
@@ -67,6 +69,7 @@ class Prefixes {
 
  private:
   std::vector<Prefix> prefixes_;
+  std::vector<Prefix> other_spellings_;
 };
 
 }  // namespace gcache

@@ -72,6 +72,11 @@ constexpr const char* stage_option = "--stage";
 // Every virtual directory starts with this.
 constexpr const char* virtual_path_start = "/gcache-";
 
+// The start of the virtual directories of Python's packages. Under `#pragma once`, gcc takes two
+// headers with the same text for one if their dates are equal to the second, which an installer
+// leaves to chance. So the hooks give each file in these directories a date of its own.
+constexpr const char* virtual_packages_start = "/gcache-packages";
+
 // How the hooks change what the programs of a process tree see.
 struct TreeSettings {
   // A directory or a file that the programs know only by another path. Both texts end in a NUL

@@ -128,10 +128,8 @@ std::string PathMap::translated(std::string_view text,
 }
 
 void PathMap::add_prefixes(Prefixes& prefixes) const {
-  for (const Mapping& mapping : mappings_) {
-    if (prefixes.find(mapping.virtual_path) == nullptr)
-      prefixes.add_virtual(mapping.virtual_path, mapping.real_path);
-  }
+  for (const Mapping& mapping : mappings_)
+    prefixes.add_virtual(mapping.virtual_path, mapping.real_path);
 }
 
 void PathMap::copy_to(TreeSettings& settings) const {

@@ -357,6 +357,8 @@ class DependencyFinder {
       const std::vector<Dependency>& dependencies) const {
     std::map<std::string_view, std::vector<const Dependency*>> by_bytes;
     for (const Dependency& dependency : dependencies) {
+      if (trace_.hides_real_paths && dependency.location.prefix.starts_with(virtual_packages_start))
+        continue;
       // A fingerprint ends in a zero byte for the first name of a file, which excludes links to it.
       if (dependency.kind == DependencyKind::file && dependency.fingerprint.ends_with('\0'))
         by_bytes[dependency.fingerprint].push_back(&dependency);

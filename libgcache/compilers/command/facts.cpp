@@ -18,7 +18,7 @@ namespace {
 std::string prefixed_real_path(const Prefixes& prefixes, const std::string& path) {
   Prefixes real_prefixes;
   for (const Prefix& prefix : prefixes.all()) {
-    if (!prefix.name.starts_with(virtual_path_start) || !is_one_way(prefix.path))
+    if (!prefix.is_virtual || !is_one_way(prefix.path))
       real_prefixes.add(prefix.name, real_path(prefix.path).value_or(prefix.path));
   }
   return real_prefixes.symbolic_path(real_path(path).value_or(path));
@@ -96,12 +96,9 @@ std::optional<std::string> fingerprint_fact(const std::string& name, const Comma
 
   // The user vouches that a base directory may move, but nobody does for a temporary one or for
   // that of a source.
-  Prefixes prefixes;
-  for (const Prefix& prefix : command.prefixes.all()) {
-    if (!is_any_of(prefix.name,
- {format::prefix::temporary_directory, format::prefix::source_directory}))
-      prefixes.add(prefix.name, prefix.path, prefix.vendor);
-  }
+  Prefixes prefixes = command.prefixes;
+  prefixes.remove(format::prefix::temporary_directory);
+  prefixes.remove(format::prefix::source_directory);
   const std::string& output = command.output_alias.empty() ? command.output : command.output_alias;
   if (name == format::fact::output_name) {
     // The word "relocatable" keeps a relocatable compile from hitting older entries, which may lack

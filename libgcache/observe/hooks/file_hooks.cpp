@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -28,10 +29,36 @@ void check_open(int directory, const char* path, bool writes) {
     begin_side_effect();
 }
 
+// gcc asks for the status of a header right after it has opened it.
+std::atomic<int> open_package_header = -1;
+
+// A file has to get the same date through each of its names.
+bool is_in_packages(const char* path, int descriptor) {
+  const std::size_t size = std::strlen(virtual_packages_start);
+  if (std::strncmp(path, virtual_packages_start, size) == 0) return true;
+  std::array<char, 32> link{};
+  snprintf(link.data(), link.size(), "/proc/self/fd/%d", descriptor);
+  std::array<char, PATH_MAX> real;  // NOLINT(*-member-init): only what is written is read
+  const long length = syscall(SYS_readlinkat, AT_FDCWD, link.data(), real.data(), real.size());
+  return length > 0 &&
+         make_virtual(real.data(), static_cast<std::size_t>(length), real.size()) >= size &&
+         std::memcmp(real.data(), virtual_packages_start, size) == 0;
+}
+
+int with_own_date(int descriptor, struct stat* status, int result) {
+  constexpr ino_t dates = 1'000'000'007;
+  if (result == 0 && descriptor == open_package_header)
+    status->st_mtim = {static_cast<time_t>(status->st_ino % dates), 0};
+  return result;
+}
+
 int note_open(int directory, const char* path, bool writes, int descriptor) {
   if (!is_logging()) return descriptor;
+  open_package_header = -1;
   struct stat status = {};
   if (descriptor >= 0) fstat(descriptor, &status);
+  if (descriptor >= 0 && !writes && is_portable_program("cc1") && is_in_packages(path, descriptor))
+    open_package_header = descriptor;
   // Starting writeback makes the next write through a shared mapping update the file's timestamps,
   // so that the check after the compile notices it.
   if (!writes && S_ISREG(status.st_mode) && is_older_than_the_compile(Stamp::of(status))) {
@@ -188,6 +215,13 @@ bool is_preserved(const char* path) {
   STAT_HOOK(fstatat##bits, "__fxstatat" #bits, at, flags,                                          \
             (int at, Path path, struct stat* out, int flags), (at, path, out, flags))
 
+#define DESCRIPTOR_STAT_HOOKS(bits) \
+  HOOK(int, old_fstat##bits, "__fxstat" #bits, (int version, int file, struct stat* out), \
+       return with_own_date(file, out, real(version, file, out))) \
+  HOOK(int, fstat##bits, "fstat" #bits, (int file, struct stat* out), \
+       if (!exports_stat()) return hook_old_fstat##bits(stat_layout_version, file, out); \
+       return with_own_date(file, out, real(file, out)))
+
 #define ACCESS_HOOK(name, at, flags, parameters, arguments) \
   HOOK(int, name, #name, parameters, return note_access(at, path, mode, flags, real arguments))
 #define WRITE_HOOK(name, at, parameters, arguments)       \
@@ -202,6 +236,8 @@ OPEN_HOOKS()
 OPEN_HOOKS(64)
 STAT_HOOKS()
 STAT_HOOKS(64)
+DESCRIPTOR_STAT_HOOKS()
+DESCRIPTOR_STAT_HOOKS(64)
 
 HOOK(int, statx, "statx", (int at, Path path, int flags, unsigned mask, void* out),
      return note_number(stat_access(flags), at, path, real(at, path, flags, mask, out)))
