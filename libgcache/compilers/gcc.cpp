@@ -8,6 +8,7 @@
 #include "cache/compilation.hpp"
 #include "compilers/command/argument_list.hpp"
 #include "compilers/command/directories.hpp"
+#include "compilers/command/jit_roots.hpp"
 #include "compilers/command/options_file.hpp"
 #include "compilers/command/trace.hpp"
 #include "compilers/format.hpp"
@@ -32,8 +33,11 @@ class GccReader {
       return std::nullopt;
     // A link of objects is no compile.
     if (!has_source_ && !has("-c -S -")) return std::nullopt;
-    refuse_what_is_not_cached();
     command_.note_unknown(variable_with_gcc_options());
+    // The preloaded library hands over each such command, as it cannot tell a JIT build.
+    if (command_.may_be_jit_build && has("-shared") && !has("-c -S"))
+      return split_off_compile() ? std::optional(std::move(command_)) : std::nullopt;
+    refuse_what_is_not_cached();
     command_.rule_style = is_clang_ ? Command::RuleStyle::clang : Command::RuleStyle::gcc;
     // clang checks the dates of the headers that a precompiled one was made from.
     command_.records_dates =
@@ -113,6 +117,33 @@ class GccReader {
     if (!has("-c -S") && !makes_header_) throw Uncacheable(uncached::unsupported, "it links");
   }
 
+  // Lets the one generated source of a library be compiled by itself, as Inductor needs it. Returns
+  // false for any other command, and if that might change what the command does. clang would warn
+  // about the options that either part leaves unused.
+  bool split_off_compile() {
+    const auto is_plain = [](const GccArgument& arg) {
+      return arg.leeway == Leeway::comments && !arg.is_about_rule() && arg.option != "-x";
+    };
+    if (is_clang_ || command_.operands.size() != 1 || !is_c_or_cpp_ || command_.output.empty() ||
+        !command_.unknown_option.empty() || !command_.options_files.empty() ||
+        !std::ranges::all_of(args_, is_plain))
+      return false;
+    add_outputs();
+    if (!find_jit_build(command_).value_or(JitBuild()).has_generated_source) return false;
+    CommandOutputs(command_).check_files();
+    Command::Link& link = command_.link.emplace();
+    link.dry_run_flag = "-###";
+    link.link_marks = {"collect2"};
+    for (const GccArgument& arg : args_) {
+      if (arg.is_operand()) link.sources.push_back(link.args.size());
+      link.args.insert(link.args.end(), arg.words.begin(), arg.words.end());
+      if (!arg.is_operand() && !has_word("-o -l -L -Xlinker", arg.option) &&
+          !arg.is_flag("-shared") && !arg.words.front().starts_with("-Wl,"))
+        link.compile_args.insert(link.compile_args.end(), arg.words.begin(), arg.words.end());
+    }
+    return true;
+  }
+
   void add_outputs() {
     using namespace format;
     std::vector<Command::OutputFile>& outputs = command_.outputs;
@@ -154,8 +185,7 @@ class GccReader {
     }
     if (!command_.unknown_option.empty()) list.add_as_given();
     command_.source = command_.operands.front();
-    command_.request.label = {is_clang_ ? "clang" : "gcc",
-                              listed_name_of(command_),
+    command_.request.label = {is_clang_ ? "clang" : "gcc", listed_name_of(command_),
                               join({archs.begin(), archs.end()}, ",").substr(0, 1000)};
     command_.request.arguments = list.take();
   }

@@ -152,8 +152,7 @@ class NvccReader {
     command_.source = dotted != operands.end() ? *dotted : operands.back();
     const std::string archs =
         archs_.empty() ? "default" : join({archs_.begin(), archs_.end()}, ",");
-    command_.request.label = {"nvcc", listed_name_of(command_),
-                              archs.substr(0, 1000)};
+    command_.request.label = {"nvcc", listed_name_of(command_), archs.substr(0, 1000)};
     command_.request.arguments = list.take();
   }
 

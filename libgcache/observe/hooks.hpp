@@ -87,7 +87,7 @@ struct TreeSettings {
     bool is_substitute;
   };
   // A real path takes the first mapping that contains it, and so does a virtual one.
-  std::array<Mapping, 24> mappings;
+  std::array<Mapping, 32> mappings;
   std::uint32_t mapping_count;
   // If there are mappings, this is what the front end is told is its process id. It makes a module
   // id from that.

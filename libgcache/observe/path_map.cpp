@@ -15,7 +15,8 @@ constexpr std::size_t max_mappings = std::tuple_size_v<decltype(TreeSettings::ma
 PathMap::PathMap(const TreeSettings& settings) {
   for (std::size_t i = 0; i < settings.mapping_count; ++i) {
     const TreeSettings::Mapping& mapping = settings.mappings.at(i);
-    mappings_.push_back({mapping.virtual_path.data(), mapping.real_path.data(), mapping.is_substitute});
+    mappings_.push_back(
+        {mapping.virtual_path.data(), mapping.real_path.data(), mapping.is_substitute});
   }
 }
 
@@ -43,16 +44,18 @@ void PathMap::add_file(std::string_view name, const std::string& path, std::stri
   const std::string directory = std::string(directory_of(path)) + ".";
   const std::string real = path_in(real_path(directory).value_or(directory), base_name(path));
   const std::string top = virtual_path_start + std::string(name);
-  const std::string seen = path_in(contains(directory) ? directory_of(to_virtual(directory)) : top,
-                                   file_name);
+  const Mapping* around = match(&Mapping::real_path, directory, "/", true);
+  const bool is_inside = around != nullptr && !is_one_way(around->real_path);
+  const std::string seen =
+      path_in(is_inside ? directory_of(to_virtual(directory)) : top, file_name);
   // This leaves room for the temporary directory and a substitute.
   constexpr std::size_t needed = 6;
   if (mappings_.size() + needed > max_mappings || has_virtual(seen) ||
-      (!contains(directory) && has_virtual(top)) ||
+      (!is_inside && has_virtual(top) && to_real(top) != directory) ||
       seen.size() > sizeof(TreeSettings::Mapping::virtual_path) / 2 ||
       std::max(path.size(), real.size()) >= sizeof(TreeSettings::Mapping::real_path))
     return;
-  if (!contains(directory)) mappings_.push_back({top, directory});
+  if (!is_inside && !has_virtual(top)) mappings_.push_back({top, directory});
   if (real != path) mappings_.insert(mappings_.begin(), {seen, real});
   mappings_.insert(mappings_.begin(), {seen, path});
 }
@@ -120,7 +123,8 @@ std::string PathMap::translated(std::string_view text,
     // A real path may have a directory with such a name in its middle.
     const std::size_t before = result.find_last_of("/\033(<[;,=:@\"' \t\r\n");
     const bool is_start = before == result.npos || result[before] != '/';
-    const Mapping* found = is_start ? match(&Mapping::virtual_path, text.substr(at), ends) : nullptr;
+    const Mapping* found =
+        is_start ? match(&Mapping::virtual_path, text.substr(at), ends) : nullptr;
     text.remove_prefix(at + (found != nullptr ? found->virtual_path.size() : 1));
     result += found != nullptr ? form(*found) : "/";
   }

@@ -98,7 +98,8 @@ ProcessTree TreeLog::read() const {
   for_each_record(records(), [&](Observation seen) {
     if (!paths.empty() && seen.access != Access::stage) {
       tree.has_seen_real_path |= (seen.access == Access::read && paths.contains(seen.name)) ||
-          (seen.access == Access::real_path && seen.error == 0 && paths.resolves_to_real(seen.name));
+                                 (seen.access == Access::real_path && seen.error == 0 &&
+                                  paths.resolves_to_real(seen.name));
       seen.name =
           seen.access < Access::argument ? paths.to_real(seen.name) : paths.real_text(seen.name);
     }

@@ -26,11 +26,15 @@ bool is_compiler(const char* path) {
 }
 
 // Programs also run a host compiler to ask it questions and to link, which is not worth counting.
+// Inductor compiles and links a library in one command, after it has precompiled a header.
 bool may_compile(int count, char** args) {
-  return has_program_name(args[0], "nvcc* ptxas*") ||
-         std::any_of(args, args + count, [](const char* arg) {
-           return std::strcmp(arg, "-c") == 0 || std::strcmp(arg, "-S") == 0;
-         });
+  const auto has = [&](std::string_view word) {
+    return std::find(args, args + count, word) != args + count;
+  };
+  const auto is_source = [](std::string_view arg) { return arg.ends_with(".cpp"); };
+  return has_program_name(args[0], "nvcc* ptxas*") || has("-c") || has("-S") ||
+         (has("c++-header") && !has("-E")) ||
+         (has("-shared") && std::any_of(args, args + count, is_source));
 }
 
 __attribute__((constructor)) void hand_over_compiler(int count, char** args) {

@@ -78,7 +78,8 @@ bool is_portable() {
 
 // Returns whether this is a process under `gcache run`, `env` or `shell`.
 bool is_under_run() {
-  return contains(get_env("LD_PRELOAD").value_or(""), preload_library) && !get_env(wrapper_variable);
+  return contains(get_env("LD_PRELOAD").value_or(""), preload_library) &&
+         !get_env(wrapper_variable);
 }
 
 std::optional<int> serve(const std::string& program, const Args& args,

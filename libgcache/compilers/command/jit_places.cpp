@@ -25,7 +25,6 @@ constexpr std::array workspaces{
     Workspace{"TVM_FFI_CACHE_DIR", "", "/.cache/tvm-ffi"},
     Workspace{"DG_JIT_CACHE_DIR", "", "/.deep_gemm"},
     Workspace{"TILELANG_CACHE_DIR", "", "/.tilelang/cache"},
-    Workspace{"TORCHINDUCTOR_CACHE_DIR", "", ""},
     // These hold the caches of other frameworks, so they come last.
     Workspace{"SGLANG_JIT_CACHE_DIR", "", ""},
     Workspace{"SGLANG_CACHE_DIR", "", "/.cache/sglang"},
@@ -54,7 +53,9 @@ bool is_from_mktemp(std::string_view name) {
   return has_form(lower_case(name), "tmp.", 10, "abcdefghijklmnopqrstuvwxyz0123456789");
 }
 
-bool is_sglangs_staging(std::string_view name) { return has_form(name, ".staging-", 32, hex_letters); }
+bool is_sglangs_staging(std::string_view name) {
+  return has_form(name, ".staging-", 32, hex_letters);
+}
 
 // A UUID with or without dashes, or DeepGEMM's process id and three random numbers.
 bool is_unique_id(std::string_view name) {
@@ -124,11 +125,10 @@ bool is_numbered_object(std::string_view name) {
 bool is_in_module_build(const Command& command) {
   // setuptools has PyTorch write such a file too, but with the whole path of each object.
   if (command.output.empty() || contains(command.output, "/")) return false;
-  const bool is_known =
-      is_any_of("-DTORCH_API_INCLUDE_EXTENSION_H", command.all_args) ||
-      (mentions(command, "/tvm_ffi/") &&
-       (is_numbered_object(command.output) ||
-        is_sglangs_staging(base_name(real_path(".").value_or("")))));
+  const bool is_known = is_any_of("-DTORCH_API_INCLUDE_EXTENSION_H", command.all_args) ||
+                        (mentions(command, "/tvm_ffi/") &&
+                         (is_numbered_object(command.output) ||
+                          is_sglangs_staging(base_name(real_path(".").value_or("")))));
   return is_known && is_regular_file("build.ninja") && !stamp_of("CMakeCache.txt");
 }
 
@@ -151,7 +151,8 @@ bool is_random_directory(const std::string& directory) {
   const bool is_temporary =
       (is_from_tempfile(name) || (is_from_mktemp(name) && !is_same_file(directory, "."))) &&
       is_place_for_temporaries(directory_of(directory));
-  return (is_temporary || is_unique_id(name) || is_sglangs_staging(name)) && holds_only_build_files(directory);
+  return (is_temporary || is_unique_id(name) || is_sglangs_staging(name)) &&
+         holds_only_build_files(directory);
 }
 
 bool holds_only_build_files(const std::string& directory) try {
@@ -171,11 +172,10 @@ bool holds_only_build_files(const std::string& directory) try {
 std::string_view random_part_of(std::string_view path) {
   const std::string_view name = base_name(path);
   const std::string_view start = name.substr(0, name.find('.', name.starts_with("tmp.") ? 4 : 0));
-  const bool is_random =
-      is_unique_id(start) || is_inductors_key(start) ||
-      ((is_from_tempfile(start) || is_from_mktemp(start)) &&
-       (is_place_for_temporaries(directory_of(path)) ||
-        !workspace_of(std::string(directory_of(path))).empty()));
+  const bool is_random = is_unique_id(start) || is_inductors_key(start) ||
+                         ((is_from_tempfile(start) || is_from_mktemp(start)) &&
+                          (is_place_for_temporaries(directory_of(path)) ||
+                           !workspace_of(std::string(directory_of(path))).empty()));
   return path.starts_with('/') && is_random ? start : std::string_view();
 }
 

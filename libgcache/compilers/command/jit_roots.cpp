@@ -41,8 +41,7 @@ class JitFinder {
     const bool is_frameworks = !workspace_of(here).empty() || is_random_directory(here);
     const bool is_only_for_builds = is_frameworks || holds_only_build_files(here);
     if (!is_same_file(directory_, here)) {
-      if (is_in_random_directory()) add_source_directory();
-      add_random_names();
+      if (!add_random_names() && is_in_random_directory()) add_source_directory();
       if (is_only_for_builds) build_.roots.push_back({"build", here});
     } else if (is_frameworks ||
                (is_only_for_builds && is_any_of(base_name(source_), {"main.cpp", "cuda.cu"}))) {
@@ -51,9 +50,9 @@ class JitFinder {
   }
 
   bool read_other_build() {
+    if (add_random_names()) return true;
     workspace_ = workspace_of(directory_);
     if (!workspace_.empty() || is_in_random_directory()) add_source_directory();
-    add_random_names();
     const std::string outputs = directory_around(command_.output.empty() ? "-" : command_.output);
     // A framework may also compile a source that it ships, or one that it was given.
     if (workspace_.empty()) workspace_ = workspace_of(outputs);
@@ -90,15 +89,28 @@ class JitFinder {
            });
   }
 
-  void add_random_names() {
+  // Returns whether the source has a random name. Its directory then plays no part, so that it does
+  // not matter what else is there.
+  bool add_random_names() {
     const std::string_view random = random_part_of(source_);
-    if (random.empty() || !names_each_output()) return;
+    if (random.empty() || !names_each_output()) return false;
     build_.has_generated_source = true;
+    if (const std::string here = spelled_working_directory(); contains(base_name(here), random))
+      build_.roots.push_back({"build", here});
     add_file(generated_root, source_, random);
     for (const Command::OutputFile& file : command_.outputs) {
       const std::string_view own = random_part_of(file.path);
       add_file("output", file.path, own.empty() ? random : own);
     }
+    const std::vector<std::string>& args = command_.all_args;
+    for (std::size_t i = 1; i < args.size(); ++i) {
+      const std::string_view own = args[i - 1] == "-include" ? random_part_of(args[i]) : "";
+      if (own.empty()) continue;
+      // The compiler finds a precompiled header by the name of the header.
+      for (const char* ending : {"", ".gch", ".pch"}) add_file("header", args[i] + ending, own);
+      break;
+    }
+    return true;
   }
 
   void add_file(const char* root, const std::string& path, std::string_view random) {

@@ -9,7 +9,8 @@ namespace {
 // Each compiler has its own way to escape some characters in a Make rule, so a path with one of
 // those could not be put back there.
 bool fits_in_rule(const std::string& path) {
-  return !path.empty() && (path + real_path(path).value_or("")).find_first_of("$#:\\\t\r\n") == path.npos;
+  return !path.empty() &&
+         (path + real_path(path).value_or("")).find_first_of("$#:\\\t\r\n") == path.npos;
 }
 
 }  // namespace

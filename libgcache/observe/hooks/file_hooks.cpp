@@ -215,11 +215,11 @@ bool is_preserved(const char* path) {
   STAT_HOOK(fstatat##bits, "__fxstatat" #bits, at, flags,                                          \
             (int at, Path path, struct stat* out, int flags), (at, path, out, flags))
 
-#define DESCRIPTOR_STAT_HOOKS(bits) \
+#define DESCRIPTOR_STAT_HOOKS(bits)                                                       \
   HOOK(int, old_fstat##bits, "__fxstat" #bits, (int version, int file, struct stat* out), \
-       return with_own_date(file, out, real(version, file, out))) \
-  HOOK(int, fstat##bits, "fstat" #bits, (int file, struct stat* out), \
-       if (!exports_stat()) return hook_old_fstat##bits(stat_layout_version, file, out); \
+       return with_own_date(file, out, real(version, file, out)))                         \
+  HOOK(int, fstat##bits, "fstat" #bits, (int file, struct stat* out),                     \
+       if (!exports_stat()) return hook_old_fstat##bits(stat_layout_version, file, out);  \
        return with_own_date(file, out, real(file, out)))
 
 #define ACCESS_HOOK(name, at, flags, parameters, arguments) \
