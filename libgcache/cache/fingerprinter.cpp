@@ -15,6 +15,9 @@ namespace {
 using Fingerprint = std::optional<std::string>;
 
 constexpr std::uint64_t large_file_bytes = 1 << 20;
+constexpr std::uint64_t many_files = 32;
+// A build has many such processes at once.
+constexpr unsigned max_hashing_threads = 8;
 
 // Returns the fingerprint after a call that failed with its cause in errno. Only a missing file is
 // a negative lookup. Any other error leaves the fingerprint unknown.
@@ -140,34 +143,47 @@ Fingerprint Fingerprinter::fingerprint_file(const std::string& path, std::string
 }
 
 std::optional<Digest> Fingerprinter::digest_of(const std::string& path, Stamp& stamp) {
-  if (stamp.size >= large_file_bytes && !expected_.empty() && !inodes_.knows(stamp)) {
-    hash_large_files(std::exchange(expected_, {}));
+  if (!expected_.empty() && hashed_from_bytes_ > 0) {
+    if (inodes_.files_hashed() - hashed_at_start_ >= many_files) {
+      hash_ahead(0);
+    } else if (stamp.size >= large_file_bytes && hashed_from_bytes_ > large_file_bytes &&
+               !inodes_.knows(stamp)) {
+      hash_ahead(large_file_bytes);
+    }
   }
-  for (const LargeFile& file : large_files_) {
-    if (file.digest && file.stamp == stamp) return file.digest;
-  }
+  if (const auto found = hashed_ahead_.find(stamp);
+      found != hashed_ahead_.end() && found->second.first == stamp)
+    return found->second.second;
   return inodes_.digest(path, stamp);
 }
 
-void Fingerprinter::hash_large_files(std::string_view manifest) try {
-  for (ManifestReader cursor(manifest); const Dependency* dependency = cursor.next();) {
-    const std::uint64_t size =
-        dependency->kind == DependencyKind::file ? Decoder(dependency->fingerprint).number() : 0;
-    if (size < large_file_bytes) continue;
-    std::string path = prefixes_.resolve(dependency->location);
-    const auto stamp = stamp_of(path);
-    if (stamp && stamp->is_file() && stamp->size == size)
-      large_files_.push_back({std::move(path), *stamp, {}});
+void Fingerprinter::hash_ahead(std::uint64_t least_bytes) try {
+  struct Wanted {
+    std::string path;
+    std::uint64_t size;
+    Stamp stamp = {};
+    std::optional<Digest> digest = {};
+  };
+  const std::uint64_t done_from = std::exchange(hashed_from_bytes_, least_bytes);
+  std::vector<Wanted> files;
+  for (ManifestReader cursor(expected_); const Dependency* dependency = cursor.next();) {
+    if (dependency->kind != DependencyKind::file) continue;
+    const std::uint64_t size = Decoder(dependency->fingerprint).number();
+    if (size >= least_bytes && size < done_from)
+      files.push_back({prefixes_.resolve(dependency->location), size});
   }
-  std::ranges::sort(large_files_, [](const LargeFile& a, const LargeFile& b) {
-    return a.stamp.size > b.stamp.size;
-  });
+  std::ranges::sort(files, std::greater(), &Wanted::size);
   // Inside a host program, the new threads must not receive that program's signals.
   const SignalBlocker held;
-  parallel_for(large_files_.size(), usable_threads(), [&](std::size_t index) {
-    LargeFile& file = large_files_[index];
-    file.digest = inodes_.digest(file.path, file.stamp);
+  parallel_for(files.size(), std::min(usable_threads(), max_hashing_threads), [&](std::size_t i) {
+    Wanted& file = files[i];
+    file.stamp = stamp_of(file.path).value_or(Stamp());
+    if (file.stamp.is_file() && file.stamp.size == file.size)
+      file.digest = inodes_.digest(file.path, file.stamp);
   });
+  for (const Wanted& file : files) {
+    if (file.digest) hashed_ahead_.try_emplace(file.stamp, file.stamp, *file.digest);
+  }
 } catch (const std::runtime_error&) {
   return;  // the remaining files are hashed one by one, as they are checked
 }

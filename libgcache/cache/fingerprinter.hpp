@@ -33,8 +33,8 @@ class Fingerprinter {
       : prefixes_(prefixes), inodes_(inodes), facts_(std::move(facts)) {}
 
   // Announces the encoded manifest that is about to be checked, which must stay alive during the
-  // check. If one of its large files then has to be hashed, all of them are hashed in parallel. On
-  // a new machine, hashing the compilers takes most of a hit's time.
+  // check. If a large file or many small ones then have to be hashed, all such files are hashed in
+  // parallel. On a new machine, hashing compilers and headers takes most of a hit's time.
   void expect(std::string_view manifest) { expected_ = manifest; }
 
   // Returns the current fingerprint, or std::nullopt if it cannot be determined. If
@@ -54,17 +54,12 @@ class Fingerprinter {
  private:
   std::optional<std::string> fingerprint_file(const std::string& path, std::string_view expected);
   std::optional<Digest> digest_of(const std::string& path, Stamp& stamp);
-  void hash_large_files(std::string_view manifest);
+  void hash_ahead(std::uint64_t least_bytes);
   std::optional<std::string> fingerprint_shared_date(const std::string& path);
   [[nodiscard]] std::string describe(const Dependency& dependency,
                                      const std::optional<std::string>& now,
                                      DisplayName display) const;
 
-  struct LargeFile {
-    std::string path;
-    Stamp stamp;
-    std::optional<Digest> digest;
-  };
   struct SameFile {
     std::size_t operator()(const Stamp& stamp) const { return stamp.inode; }
     bool operator()(const Stamp& a, const Stamp& b) const { return a.same_file(b); }
@@ -76,7 +71,10 @@ class Fingerprinter {
   std::string path_;
   StampWalker walker_;
   std::string_view expected_;
-  std::vector<LargeFile> large_files_;
+  // The files of that manifest with at least this size have been hashed ahead.
+  std::uint64_t hashed_from_bytes_ = UINT64_MAX;
+  std::uint64_t hashed_at_start_ = inodes_.files_hashed();
+  std::unordered_map<Stamp, std::pair<Stamp, Digest>, SameFile, SameFile> hashed_ahead_;
   std::vector<std::string> dates_seen_;
   std::uint64_t files_seen_ = 0;
   std::pmr::monotonic_buffer_resource arena_;

@@ -71,6 +71,7 @@ std::optional<Digest> InodeCache::digest(const std::string& path, Stamp& stamp) 
   stamp = fresh;
   if (const auto known = look_up(stamp, StampTrust::when_fresh)) return known;
 
+  ++files_hashed_;
   StampTrust trust = StampTrust::never;
   Sha256 hash;
   std::uint64_t size = 0;

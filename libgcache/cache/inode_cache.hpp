@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -35,6 +36,9 @@ class InodeCache {
     return look_up(stamp, StampTrust::always) || look_up(stamp, StampTrust::when_fresh);
   }
 
+  // Returns how many files digest() has had to read.
+  [[nodiscard]] std::uint64_t files_hashed() const { return files_hashed_; }
+
   // Writes any new records to disk. Failures are ignored, because the inode cache only saves time.
   void save() noexcept;
   // Removes the tables that have not changed for a week, and the oldest beyond `most`. Throws Error
@@ -56,6 +60,7 @@ class InodeCache {
 
   std::string directory_;
   std::uint64_t max_tables_;
+  std::atomic<std::uint64_t> files_hashed_ = 0;
   std::mutex mutex_;
   std::optional<std::string> path_;  // set by load_once; empty if there is no boot id
   std::vector<Record> table_;
