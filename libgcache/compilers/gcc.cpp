@@ -51,8 +51,8 @@ class GccReader {
     choose_prefixes(command_);
     add_request();
     command_.second_chance_obstacle = obstacle_to_preprocessing();
-    // An edit would give a generated source another path, so preprocessing it is wasted time.
-    if (command_.second_chance_obstacle.empty() && command_.source_tag.empty()) add_preprocessing();
+    if (command_.second_chance_obstacle.empty() && !command_.has_frameworks_source)
+      add_preprocessing();
     return std::move(command_);
   }
 

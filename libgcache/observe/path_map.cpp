@@ -48,8 +48,8 @@ void PathMap::add_file(std::string_view name, const std::string& path, std::stri
   const bool is_inside = around != nullptr && !is_one_way(around->real_path);
   const std::string seen =
       path_in(is_inside ? directory_of(to_virtual(directory)) : top, file_name);
-  // This leaves room for the temporary directory and a substitute.
-  constexpr std::size_t needed = 6;
+  // This leaves room for the temporary directory and the substitutes.
+  constexpr std::size_t needed = 8;
   if (mappings_.size() + needed > max_mappings || has_virtual(seen) ||
       (!is_inside && has_virtual(top) && to_real(top) != directory) ||
       seen.size() > sizeof(TreeSettings::Mapping::virtual_path) / 2 ||
@@ -120,9 +120,11 @@ std::string PathMap::translated(std::string_view text,
   std::string result;
   for (std::size_t at = 0; !empty() && (at = text.find(virtual_path_start)) != text.npos;) {
     result += text.substr(0, at);
-    // A real path may have a directory with such a name in its middle.
+    // A real path may have a directory with such a name in its middle, and what follows a NUL
+    // byte is a placeholder already.
     const std::size_t before = result.find_last_of("/\033(<[;,=:@\"' \t\r\n");
-    const bool is_start = before == result.npos || result[before] != '/';
+    const bool is_start =
+        (before == result.npos || result[before] != '/') && !result.ends_with('\0');
     const Mapping* found =
         is_start ? match(&Mapping::virtual_path, text.substr(at), ends) : nullptr;
     text.remove_prefix(at + (found != nullptr ? found->virtual_path.size() : 1));

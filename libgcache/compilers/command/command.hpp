@@ -172,6 +172,9 @@ struct Command : Invocation {
   // generated, and follows from the request's one Source.
   bool is_jit_build = false;
   std::string source_tag;
+  // Whether a framework has generated or shipped the source. Nobody edits the comments of such a
+  // one, so stages would only slow its recording down.
+  bool has_frameworks_source = false;
 
   // Whether steps run at once, so that the order of the messages varies.
   bool has_threads = false;

@@ -107,6 +107,8 @@ void give_fixed_names(Command& command, const std::string& base, const JitBuild&
   if (command.is_portable) map_directories(command, is_plain_path(base) ? base : "");
   if (command.paths.empty()) return;
   if (jit.has_generated_source) name_after_text(command);
+  command.has_frameworks_source = command.is_jit_build && !command.is_portable &&
+                                  command.paths.contains(absolute_path(command.operands.front()));
   command.paths.add_prefixes(command.prefixes);
   map_variables(command);
   if (command.is_portable) map_generated_sources(command);

@@ -65,7 +65,10 @@ Ending ObservedCommand::compile(const ObservedRun& run, Preprocessed& preprocess
   if (!launcher_.serve_stage) return run.run(args);
   // The steps of nvcc apply a plan and choose a portable module id, even without the cache.
   Variables variables = uses_stages_ ? Variables() : launcher_.without_cache;
-  if (command_.has_stages) variables[stage_variable] = encode_context(run.command(), launcher_);
+  // Only they can make that id follow the headers too, which relocatable code needs.
+  const bool needs_steps = command_.is_relocatable || !command_.plan_digest.empty();
+  if (command_.has_stages && (needs_steps || !command_.has_frameworks_source))
+    variables[stage_variable] = encode_context(run.command(), launcher_);
   if (!command_.preprocessing || !uses_stages_) return run.run(args, variables);
   Command step = command_;
   step.args = args;

@@ -34,6 +34,7 @@ std::int32_t module_number_of(const Command& command) {
   std::string name = fingerprint_fact(format::fact::output_name, command).value_or("");
   if (command.is_relocatable)
     name += fingerprint_fact(format::fact::absolute_paths, command).value_or("");
+  if (command.has_frameworks_source) name += view(command.request.key());
   return number_from(name);
 }
 
@@ -103,6 +104,9 @@ void ObservedRun::write_generated_sources() {
   for (const auto& [path, text] : command_.generated_sources) {
     std::string copy = path_in(temporary_directory_, "source-" + std::to_string(number++));
     File::open(copy, O_WRONLY | O_CREAT).write(text);
+    // A relative name stays as it is, for the messages and the Make rule.
+    const std::string& source = command_.operands.front();
+    if (source != path && absolute_path(source) == path) paths_.add_substitute(source, copy);
     paths_.add_substitute(path, std::move(copy));
   }
   // A stage does not trust a file that was written in the clock tick in which it was read.
