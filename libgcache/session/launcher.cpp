@@ -186,8 +186,12 @@ std::optional<int> serve(const std::string& program, const Args& args,
     throw Uncacheable(uncached::unsupported,
                       std::string(base_name(program)) + " is not " + compiler_names("or", true));
   }
-  std::optional<Command> command = compiler->read_command(
-      {program, args, base_directory, is_portable(), isatty(STDERR_FILENO) != 0, is_under_run()});
+  const bool has_fixed_names = is_portable();
+  // Someone who has switched the setting off wants the real names everywhere.
+  const bool may_be_jit_build = is_under_run() && (has_fixed_names || !get_env("GCACHE_PORTABLE"));
+  std::optional<Command> command =
+      compiler->read_command({program, args, base_directory, has_fixed_names,
+                              isatty(STDERR_FILENO) != 0, may_be_jit_build});
   if (!command) return std::nullopt;
   if (const auto& link = command->link)
     return is_cache_on() ? std::optional(compile_and_link(*command, *link)) : std::nullopt;

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import TOOLS
-from launching import set_up
+from launching import script, set_up
 from running import HIT, MISS, needs_preload
 from users import as_user, needs_root, public_machine
 
@@ -348,10 +348,19 @@ def test_why_names_an_option_that_keeps_the_real_paths(both):
     assert "a JIT build gets no fixed names with -frecord-gcc-switches" in machine.why()
 
 
-def test_the_launcher_alone_gives_no_fixed_names(here):
+def test_a_host_compiler_that_gets_past_the_hooks_still_works(here):
+    source = here.write(new_source(container(here), "cache", ".cpp"), HOST)
+    wrapper = script(here, "bin/g++", 'echo ran >>log; exec env -u LD_PRELOAD /usr/bin/g++ "$@"')
+    run(here, "nvcc", "-ccbin", wrapper, "-c", source, f"-I{here.include}")
+    assert bytes(source) in here.read("kernel.o")
+
+
+def test_the_launcher_alone_or_the_setting_gives_real_names(here):
     source = here.write(new_source(container(here), "cache", ".cpp"), HOST)
     here.run("g++", "-c", source, "-I", here.include)
     assert bytes(source) in here.read("kernel.o")
+    here.env["GCACHE_PORTABLE"] = "0"
+    assert run(here, "g++", "-c", source, "-I", here.include) == HIT
 
 
 def test_assembly_is_cached_too(here):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/blob.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "compilers/command/argument_list.hpp"
@@ -78,10 +79,10 @@ std::string map_includes_of(Command& command, const std::string& path) {
 void name_after_text(Command& command) {
   const std::string& source = command.operands.front();
   const std::string path = absolute_path(source);
-  if (!command.paths.contains(path) || !is_regular_file(path) ||
-      stamp_of(path).value_or(Stamp()).size > max_generated_bytes)
-    return;
-  const Digest digest = sha256(map_includes_of(command, path));
+  if (!command.paths.contains(path) || !is_regular_file(path)) return;
+  const Digest digest = stamp_of(path).value_or(Stamp()).size > max_generated_bytes
+                            ? digest_of(Blob::of_file(path))
+                            : sha256(map_includes_of(command, path));
   command.request.sources.push_back(
       {std::string(base_name(command.paths.to_virtual(source))), digest, std::nullopt});
   command.source_tag = "-" + to_hex(view(digest)).substr(0, source_tag_digits);

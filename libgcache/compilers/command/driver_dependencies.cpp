@@ -287,6 +287,8 @@ class DependencyFinder {
     });
     traits.outputs_contain = [this, has_code](std::string_view directory) {
       directory.remove_suffix(1);
+      // What the compiler has learned of such a directory is spelled differently.
+      if (!command_.paths.empty() && is_one_way(directory)) return true;
       const std::string_view path = plain_start_of(directory);
       const bool is_vendor_path = prefixes_.containing(directory).front()->vendor;
       return in_code(path) || in_reports(path) || is_partly_mapped(directory) ||

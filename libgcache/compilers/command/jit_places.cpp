@@ -133,11 +133,12 @@ bool is_in_module_build(const Command& command) {
 }
 
 std::vector<std::string> workspace_of(const std::string& directory) {
-  const std::string real = real_path(directory).value_or("");
+  std::string real;
   for (const Workspace& workspace : workspaces) {
     for (const std::string& place : places_of(workspace, directory)) {
       // Few of them exist, and this is the cheapest way to find that out.
       if (!place.starts_with('/') || !stamp_of(place)) continue;
+      if (real.empty()) real = real_path(directory).value_or("/");
       const std::string top = real_path(place).value_or("/");
       if (real.starts_with(top + "/") && !is_shared_with_people(top, real)) return {place, top};
     }
@@ -172,11 +173,13 @@ bool holds_only_build_files(const std::string& directory) try {
 std::string_view random_part_of(std::string_view path) {
   const std::string_view name = base_name(path);
   const std::string_view start = name.substr(0, name.find('.', name.starts_with("tmp.") ? 4 : 0));
-  const bool is_random = is_unique_id(start) || is_inductors_key(start) ||
-                         ((is_from_tempfile(start) || is_from_mktemp(start)) &&
-                          (is_place_for_temporaries(directory_of(path)) ||
-                           !workspace_of(std::string(directory_of(path))).empty()));
-  return path.starts_with('/') && is_random ? start : std::string_view();
+  if (!path.starts_with('/')) return {};
+  if (is_unique_id(start) || is_inductors_key(start)) return start;
+  if (!is_from_tempfile(start) && !is_from_mktemp(start)) return {};
+  const std::string directory(path.substr(0, path.rfind('/')));
+  const bool is_random = is_place_for_temporaries(directory) || is_random_directory(directory) ||
+                         !workspace_of(directory).empty();
+  return is_random ? start : std::string_view();
 }
 
 }  // namespace gcache

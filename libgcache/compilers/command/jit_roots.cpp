@@ -55,7 +55,7 @@ class JitFinder {
     if (!workspace_.empty() || is_in_random_directory()) add_source_directory();
     const std::string outputs = directory_around(command_.output.empty() ? "-" : command_.output);
     // A framework may also compile a source that it ships, or one that it was given.
-    if (workspace_.empty()) workspace_ = workspace_of(outputs);
+    if (workspace_.empty() && outputs != directory_) workspace_ = workspace_of(outputs);
     const bool is_shipped = !packages_directory_of(source_).empty();
     const bool has_own_place =
         !workspace_.empty() ||

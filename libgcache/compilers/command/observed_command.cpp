@@ -154,9 +154,13 @@ bool ObservedCommand::needs_second_run(const ProcessTree& tree, int status,
       return seen.read_a_file() && seen.name.ends_with(".gch");
     });
   };
+  const bool blames_source = has_source_error(streams_.back().bytes.text());
+  // Nobody has asked for the virtual paths of a JIT build, so they must never make it fail.
+  if (status != 0 && command_.is_jit_build && !command_.paths.empty() && !blames_source)
+    return true;
   return status != 0 && !has_side_files &&
          ((!command_.paths.empty() && std::ranges::none_of(tree.programs, reads_header)) ||
-          !command_.plan_digest.empty() || !has_source_error(streams_.back().bytes.text()));
+          !command_.plan_digest.empty() || !blames_source);
 }
 
 std::optional<Result> ObservedCommand::run_plain(const Result& cached) {
