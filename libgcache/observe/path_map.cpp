@@ -1,6 +1,7 @@
 #include "observe/path_map.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -20,7 +21,7 @@ PathMap::PathMap(const TreeSettings& settings) {
   }
 }
 
-void PathMap::add(std::string_view name, std::string_view directory) {
+void PathMap::add(std::string_view name, std::string_view directory, bool prefers_resolved) {
   while (directory.ends_with('/') || is_one_way(directory)) directory.remove_suffix(1);
   const std::string given(directory);
   const std::string real = real_path(given).value_or(given);
@@ -30,7 +31,8 @@ void PathMap::add(std::string_view name, std::string_view directory) {
     const Prefix around{"", outer.real_path};
     return around.contains(given) || around.contains(real);
   });
-  for (const std::string& path : {given, real}) {
+  for (const std::string& path :
+       prefers_resolved ? std::array{real, given} : std::array{given, real}) {
     const bool is_known =
         std::ranges::find(mappings_, path, &Mapping::real_path) != mappings_.end();
     if (is_known || path.size() < 2 || !path.starts_with('/') ||

@@ -36,7 +36,9 @@ class PathMap {
   // Maps the absolute path `directory`, and its form without symbolic links, to /gcache-NAME. It
   // does nothing for the root, for a directory that is mapped already, if the name is
   // another directory's, or if there is no room.
-  void add(std::string_view name, std::string_view directory);
+  // If `directory` has a link in it, a virtual path turns back into that spelling, or with
+  // `prefers_resolved` into the one without links.
+  void add(std::string_view name, std::string_view directory, bool prefers_resolved = false);
   // Gives the file at the absolute `path` the name `file_name`. Call it after all directories are
   // added. If the file is in none of them, it appears in /gcache-NAME, which is mapped one way.
   void add_file(std::string_view name, const std::string& path, std::string_view file_name);

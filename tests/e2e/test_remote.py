@@ -1,6 +1,7 @@
 """Files at URLs, and the tier behind the store. One suite, so that the servers start once."""
 
 import json
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -81,6 +82,23 @@ def test_tls_and_tokens(here, web):
     assert here.names(url) == ["a.cu"]
     here.env["GCACHE_TOKEN"] = f"{TOKEN}\r\nX-Other: 1"
     assert TOKEN not in here.error("list", url, status=2)
+
+
+def test_a_token_host_with_another_scheme_is_refused(here):
+    with faulty(lambda it: it.reply(404)) as server:
+        here.env |= {"GCACHE_TOKEN": TOKEN, "GCACHE_TOKEN_HOST": server.url.replace("http", "ftp")}
+        assert "GCACHE_TOKEN_HOST" in here.error("list", f"{server.url}/x.jkt", status=2)
+    assert server.calls == []
+
+
+def test_a_refusal_after_a_redirect_names_its_target(here):
+    def redirect(it):
+        it.reply(302, headers={"Location": f"{other.url}/x.jkt?signature=hidden"})
+
+    with faulty(lambda it: it.reply(401)) as other, faulty(redirect) as server:
+        error = here.error("list", f"{server.url}/x.jkt")
+    assert f"answers 401 after a redirect to {other.url}," in error
+    assert "hidden" not in error
 
 
 def test_a_directory_of_certificate_authorities(here, web):
@@ -167,10 +185,12 @@ def test_a_broken_upload_leaves_the_old_file_and_no_parts(here, s3):
         if "partNumber=2" in it.path:
             it.close_connection = True
             return
-        with urllib.request.urlopen(
-            urllib.request.Request(it.path, body, dict(it.headers), method=it.command)
-        ) as answer:
-            it.reply(answer.status, answer.read())
+        request = urllib.request.Request(it.path, body, dict(it.headers), method=it.command)
+        try:
+            with urllib.request.urlopen(request) as answer:
+                it.reply(answer.status, answer.read())
+        except urllib.error.HTTPError as refusal:
+            it.reply(refusal.code, refusal.read())
 
     with faulty(drop_second_part) as proxy:
         here.env["http_proxy"] = proxy.url

@@ -57,11 +57,11 @@ void map_directories(Command& command, const std::string& base) {
   roots.push_back({"venv", get_env("VIRTUAL_ENV").value_or("")});
   add_package_roots(command, roots);
   PathMap& paths = command.paths;
-  map_roots(roots, paths);
+  map_roots(roots, command, paths);
   if (!paths.contains(real_path(".").value_or("")))
-    map_roots({{"build", spelled_working_directory()}}, paths);
+    map_roots({{"build", spelled_working_directory()}}, command, paths);
   if (const std::string& source = command.operands.front(); !paths.contains(source))
-    map_roots({{"source", temporary_directory_of(source)}}, paths);
+    map_roots({{"source", temporary_directory_of(source)}}, command, paths);
 }
 
 // Has the compiler read the file with virtual paths in its #include lines. Returns that text.
@@ -104,7 +104,7 @@ void map_generated_sources(Command& command) {
 }
 
 void give_fixed_names(Command& command, const std::string& base, const JitBuild& jit) {
-  map_roots(jit.roots, command.paths);
+  map_roots(jit.roots, command, command.paths);
   if (command.is_portable) map_directories(command, is_plain_path(base) ? base : "");
   if (command.paths.empty()) return;
   if (jit.has_generated_source) name_after_text(command);

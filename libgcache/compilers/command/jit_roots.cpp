@@ -125,7 +125,7 @@ class JitFinder {
   void add_workspace() {
     if (workspace_.empty()) return;
     PathMap mapped;
-    map_roots(build_.roots, mapped);
+    map_roots(build_.roots, command_, mapped);
     const std::vector<std::string_view> paths = named_paths(command_);
     for (const std::string& spelling : workspace_) {
       const Prefix around{"", tidy_path(spelling)};

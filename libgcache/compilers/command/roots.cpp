@@ -1,5 +1,7 @@
 #include "compilers/command/roots.hpp"
 
+#include <algorithm>
+
 #include "base/environment.hpp"
 #include "base/text.hpp"
 
@@ -9,18 +11,29 @@ namespace {
 // Each compiler has its own way to escape some characters in a Make rule, so a path with one of
 // those could not be put back there.
 bool fits_in_rule(const std::string& path) {
-  return !path.empty() &&
-         (path + real_path(path).value_or("")).find_first_of("$#:\\\t\r\n") == path.npos;
+  return path.find_first_of("$#:\\\t\r\n") == path.npos;
+}
+
+void add_directory(const Root& root, const Command& command, PathMap& paths) {
+  const std::string real = real_path(root.path).value_or("");
+  if (!fits_in_rule(root.path + real)) return;
+  // Messages and Make rules have to spell the directory as the arguments do.
+  const auto is_named = [&](const std::string& path) {
+    return std::ranges::any_of(command.all_args, [&](const std::string& arg) {
+      return contains(arg + "/", path_in(path, ""));
+    });
+  };
+  paths.add(root.name, root.path, real != root.path && !is_named(root.path) && is_named(real));
 }
 
 }  // namespace
 
-void map_roots(const Roots& roots, PathMap& paths) {
+void map_roots(const Roots& roots, const Command& command, PathMap& paths) {
   for (const Root& root : roots) {
-    if (root.file_name.empty() && fits_in_rule(root.path)) paths.add(root.name, root.path);
+    if (root.file_name.empty() && !root.path.empty()) add_directory(root, command, paths);
   }
   for (const Root& root : roots) {
-    if (!root.file_name.empty() && fits_in_rule(root.path))
+    if (!root.file_name.empty() && fits_in_rule(root.path + real_path(root.path).value_or("")))
       paths.add_file(root.name, root.path, root.file_name);
   }
 }

@@ -18,7 +18,7 @@ using Roots = std::vector<Root>;
 
 // Adds the roots to `paths`. Of two with one path, or of two directories with one name, the first
 // counts. A root that cannot be mapped keeps its real name.
-void map_roots(const Roots& roots, PathMap& paths);
+void map_roots(const Roots& roots, const Command& command, PathMap& paths);
 
 // Returns the working directory as a build system would spell it, which may be with a link in it.
 std::string spelled_working_directory();

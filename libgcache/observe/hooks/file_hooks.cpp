@@ -57,16 +57,11 @@ int note_open(int directory, const char* path, bool writes, int descriptor) {
   open_package_header = -1;
   struct stat status = {};
   if (descriptor >= 0) fstat(descriptor, &status);
+  const Stamp stamp = Stamp::of(status);
+  note(writes ? Access::write : Access::read, directory, path, descriptor < 0, stamp,
+       writes ? 0 : watch_file(descriptor, stamp));
   if (descriptor >= 0 && !writes && is_portable_program("cc1") && is_in_packages(path, descriptor))
     open_package_header = descriptor;
-  // Starting writeback makes the next write through a shared mapping update the file's timestamps,
-  // so that the check after the compile notices it.
-  if (!writes && S_ISREG(status.st_mode) && is_older_than_the_compile(Stamp::of(status))) {
-    const int error = errno;
-    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-    errno = error;
-  }
-  note(writes ? Access::write : Access::read, directory, path, descriptor < 0, Stamp::of(status));
   return descriptor;
 }
 
