@@ -74,6 +74,11 @@ constexpr const char* stage_option = "--stage";
 // Every virtual directory starts with this.
 constexpr const char* virtual_path_start = "/gcache-";
 
+// The start of the virtual directories of Python's packages. Under `#pragma once`, gcc takes two
+// headers with the same text for one if their dates are equal to the second, which an installer
+// leaves to chance. So the hooks give each file in these directories a date of its own.
+constexpr const char* virtual_packages_start = "/gcache-packages";
+
 // How the hooks change what the programs of a process tree see.
 struct TreeSettings {
   // A directory or a file that the programs know only by another path. Both texts end in a NUL
@@ -81,9 +86,10 @@ struct TreeSettings {
   struct Mapping {
     std::array<char, 512> virtual_path;
     std::array<char, 2048> real_path;
+    bool is_substitute;
   };
   // A real path takes the first mapping that contains it, and so does a virtual one.
-  std::array<Mapping, 16> mappings;
+  std::array<Mapping, 32> mappings;
   std::uint32_t mapping_count;
   // If there are mappings, this is what the front end is told is its process id. It makes a module
   // id from that.

@@ -287,6 +287,8 @@ class DependencyFinder {
     });
     traits.outputs_contain = [this, has_code](std::string_view directory) {
       directory.remove_suffix(1);
+      // What the compiler has learned of such a directory is spelled differently.
+      if (!command_.paths.empty() && is_one_way(directory)) return true;
       const std::string_view path = plain_start_of(directory);
       const bool is_vendor_path = prefixes_.containing(directory).front()->vendor;
       return in_code(path) || in_reports(path) || is_partly_mapped(directory) ||
@@ -357,6 +359,8 @@ class DependencyFinder {
       const std::vector<Dependency>& dependencies) const {
     std::map<std::string_view, std::vector<const Dependency*>> by_bytes;
     for (const Dependency& dependency : dependencies) {
+      if (trace_.hides_real_paths && dependency.location.prefix.starts_with(virtual_packages_start))
+        continue;
       // A fingerprint ends in a zero byte for the first name of a file, which excludes links to it.
       if (dependency.kind == DependencyKind::file && dependency.fingerprint.ends_with('\0'))
         by_bytes[dependency.fingerprint].push_back(&dependency);

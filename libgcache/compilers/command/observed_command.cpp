@@ -65,7 +65,10 @@ Ending ObservedCommand::compile(const ObservedRun& run, Preprocessed& preprocess
   if (!launcher_.serve_stage) return run.run(args);
   // The steps of nvcc apply a plan and choose a portable module id, even without the cache.
   Variables variables = uses_stages_ ? Variables() : launcher_.without_cache;
-  if (command_.has_stages) variables[stage_variable] = encode_context(run.command(), launcher_);
+  // Only they can make that id follow the headers too, which relocatable code needs.
+  const bool needs_steps = command_.is_relocatable || !command_.plan_digest.empty();
+  if (command_.has_stages && (needs_steps || !command_.has_frameworks_source))
+    variables[stage_variable] = encode_context(run.command(), launcher_);
   if (!command_.preprocessing || !uses_stages_) return run.run(args, variables);
   Command step = command_;
   step.args = args;
@@ -151,9 +154,13 @@ bool ObservedCommand::needs_second_run(const ProcessTree& tree, int status,
       return seen.read_a_file() && seen.name.ends_with(".gch");
     });
   };
+  const bool blames_source = has_source_error(streams_.back().bytes.text());
+  // Nobody has asked for the virtual paths of a JIT build, so they must never make it fail.
+  if (status != 0 && command_.is_jit_build && !command_.paths.empty() && !blames_source)
+    return true;
   return status != 0 && !has_side_files &&
          ((!command_.paths.empty() && std::ranges::none_of(tree.programs, reads_header)) ||
-          !command_.plan_digest.empty() || !has_source_error(streams_.back().bytes.text()));
+          !command_.plan_digest.empty() || !blames_source);
 }
 
 std::optional<Result> ObservedCommand::run_plain(const Result& cached) {
