@@ -41,7 +41,9 @@ enum class FileAccess : std::uint32_t {
 struct FileRecord {
   FileAccess access = FileAccess::read;
   std::uint32_t size = 0;
-  std::int64_t process = 0;
+  std::int32_t process = 0;
+  // Whether the process is gcache, which writes the outputs of a compile that it counts itself.
+  bool is_launcher = false;
   Stamp stamp = {};
 };
 

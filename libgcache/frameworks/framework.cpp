@@ -243,7 +243,8 @@ std::vector<Framework> pytorch_frameworks() {
        .usual_directory = [] { return below(usual_inductor(), "precompiled_headers"); },
        .role_of = header_role,
        .depends_on = host_parts,
-       .packages = {"torch"}},
+       .packages = {"torch"},
+       .is_also_hooked = true},
       // The key of an autotuning result has the GPU's architecture, but not its model.
       {.name = "triton",
        .variable = "TRITON_CACHE_DIR",

@@ -64,6 +64,8 @@ struct Framework {
   std::string suffix = {};
   // Whether its libraries for the host run on every CPU of their architecture.
   bool builds_for_any_cpu = false;
+  // Whether its items also hit through the hooks, so that only a warm one has to be carried.
+  bool is_also_hooked = false;
 
   // A framework has none if all that it keeps comes from compilers that gcache hooks.
   [[nodiscard]] bool has_items() const;

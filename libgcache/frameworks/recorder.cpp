@@ -165,6 +165,14 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
       (fit->is_restored || !may_change(place, item.name)) && adopt(round, item, *fit, file))
     return;
 
+  if (place.framework().is_also_hooked &&
+      (item.use.may_be_written() ||
+       catalog_.has_seen_built(built_file(place.framework().name, item.name)))) {
+    const std::lock_guard guard(mutex_);
+    round.use.built_files.insert(item.name);
+    return;
+  }
+
   // If the item is past a limit, this is all that is known of it.
   item.is_compiled = item.use.is_written;
   const ItemFiles files = files_of(place, item.name);
@@ -331,8 +339,12 @@ void Recorder::note_used(Round& round, const Digest& key, const Summary& summary
 void Recorder::count_compiled(Round& round, const std::vector<Candidate>& candidates) {
   const Place& place = *round.use.place;
   // An item that grows during the run counts once.
-  const auto is_new = [](const Candidate& item) {
-    return item.is_compiled && !item.settled.is_compiled;
+  const auto is_new = [&](const Candidate& item) {
+    // In another Python environment, Inductor gives its C++ kernels other names. Whether those are
+    // compiled again is for the launcher to say, or else shows in their libraries.
+    const bool is_only_renamed = !place.fits.empty() && !place.is_carried() &&
+                                 (item.use.is_from_launcher || item.name.ends_with(".cpp"));
+    return item.is_compiled && !item.settled.is_compiled && !is_only_renamed;
   };
   const auto count = static_cast<std::uint64_t>(std::ranges::count_if(candidates, is_new));
   if (count == 0) return;

@@ -46,7 +46,7 @@ void Usage::note_path(PlaceUse& use, const FileRecord& record, std::string_view 
 
   const std::string& directory = use.place->directory();
   const auto note_file = [&](const std::string& file, const Stamp& /*stamp*/) {
-    note_path(use, {FileAccess::overwrite}, file);
+    note_path(use, {FileAccess::overwrite, 0, record.process, record.is_launcher}, file);
     return true;
   };
   if (path.empty()) {
@@ -67,6 +67,7 @@ void Usage::note_path(PlaceUse& use, const FileRecord& record, std::string_view 
   ItemUse& pending = use.pending[std::string(item.name)];
   if (only_reads) return;
   pending.age = 0;
+  pending.is_from_launcher = record.is_launcher;
   if (access == FileAccess::write && record.stamp.size > 0) {
     pending.modified_before = std::min(pending.modified_before, record.stamp.modified);
   } else {

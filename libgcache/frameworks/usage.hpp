@@ -20,6 +20,7 @@ struct ItemUse {
   // How often Usage::age() has been called since the first use or the last write.
   std::uint8_t age = 0;
   bool is_written = false;
+  bool is_from_launcher = false;
 
   [[nodiscard]] bool may_be_written() const { return is_written || modified_before != INT64_MAX; }
 };

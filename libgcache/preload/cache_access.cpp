@@ -56,8 +56,9 @@ bool is_log_there() { return stamp_at(AT_FDCWD, log_path.data()).same_file(log_s
 void append(FileAccess access, std::string_view text, const Stamp& stamp = {}) {
   if (!is_log_there()) return;
   const long log = syscall(SYS_openat, AT_FDCWD, log_path.data(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  frameworks::FileRecord record{access, static_cast<std::uint32_t>(text.size()), process_id(),
-                                stamp};
+  frameworks::FileRecord record{access, static_cast<std::uint32_t>(text.size()),
+                                static_cast<std::int32_t>(process_id()),
+                                std::strcmp(program_invocation_short_name, "gcache") == 0, stamp};
   const std::array<iovec, 2> parts{
       {{&record, sizeof record}, {const_cast<char*>(text.data()), text.size()}}};
   // Past the process's limit on the size of files, the write would raise SIGXFSZ.

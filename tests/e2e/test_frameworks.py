@@ -71,7 +71,7 @@ def test_inductor_under_another_user_and_with_another_kernel(fresh, tmp_path):
     assert printed == "0.76\n"
     assert not [name for _, name in items_in(first, file[1]) if "lock" in name]
     assert carried(second, file, [PYTHON, "app.py", "2"]) == (printed, compiled, 0)
-    assert not list(second.home.glob("torchinductor_first"))
+    assert "inductor-headers" not in dict(items_in(first, file[1]))
     assert carried(second, file, [PYTHON, "app.py", "3"])[0] == "1.14\n"
 
 
