@@ -11,13 +11,14 @@
 #include "frameworks/file_checks.hpp"
 #include "frameworks/format.hpp"
 #include "frameworks/item.hpp"
+#include "frameworks/pickles.hpp"
 
 namespace gcache::frameworks {
 namespace {
 
 // More than a directory and the path of an item in it.
 constexpr std::size_t longest_match = 4096;
-constexpr std::uint64_t max_rewritten_bytes = 64 * mebibyte;
+constexpr std::uint64_t max_rewritten_bytes = 512 * mebibyte;
 
 bool is_name_letter(char letter) {
   return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
@@ -63,22 +64,27 @@ unsigned host_parts_of(const Place& place, std::string_view name, const Blob& by
 
 bool goes_on_as_name(std::string_view rest) { return !rest.empty() && is_name_letter(rest[0]); }
 
-// Debug information and tracebacks name sources and directories, which nothing opens. But the C++
-// wrapper of Inductor loads its cubins by their paths.
-bool needs_own_path(const Place& place, const std::string& directory, const Blob& bytes) {
+// Debug information names sources and directories, which nothing opens. But the C++ wrapper of
+// Inductor loads its cubins by their paths, and of other formats nothing is known.
+bool needs_own_path(const Place& place, const std::string& directory, const Output& output) {
+  const Blob& bytes = output.bytes;
+  const std::string start = bytes.part(0, 8).take();
+  const bool is_known =
+      starts_with_any(start, {ELFMAG, "gpch"}) ||
+      (may_be_pickled(start) && output.role.starts_with(format::pickle_with_paths));
   std::set<std::string, std::less<>> seen;
   return any_match(bytes, directory, [&](std::string_view /*before*/, std::string_view rest) {
     if (goes_on_as_name(rest)) return false;
-    if (place.is_carried()) return true;
+    if (place.is_carried() || !is_known) return true;
     const std::string_view path(rest.begin(), std::ranges::find_if_not(rest, is_path_letter));
     if (!seen.emplace(path).second) return false;
     if (contains(path, ".cubin") || contains(path, ".hsaco")) return true;
     // In a binary file, the byte after a path can pass for a letter.
-    return std::ranges::any_of(
-        Choices{path, path.substr(0, path.size() - 1)}, [&](std::string_view file) {
-          return !ends_with_any(file, {".py", ".c", ".cpp", ".cu", ".h", ".best_config"}) &&
-                 is_regular_file(directory + std::string(file));
-        });
+    return std::ranges::any_of(Choices{path, path.substr(0, path.size() - 1)},
+                               [&](std::string_view file) {
+                                 return !ends_with_any(file, {".py", ".c", ".cpp", ".cu", ".h"}) &&
+                                        is_regular_file(directory + std::string(file));
+                               });
   });
 }
 
@@ -91,27 +97,41 @@ bool may_hold_escaped(const std::string& directory, const Blob& bytes) {
   return first != directory.end() && bytes.contains(std::string(directory.begin(), first) + "\\");
 }
 
-// Returns false if the file is no text.
-bool take_path_out(const Place& place, Output& output) {
-  if (output.bytes.size() > max_rewritten_bytes || output.bytes.contains({"\0", 1})) return false;
-  std::string text = Blob(output.bytes).take();
-  std::vector<std::string> spellings = place.spellings();
+std::string with_mark_for_path(const Place& place, std::string_view original,
+                               std::string_view mark) {
+  std::string text(original);
+  std::vector<std::string_view> spellings(place.spellings().begin(), place.spellings().end());
   // One can be the end of the other.
-  std::ranges::sort(spellings, std::greater(), &std::string::size);
-  for (const std::string& directory : spellings) {
+  if (spellings.back().size() > spellings.front().size()) std::ranges::reverse(spellings);
+  for (const std::string_view directory : spellings) {
+    if (!contains(text, directory)) continue;
     std::string changed;
     std::string_view rest = text;
     for (std::size_t at = 0; (at = rest.find(directory)) != rest.npos;) {
       changed += rest.substr(0, at);
       rest.remove_prefix(at + directory.size());
-      changed += goes_on_as_name(rest) ? directory : std::string(1, '\0');
+      changed += goes_on_as_name(rest) ? directory : mark;
     }
     text = changed.append(rest);
   }
-  if (!contains(text, {"\0", 1})) return true;
-  output.bytes = std::move(text);
-  change_role(output, format::text_with_paths);
-  return true;
+  return text;
+}
+
+// Does nothing if the file is neither a text nor a pickle.
+void take_path_out(const Place& place, Output& output) {
+  if (output.bytes.size() > max_rewritten_bytes) return;
+  const bool is_pickled = may_be_pickled(output.bytes.part(0, 8).take());
+  if (!is_pickled && output.bytes.contains({"\0", 1})) return;
+  const std::string bytes = Blob(output.bytes).take();
+  auto changed = is_pickled ? with_strings_changed(bytes,
+                                                   [&](std::string_view text) {
+                                                     return with_mark_for_path(
+                                                         place, text, format::directory_mark);
+                                                   })
+                            : with_mark_for_path(place, bytes, {"\0", 1});
+  if (!changed || (!is_pickled && *changed == bytes)) return;
+  output.bytes = std::move(*changed);
+  change_role(output, is_pickled ? format::pickle_with_paths : format::text_with_paths);
 }
 
 // Returns whether the output works only at this place.
@@ -124,9 +144,8 @@ bool is_tied_to(const Place& place, Output& output) {
   if (!any_spelling([&](const std::string& path) { return output.bytes.contains(path); }))
     return false;
   // Nothing is known of the files of --carry, which may have lengths or checksums in them.
-  if (!place.is_carried() && take_path_out(place, output)) return false;
-  return any_spelling(
-      [&](const std::string& path) { return needs_own_path(place, path, output.bytes); });
+  if (!place.is_carried()) take_path_out(place, output);
+  return any_spelling([&](const std::string& path) { return needs_own_path(place, path, output); });
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "frameworks/file_checks.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <zstd.h>
 
@@ -11,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "base/zstd.hpp"
+#include "frameworks/zlib.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -35,25 +35,6 @@ bool is_whole_json(std::string text) {
   const std::size_t last_line = text.ends_with('\n') ? text.rfind("\n{") : text.npos;
   return nlohmann::json::accept(text) ||
          (last_line != text.npos && nlohmann::json::accept(text.substr(last_line)));
-}
-
-// zlib is loaded by name, as only JAX's users need it, and their Python has it.
-std::optional<Blob> inflated(const std::string& bytes) {
-  using Uncompress = int(char*, unsigned long*, const char*, unsigned long);
-  static void* const zlib = dlopen("libz.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (zlib == nullptr) throw Error("JAX's cache needs libz.so.1; install it (the package zlib1g)");
-  constexpr int needs_more_room = -5;
-  int result = needs_more_room;
-  for (std::uint64_t room = 8 * bytes.size() + 1024;
-       result == needs_more_room && room < 8192 * mebibyte; room *= 4) {
-    // NOLINTNEXTLINE(*-c-arrays): a vector would touch every page
-    const std::unique_ptr<char[]> buffer(new char[room]);
-    unsigned long size = room;
-    result = reinterpret_cast<Uncompress*>(dlsym(zlib, "uncompress"))(buffer.get(), &size,
-                                                                      bytes.data(), bytes.size());
-    if (result == 0) return std::string(buffer.get(), size);
-  }
-  return std::nullopt;
 }
 
 }  // namespace

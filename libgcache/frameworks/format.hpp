@@ -2,6 +2,8 @@
 // so never change or reuse one.
 #pragma once
 
+#include <string_view>
+
 namespace gcache::frameworks::format {
 
 // The roles of a request's arguments, which are the parts of the environment.
@@ -27,6 +29,9 @@ constexpr const char* executable = "executable";
 constexpr const char* triton_group = "triton group";
 // A text in which a NUL byte stands for the path of the framework's directory.
 constexpr const char* text_with_paths = "text with paths";
+// A pickle, or a container of PyTorch's, in whose strings `directory_mark` stands for that path.
+constexpr const char* pickle_with_paths = "pickle with paths";
+constexpr std::string_view directory_mark{"\0directory\0", 11};
 
 // The name of an item of version 0.2 that is a framework's whole directory.
 constexpr const char* whole_directory = ".";

@@ -11,6 +11,7 @@
 #include "frameworks/access_format.hpp"
 #include "frameworks/file_checks.hpp"
 #include "frameworks/format.hpp"
+#include "frameworks/pickles.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -135,10 +136,18 @@ void create_file(const File& root, const std::string& path, const Output& output
 Output localized(Output output, const std::string& directory, const std::string& item) {
   if (output.role.starts_with(format::triton_group))
     relocate_group(output.bytes, path_in(directory, item));
-  if (!output.role.starts_with(format::text_with_paths)) return output;
+  const bool is_text = output.role.starts_with(format::text_with_paths);
+  if (!is_text && !output.role.starts_with(format::pickle_with_paths)) return output;
+  // A pickle's strings hold source code too.
   if (directory.find_first_of("\"'\\") != directory.npos || printable(directory) != directory)
     throw Error(printable(directory) + " cannot stand in the text of " + printable(item));
-  output.bytes = replaced(output.bytes.take(), std::string(1, '\0'), directory);
+  const std::string bytes = output.bytes.take();
+  const auto moved = is_text ? replaced(bytes, {"\0", 1}, directory)
+                             : with_strings_changed(bytes, [&](std::string_view text) {
+                                 return replaced(text, format::directory_mark, directory);
+                               });
+  if (!moved) throw Error("the item " + printable(item) + " is no pickle");
+  output.bytes = *moved;
   return output;
 }
 

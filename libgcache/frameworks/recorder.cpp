@@ -346,9 +346,16 @@ void Recorder::count_compiled(Round& round, const std::vector<Candidate>& candid
                                  (item.use.is_from_launcher || item.name.ends_with(".cpp"));
     return item.is_compiled && !item.settled.is_compiled && !is_only_renamed;
   };
-  const auto count = static_cast<std::uint64_t>(std::ranges::count_if(candidates, is_new));
+  std::uint64_t count = 0;
+  std::string name;
+  for (const Candidate& item : candidates) {
+    // Triton builds the same launcher in each of its directories.
+    const bool counts =
+        is_new(item) && (place.is_carried() ||
+                         compiled_.insert(built_file(place.framework().name, item.name)).second);
+    if (counts && count++ == 0) name = item.name;
+  }
   if (count == 0) return;
-  const std::string& name = std::ranges::find_if(candidates, is_new)->name;
   const std::string& framework = place.framework().name;
   const auto offers = catalog_.offers_of(place.framework());
   const bool is_misfit =

@@ -73,6 +73,8 @@ class Recorder : NonCopyable {
   std::mutex mutex_;
   Recorded recorded_;
   std::uint64_t used_ = 0;
+  // The digests of the names of the items that count as compiled.
+  std::set<BuiltFile> compiled_;
   // Whether the store or the remote has got an item since the indexes were last updated.
   bool has_news_ = false;
 };

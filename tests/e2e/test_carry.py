@@ -212,11 +212,48 @@ def test_a_path_in_a_text_is_rewritten(first, second, file):
     assert carried(second, file, command) == (moved, 1, 0)
 
 
-@pytest.mark.parametrize(("named", "travels"), [("k.py", True), ("k.cubin", False)])
-def test_a_binary_that_names_code_is_restored_only_to_its_path(machines, file, named, travels):
+PICKLED = """
+import os, pickle, sys, zlib
+root = os.environ["TMPDIR"] + "/torchinductor_" + os.environ["USER"]
+path = root + "/fxgraph/ab/key/graph"
+def field(data): return len(data).to_bytes(8, "big") + data
+def contained(data):
+    fields = (1).to_bytes(8, "big") + field(b"a2V5") + field(data)
+    return zlib.crc32(fields).to_bytes(4, "big") + fields
+def content(data):
+    assert zlib.crc32(data[4:]).to_bytes(4, "big") == data[:4] and data[24:] == field(data[32:])
+    return data[32:]
+if not os.path.exists(path):
+    os.makedirs(os.path.dirname(path))
+    source = root + "/ab/k.py"
+    others = [2**80, -1.5, {3}, (None, True), bytearray(9), b"\\x80\\x04N.", "x" * 70000, print]
+    inner = pickle.dumps([source, source, others], int(sys.argv[1]))
+    open(path, "wb").write(contained(pickle.dumps({"text": f"# {root}", "graph": inner})))
+outer = pickle.loads(content(open(path, "rb").read()))
+one, same, others = pickle.loads(outer["graph"])
+print(outer["text"] == f"# {root}", one == root + "/ab/k.py", one is same, len(str(others)))
+"""
+
+
+@pytest.mark.parametrize("protocol", "345")
+def test_a_path_in_a_pickle_is_rewritten(first, second, file, protocol):
+    command = [sys.executable, "-c", PICKLED, protocol]
+    printed = carried(first, file, command)[0]
+    assert printed.startswith("True True True")
+    assert carried(second, file, command) == (printed, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("start", "named", "travels"),
+    [("/bin/true", "k.cpp", True), ("/bin/true", "k.cubin", False), ("/dev/null", "k.cpp", False)],
+)
+def test_a_binary_that_needs_its_path_is_restored_only_there(machines, file, start, named, travels):
     first, second, third = (container(machines, name) for name in ("first", "second", "third"))
     third.env["TORCHINDUCTOR_CACHE_DIR"] = first.inductor
-    command = sh(look_up("fxgraph/ab/key/graph", value=f"\\\\0{INDUCTOR}/ab/{named}"))
+    make = f"mkdir -p ab; {{ cat {start}; printf '\\0%s' \"$PWD/ab/{named}\"; }} >ab/k.kernel_perf"
+    command = sh(
+        f'mkdir -p "{INDUCTOR}"; cd "{INDUCTOR}"', f"test -f ab/k.kernel_perf || {{ {make}; }}"
+    )
     carried(first, file, command)
     assert carried(second, [*file, "--read-only"], command)[1:] == (travels, not travels)
     assert (f"the directory '{first.inductor}' is now" in second.stderr) != travels

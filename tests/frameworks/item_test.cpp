@@ -2,9 +2,11 @@
 
 #include <doctest/doctest.h>
 
+#include "base/text.hpp"
 #include "base/zstd.hpp"
 #include "frameworks/file_checks.hpp"
 #include "frameworks/format.hpp"
+#include "frameworks/pickles.hpp"
 #include "support/samples.hpp"
 
 namespace gcache::test {
@@ -51,6 +53,29 @@ TEST_CASE("a file that is cut short anywhere is not whole") {
     CHECK(is_whole(name, bytes));
     for (std::size_t size = 0; size < bytes.size(); size += 1 + size / 100)
       CHECK_FALSE(is_whole(name, bytes.substr(0, size)));
+  }
+}
+
+TEST_CASE("no damage to a pickle makes its rewriting fail other than by saying so") {
+  using namespace std::string_literals;
+  // Python's pickle.dumps(["/old/k.py", b"\x80\x04\x8c\x04/old.", 7])
+  const std::string pickle =
+      "\x80\x04\x95\x1f\0\0\0\0\0\0\0]\x94(\x8c\t/old/k.py\x94"
+      "C\t\x80\x04\x8c\x04/old.\x94K\x07"
+      "e."s;
+  const auto move = [](std::string_view text) { return replaced(text, "/old", "/newer"); };
+  CHECK(frameworks::with_strings_changed(pickle, move) ==
+        "\x80\x04]\x94(X\x0b\0\0\0/newer/k.py\x94"
+        "B\x0e\0\0\0\x80\x04X\x06\0\0\0/newer.\x94K\x07"
+        "e."s);
+  Random random(5);
+  for (std::size_t at = 0; at < pickle.size(); ++at) {
+    CHECK_FALSE(frameworks::with_strings_changed(pickle.substr(0, at), move));
+    for (int round = 0; round < 50; ++round) {
+      const std::string damaged = std::string(pickle).replace(at, 1, random_bytes(random, 1));
+      const auto same = [](std::string_view text) { return std::string(text); };
+      CHECK(frameworks::with_strings_changed(damaged, same).value_or(damaged) == damaged);
+    }
   }
 }
 
