@@ -40,6 +40,8 @@ frameworks::CarryOptions CarryFlags::options(bool has_file) const {
     if (!stamp_of(path = expanded_path(path, "--depends-on")))
       throw_usage("--depends-on: there is no '" + path + "'");
   }
+  // A framework would go on serving what its directory has from other contents of those paths.
+  options.cold = options.frameworks && !options.depends_on.empty();
   return options;
 }
 

@@ -85,6 +85,7 @@ std::string lack_of_hits(const RunResult& result) {
   if (items.compiled > 0)
     return "the frameworks compiled " + counted(items.compiled, "item", "items") + ", first " +
            items.first_cause;
+  if (!items.doubt.empty()) return items.doubt;
   return totals.hits + items.restored == 0 ? "nothing was hit" : "";
 }
 
@@ -118,7 +119,7 @@ int run_run(CommandLine& line) {
   options.modes = plan.path();
   options.carry = carry.options(options.file.has_value());
   // A compile that a warm directory saves would pass for one that the program no longer needs.
-  options.carry.cold = cold || options.prune;
+  options.carry.cold = options.carry.cold || cold || options.prune;
   set_caches_aside(options.modes, options.carry);
 
   Reporter report = reporter;

@@ -239,6 +239,27 @@ std::vector<std::string> secrets_in_variable(const std::string& assignment) {
   return values;
 }
 
+std::vector<std::pair<std::string, std::string>> secrets_in_command(
+    const std::vector<std::string>& command) {
+  std::vector<std::pair<std::string, std::string>> found;
+  std::string option;
+  for (const std::string& arg : command) {
+    for (std::string& value : secret_values({arg})) found.emplace_back(value, "an argument");
+    const std::string line = replaced(arg, "\n", " ; ");
+    for (const std::string_view word : split(line, ' ')) {
+      if (starts_with_any(word, {"-", ";", "&", "|", ">", "<"})) {
+        option = word.starts_with("--") && !contains(word, "=") ? word : "";
+      } else if (!option.empty()) {
+        const std::string_view value = word.substr(0, word.find(';'));
+        for (std::string& secret : secrets_in_variable(option + "=" + std::string(value)))
+          found.emplace_back(std::move(secret), option);
+        if (value != word) option.clear();
+      }
+    }
+  }
+  return found;
+}
+
 // Where a value ends is a guess, as a password can hold a comma or a quote.
 std::string argument_without_secrets(std::string_view arg) {
   const std::vector<FoundSecret> found = find_secrets(arg);

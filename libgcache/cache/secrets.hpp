@@ -25,6 +25,11 @@ std::vector<std::string> secret_values(const std::vector<std::string>& args);
 // Returns the secret-looking values in one variable of an environment, given as NAME=VALUE.
 std::vector<std::string> secrets_in_variable(const std::string& assignment);
 
+// Returns the secret-looking values in a program's command line, each with the option that it
+// belongs to. An option may have several, as words of their own, also inside a script for a shell.
+std::vector<std::pair<std::string, std::string>> secrets_in_command(
+    const std::vector<std::string>& command);
+
 // Returns an argument up to its first secret-looking value, with "***" for the rest.
 std::string argument_without_secrets(std::string_view arg);
 // Returns a message with "***" for each secret-looking value.

@@ -31,8 +31,9 @@ enum class FileAccess : std::uint32_t {
   write,        // opened for writing with contents, or inherited in that state
   moved_in,     // a file or a directory got this name by rename or link
   closed,       // the process no longer has the file open for writing; there is no text
-  ended,        // the process exits with 0; there is no text
+  ended,        // the process exits with 0, or starts another program; there is no text
   environment,  // the text is one variable of the process, as NAME=VALUE
+  arguments,    // the text is the process's command line, with NUL bytes in between
   carrier,      // the process is a gcache that restores items, which is no use of them
 };
 
@@ -92,6 +93,9 @@ struct AccessHead {
   std::array<DirectoryVariable, 32> variables;
   // Whether gcache answers a process that has asked for a directory.
   std::atomic<bool> is_answering;
+  // Whether a process has given up on its answer. No other waits after that.
+  std::atomic<bool> has_kept_waiting;
+  std::atomic<bool> has_forked_writers;
   std::atomic<bool> has_lost_a_record;
   std::atomic<bool> has_lost_a_directory;
   // Whoever asks adds one, and wakes gcache.
@@ -141,15 +145,6 @@ inline void wake_all(const std::atomic<std::uint32_t>& word) {
 inline bool lies_in(std::string_view path, std::string_view directory) {
   return path.starts_with(directory) &&
          (path.size() == directory.size() || path[directory.size()] == '/');
-}
-
-// Returns whether Python's tempfile has made this name, which may have an extension.
-inline bool is_python_temporary(std::string_view name) {
-  constexpr std::size_t size = 11;
-  return name.starts_with("tmp") &&
-         std::min(name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_"), name.size()) ==
-             size &&
-         (name.size() == size || name[size] == '.');
 }
 
 // Returns whether `path` ends like an entry of JAX's cache: in a SHA-256 digest and "-cache".

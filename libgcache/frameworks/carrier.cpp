@@ -71,16 +71,18 @@ bool Carrier::record(Moment moment, bool prunes) {
   });
   for (const Place* place : places_.take_new()) usage_.watch(*place);
   if (log_.head().has_lost_a_record)
-    notices_.warn("record", "a process could not tell which items it uses, so some may be missed");
-  if (log_.head().has_lost_a_directory) {
-    notices_.warn("directories",
-                  "a cache directory is not carried, as there are over 512 or its "
-                  "path has over 1,008 bytes");
-  }
+    notices_.doubt("a process could not tell which items it uses, so some may be missed");
+  if (log_.head().has_kept_waiting)
+    notices_.doubt("a process has gone on without its items after a minute, so some may be missed");
+  if (log_.head().has_lost_a_directory)
+    notices_.doubt(
+        "a cache directory is not carried, as there are over 512 or its path has over 1,008 bytes");
   const bool has_news = recorder_.record(moment);
   if (moment != Moment::running) notices_.tolerate("end", [&] { look_back(); });
   if (moment != Moment::running) usage_.places().clear();
-  notices_.tolerate("index", [&] { recorder_.update_indexes(prunes); });
+  // A run that has used nothing says nothing about what the program needs.
+  const bool replaces = prunes && notices_.first_doubt().empty() && !recorded().ids.empty();
+  notices_.tolerate("index", [&] { recorder_.update_indexes(replaces); });
   // Each thread has a heap of its own, which keeps what is freed. A server lives on for months.
   if (has_news) malloc_trim(0);
   return has_news;

@@ -110,7 +110,10 @@ std::string with_mark_for_path(const Place& place, std::string_view original,
     for (std::size_t at = 0; (at = rest.find(directory)) != rest.npos;) {
       changed += rest.substr(0, at);
       rest.remove_prefix(at + directory.size());
-      changed += goes_on_as_name(rest) ? directory : mark;
+      // It may be the end of a longer path, which is then left to needs_own_path().
+      const bool is_whole =
+          !goes_on_as_name(rest) && (changed.empty() || !is_path_letter(changed.back()));
+      changed += is_whole ? mark : directory;
     }
     text = changed.append(rest);
   }
@@ -152,11 +155,12 @@ bool is_tied_to(const Place& place, Output& output) {
 
 Secrets::Secrets(const std::vector<std::string>& command) {
   for (char** variable = environ; *variable != nullptr; ++variable) add(*variable);
-  for (std::size_t i = 0; i < command.size(); ++i) {
-    for (const std::string& value : secret_values({command[i]}))
-      names_.try_emplace(value, "an argument");
-    if (i > 0 && command[i - 1].starts_with("--")) add(command[i - 1] + "=" + command[i]);
-  }
+  add_command(command);
+}
+
+void Secrets::add_command(const std::vector<std::string>& command) {
+  for (const auto& [value, option] : secrets_in_command(command))
+    names_.try_emplace(value, printable(option));
 }
 
 void Secrets::add(std::string_view assignment) {
@@ -187,6 +191,7 @@ std::optional<Examination> examine(const Place& place, const std::string& item,
     const std::optional<Blob> bytes =
         is_jax_entry(item) ? unpack_jax_entry(output.bytes) : output.bytes;
     if (!bytes) return std::nullopt;
+    if (!found.secret) found.secret = secrets.name_in(output.name);
     if (!found.secret) found.secret = secrets.name_in(*bytes);
     if (place.is_bytecode()) continue;
     found.parts |= host_parts_of(place, base_name(output.name), *bytes);

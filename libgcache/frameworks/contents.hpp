@@ -18,6 +18,7 @@ class Secrets {
 
   // `assignment` is NAME=VALUE.
   void add(std::string_view assignment);
+  void add_command(const std::vector<std::string>& command);
   // Returns the name of a variable or an option whose value is among the bytes.
   [[nodiscard]] std::optional<std::string> name_in(const Blob& bytes) const;
 

@@ -154,10 +154,11 @@ Role kernel_role(std::string_view path) {
 
 // The next functions know the forms of a framework's own files.
 bool is_tritons(std::string_view path) {
-  constexpr std::size_t shortest_key = 32;
+  // Its keys have been spelled in base 16, 64 and 32.
+  const bool is_under_key = is_any_of(path.find('/'), std::array{32UL, 64UL, 43UL, base_32_digits});
   return depth_of(path) == 2 &&
-         (path.find('/') >= shortest_key ||
-          ends_with_any(path, {".cubin", ".ptx", ".llir", ".ttir", ".ttgir"}));
+         (ends_with_any(path, {".cubin", ".ptx", ".llir", ".ttir", ".ttgir"}) ||
+          (is_under_key && ends_with_any(path, {".json", ".so", ".source", ".sass"})));
 }
 
 bool is_inductors(std::string_view path) {
@@ -407,6 +408,13 @@ const Framework* framework_named(std::string_view name) {
   }
   const auto found = std::ranges::find(all_frameworks(), name, &Framework::name);
   return found != all_frameworks().end() ? &*found : nullptr;
+}
+
+bool is_python_temporary(std::string_view name) {
+  constexpr std::size_t size = 11;
+  const std::string_view stem = name.substr(0, name.find('.'));
+  return stem.starts_with("tmp") && stem.size() == size &&
+         stem.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == stem.npos;
 }
 
 ClassifiedPath classify(const Framework& framework, std::string_view path) {

@@ -81,6 +81,9 @@ const Framework& python_bytecode();
 // Returns whether entries with this compiler in their label are items.
 inline bool is_framework(std::string_view name) { return framework_named(name) != nullptr; }
 
+// Returns whether Python's tempfile may have made this name, which may have an extension.
+bool is_python_temporary(std::string_view name);
+
 // A path in a framework's directory, as that framework sees it.
 struct ClassifiedPath {
   Role role = Role::ordinary;

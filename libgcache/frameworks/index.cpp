@@ -15,6 +15,7 @@ namespace {
 // digest would let a guess be confirmed.
 std::string digest_of_command(const std::vector<std::string>& command) {
   const std::string home = get_env("HOME").value_or("/");
+  const auto secrets = secrets_in_command(command);
   Encoder all;
   for (std::size_t i = 0; i < command.size(); ++i) {
     const std::string& arg = command[i];
@@ -23,9 +24,9 @@ std::string digest_of_command(const std::vector<std::string>& command) {
       all.text(base_name(arg)).text(*text);
     } else if (i == 0 || is_interpreter(arg)) {
       all.text(is_interpreter(arg) ? "python" : base_name(arg));
-    } else if (!command[i - 1].starts_with("--") ||
-               secret_values({command[i - 1] + "=" + arg}).empty()) {
-      const std::string shown = message_without_secrets(arg);
+    } else {
+      std::string shown = arg;
+      for (const auto& secret : secrets) shown = replaced(shown, secret.first, "***");
       all.text(home.size() > 1 ? replaced(shown, path_in(home, ""), "~/") : shown);
     }
   }

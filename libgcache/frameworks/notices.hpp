@@ -29,6 +29,18 @@ class Notices {
     if (told_.insert(topic).second && told_.insert("warning " + text).second) warn_(text);
   }
 
+  // Warns of something after which nobody can say that the program has compiled nothing, or what it
+  // has used.
+  void doubt(const std::string& text) {
+    warn(text, text);
+    const std::lock_guard guard(mutex_);
+    if (first_doubt_.empty()) first_doubt_ = text;
+  }
+  [[nodiscard]] std::string first_doubt() {
+    const std::lock_guard guard(mutex_);
+    return first_doubt_;
+  }
+
   // Runs `step`, and turns any exception into a warning. Returns whether there was none.
   bool tolerate(const std::string& topic, const std::function<void()>& step) {
     try {
@@ -54,6 +66,7 @@ class Notices {
   Print warn_;
   std::mutex mutex_;
   std::set<std::string> told_;
+  std::string first_doubt_;
 };
 
 }  // namespace gcache::frameworks

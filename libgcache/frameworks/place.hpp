@@ -69,6 +69,8 @@ class Place : NonCopyable {
   std::string misfit;
   // Whether the directory is known to hold nothing but the framework's cache.
   bool is_dedicated = true;
+  // Whether the program has made it to have a cold cache. What it compiles there is only counted.
+  bool is_throwaway = false;
   // Whether the framework puts the directory's path into its own keys.
   bool is_in_frameworks_keys = false;
 

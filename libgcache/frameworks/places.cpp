@@ -27,6 +27,23 @@ bool is_in_place(const Place& place, const Fit& fit) {
   return has_item(place.directory(), fit.offer->name);
 }
 
+bool has_files(const std::string& directory) {
+  bool has_one = false;
+  for_each_name(directory, [&](std::string_view name) {
+    has_one = has_one || has_item(directory, std::string(name));
+  });
+  return has_one;
+}
+
+// A program that has Python make a directory for a cache, as Inductor's fresh_cache does, wants it
+// cold. Triton's then lies inside it.
+bool is_throwaway(const std::filesystem::path& directory) {
+  return std::ranges::any_of(std::array{directory, directory.parent_path()}, [](const auto& path) {
+    return is_python_temporary(base_name(path.native())) &&
+           (stamp_of(path).value_or(Stamp()).mode & 0777) == S_IRWXU;
+  });
+}
+
 void name_variables(AccessHead& log) {
   std::size_t count = 0;
   for (const Framework& framework : all_frameworks()) {
@@ -86,14 +103,10 @@ void Places::add_framework(const Framework& framework) {
   if (!chosen && !directory.empty()) dedicated_.insert(normal_path(directory));
   Place* place = &new_place(framework, directory.empty() ? "/proc/none" : directory);
   Match match = match_of(*place);
-  // A directory that can only be read stays in use if it has all that is on offer. One with items
-  // of other sources would serve those, which --depends-on is there to prevent.
-  const bool must_move =
-      can_be_written(place->directory())
-          ? match.holds_misfit
-          : !stamp_of(place->directory()) || !std::ranges::all_of(match.fits, [&](const Fit& fit) {
-              return is_in_place(*place, fit);
-            });
+  // A directory that can only be read stays in use if it has all that is on offer.
+  const auto has = [&](const Fit& fit) { return is_in_place(*place, fit); };
+  const bool must_move = !can_be_written(place->directory()) &&
+                         !(stamp_of(place->directory()) && std::ranges::all_of(match.fits, has));
   if (must_move && framework.has_items()) {
     const auto moved = framework.variable.empty() ? std::nullopt : move_to_scratch(framework);
     if (!moved) return;
@@ -164,6 +177,13 @@ void Places::add_chosen(const Framework& framework, const std::string& directory
     }
   }
   Place& place = new_place(framework, directory);
+  place.is_throwaway = is_throwaway(directory);
+  if (place.is_throwaway) return open(place, {});
+  if (parts_.environment.has_user_paths() && !parts_.scratch.holds(directory) &&
+      framework.has_items() && has_files(directory)) {
+    parts_.notices.doubt("the program has chosen " + printable(directory) +
+                         ", whose items may be from other contents of --depends-on; empty it");
+  }
   Match match = match_of(place);
   if (framework.name == "jax") {
     place.is_in_frameworks_keys = value_of(jax::xla_caches_variable) != jax::no_xla_caches;

@@ -24,6 +24,22 @@ bool may_change(const Place& place, std::string_view name) {
   return place.is_carried() || ends_with_any(name, {".json", "_cute_dsl"});
 }
 
+// Nothing writes such an item but a compile.
+bool is_code(const Place& place, const std::string& name) {
+  return !place.is_carried() && (classify(place.framework(), name).role == Role::unit ||
+                                 ends_with_any(name, {".cubin", ".so"}) || is_jax_entry(name));
+}
+
+// A user's own file can have the form of a framework's, but hardly a digest in its name.
+bool has_digest_in(std::string_view name) {
+  constexpr std::size_t shortest = 12;
+  std::size_t run = 0;
+  return std::ranges::any_of(name, [&](char letter) {
+    run = std::isalnum(static_cast<unsigned char>(letter)) != 0 ? run + 1 : 0;
+    return run >= shortest;
+  });
+}
+
 // Returns nothing if the path is none of the framework's items.
 ItemFiles files_of(const Place& place, const std::string& name) {
   ItemFiles files;
@@ -180,8 +196,11 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
   const bool is_written = item.use.is_written || any_file([&](const auto& each) {
                             return each.second.modified > item.use.modified_before;
                           });
-  item.is_compiled = is_written && !files.empty();
-  if (files.empty()) return;
+  const bool is_gone = files.empty() && !has_item(place.directory(), item.name);
+  item.is_compiled = is_written && (!files.empty() || (is_gone && is_code(place, item.name)));
+  const bool may_be_users = !is_written && !place.is_dedicated &&
+                            place.framework().is_own != nullptr && !has_digest_in(item.name);
+  if (files.empty() || place.is_throwaway || may_be_users) return;
   const auto is_open = [&](const auto& each) {
     if (usage_.is_unfinished(each.second)) return true;
     const std::lock_guard guard(mutex_);
@@ -192,8 +211,9 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
     item.needs_another_look = round.moment == Moment::running;
     if (item.needs_another_look) item.is_compiled = false;
     if (item.needs_another_look || !is_written) return;
-    return notices_.warn("unfinished", printable(path_in(place.directory(), item.name)) +
-                                           " is not recorded, as its writer did not finish it");
+    return notices_.warn("unfinished",
+                         printable(path_in(place.directory(), item.name)) +
+                             " is not recorded, as a process that was writing it did not finish");
   }
   const std::optional<Entry> entry = entry_of(place, item, files);
   if (!entry) return;
@@ -207,18 +227,25 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
             ? catalog_.get(*fit->offer, place.request_for(fit->offer->name, fit->kind), file)
             : std::nullopt;
     if (id == fit->offer->id || (old && have_same_bytes(old->entry.outputs, entry->outputs))) {
-      item.is_compiled = false;
+      item.is_compiled = item.is_compiled && is_code(place, item.name);
       if (adopt(round, item, *fit, file)) return;
     }
   }
   if (!is_written && round.moment == Moment::failed) return;
   // Nobody knows from which sources a warm item was made, or that it was made here.
   Store& store = catalog_.tiers().store();
-  const auto stored = is_written ? std::nullopt : store.open(id);
-  const Origin origin = is_written ? Origin::made_here
-                        : stored   ? stored->origin
-                                   : Origin::unverified;
-  const bool is_unknown = !is_written && !stored && environment_.has_user_paths();
+  const bool is_made_here =
+      (item.use.is_written || item.settled.is_made_here) && !any_file([&](const auto& each) {
+        return each.first != item.name && !round.use.files_made_in_units.contains(each.first);
+      });
+  item.settled.is_made_here = is_made_here;
+  const auto stored = is_made_here ? std::nullopt : store.open(id);
+  const Origin origin = is_made_here ? Origin::made_here
+                        : stored     ? stored->origin
+                                     : Origin::unverified;
+  // What has been restored in this run has the same sources.
+  const bool is_unknown = !is_made_here && !stored && environment_.has_user_paths() &&
+                          !place.is_bytecode() && (fit == nullptr || !fit->is_restored);
   if (is_unknown || !catalog_.tiers().may_share(origin)) {
     const std::lock_guard guard(mutex_);
     recorded_.warm_frameworks.insert(place.framework().name);

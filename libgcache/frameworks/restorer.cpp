@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "frameworks/access_format.hpp"
 #include "frameworks/bytecode.hpp"
 #include "frameworks/contents.hpp"
 #include "frameworks/format.hpp"
@@ -82,8 +83,6 @@ Match Restorer::match(Place& place) {
       if (kind != kinds.end()) versions.push_back({&rest.front(), *kind});
       if (kind == kinds.end()) misfit = &rest.front();
     }
-    if (misfit != nullptr && environment_.has_user_paths() && has_item(place.directory(), name))
-      found.holds_misfit = true;
     if (versions.empty()) {
       found.misfits.push_back(misfit);
       continue;
@@ -197,17 +196,24 @@ void Restorer::restore_item(Round& round, Fit fit, jkt::Archive* file) {
   if (wanted.module) wanted.module->add_time(entry.outputs.at(0).bytes);
   fit.is_restored = true;
   if (wanted.name != format::whole_directory) return write(round, wanted.name, fit, entry.outputs);
-  for (const Output& output : entry.outputs) {
-    if (classify(round.place.framework(), output.name).role != Role::ignored)
-      write(round, output.name, fit, {{output.role, "", output.bytes}});
-  }
+  for (const Output& output : entry.outputs)
+    write(round, output.name, fit, {{output.role, "", output.bytes}});
 }
 
 void Restorer::write(Round& round, const std::string& name, Fit fit,
                      const std::vector<Output>& outputs) {
   // The user may keep other things in the directory, which a file must not add to.
+  const Framework& framework = round.place.framework();
   const auto is_own = [&](const Output& output) {
-    return round.place.may_hold(output.name.empty() ? name : path_in(name, output.name));
+    const std::string path = output.name.empty() ? name : path_in(name, output.name);
+    // In version 0.2, the caches inside a server's belonged to it.
+    const bool is_nested =
+        fit.kind.is_of_0_2 && std::ranges::any_of(framework.nested, [&](const Nested& nested) {
+          return lies_in(path, nested.path);
+        });
+    const Role role = classify(framework, path).role;
+    return (role == Role::ordinary || role == Role::unit || is_nested) &&
+           round.place.may_hold(path);
   };
   if (!std::ranges::all_of(outputs, is_own)) return;
   write_item(round.place.directory(), name, outputs);

@@ -15,8 +15,6 @@ struct Match {
   std::vector<Fit> fits;
   // One item for each other name.
   std::vector<const Offer*> misfits;
-  // Whether the directory has an item that was recorded in another environment.
-  bool holds_misfit = false;
 };
 
 // Only one thread may use a Restorer at a time, except for count().

@@ -12,6 +12,10 @@ void Usage::note(const FileRecord& record, std::string_view text) {
     if (hashes_of_variables_.insert(std::hash<std::string_view>()(text)).second) secrets_.add(text);
     return;
   }
+  if (record.access == FileAccess::arguments) {
+    const std::vector<std::string_view> words = split(text, '\0');
+    return secrets_.add_command({words.begin(), words.end()});
+  }
   note_writer(record);
   for (PlaceUse& use : places_) {
     const auto& spellings = use.place->spellings();
@@ -59,10 +63,12 @@ void Usage::note_path(PlaceUse& use, const FileRecord& record, std::string_view 
   if (item.role == Role::product && !only_reads) use.has_product = true;
   if (item.role == Role::built && access != FileAccess::probe) use.built_files.emplace(path);
   if (item.role != Role::ordinary && item.role != Role::unit) return;
-  if (item.role == Role::ordinary && access == FileAccess::moved_in) {
+  if (access == FileAccess::moved_in) {
     for_each_file(directory, std::string(path), note_file);
     return;
   }
+  if (path != item.name && path.ends_with(".lock")) return;
+  if (path != item.name && access == FileAccess::overwrite) use.files_made_in_units.emplace(path);
   if (only_reads && use.settled.contains(item.name)) return;
   ItemUse& pending = use.pending[std::string(item.name)];
   if (only_reads) return;

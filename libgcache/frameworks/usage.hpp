@@ -29,6 +29,8 @@ struct ItemUse {
 struct Settled {
   std::optional<EntryId> id;
   bool is_compiled = false;
+  // Whether the program has written every byte of it.
+  bool is_made_here = false;
 };
 
 struct PlaceUse {
@@ -38,6 +40,7 @@ struct PlaceUse {
   std::map<std::string, Settled, std::less<>> settled = {};
   std::set<std::string, std::less<>> built_files = {};
   std::set<std::string, std::less<>> listed_directories = {};
+  std::set<std::string, std::less<>> files_made_in_units = {};
   bool has_product = false;
 };
 

@@ -7,7 +7,8 @@ target_compile_options(gcache_preloaded PRIVATE -O2 -foptimize-sibling-calls -fn
                        -fno-lto -U_GLIBCXX_ASSERTIONS)
 file(RELATIVE_PATH bin_from_helpers ${GCACHE_BUILD_HELPERS} ${GCACHE_BUILD_BIN})
 target_compile_definitions(gcache_preloaded PRIVATE GCACHE_BIN_FROM_HELPERS="${bin_from_helpers}")
-target_link_options(gcache_preloaded PRIVATE LINKER:--no-undefined
+# Binding a function at its first call takes more stack than a signal handler may have.
+target_link_options(gcache_preloaded PRIVATE LINKER:--no-undefined LINKER:-z,now
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks.map)
 gcache_helper(gcache_preloaded gcache-preload)
 

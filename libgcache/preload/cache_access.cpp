@@ -117,17 +117,6 @@ std::string_view parent_of(std::string_view path) {
   return {path.data(), path.empty() ? 0 : path.rfind('/')};
 }
 
-// A program that makes a new directory for a cache, as Inductor's fresh_cache does, wants it cold.
-bool is_throwaway(std::string_view directory) {
-  for (int level = 0; level < 2 && !directory.empty(); ++level) {
-    std::string_view name = directory;
-    directory = parent_of(directory);
-    name.remove_prefix(directory.size() + 1);
-    if (frameworks::is_python_temporary(name)) return true;
-  }
-  return false;
-}
-
 WatchedDirectory* innermost_directory(AccessHead& log, std::string_view path) {
   WatchedDirectory* found = nullptr;
   for (WatchedDirectory& directory : std::span(log.directories.data(), log.used_directories())) {
@@ -138,13 +127,10 @@ WatchedDirectory* innermost_directory(AccessHead& log, std::string_view path) {
         (directory.size == found->size && found->state == WatchedDirectory::ready))
       found = &directory;
   }
-  if (found == nullptr) {
-    // JAX's directory is often set in code, where only the name of an entry gives it away.
-    const bool is_jax = log.jax != AccessHead::no_framework && frameworks::is_jax_entry(path) &&
-                        !is_throwaway(parent_of(path));
-    return is_jax ? log.watch(parent_of(path), log.jax, WatchedDirectory::unrestored) : nullptr;
-  }
-  if (found->state != WatchedDirectory::parent) return found;
+  // JAX's directory is often set in code, where only the name of an entry gives it away.
+  if (log.jax != AccessHead::no_framework && frameworks::is_jax_entry(path))
+    return log.watch(parent_of(path), log.jax, WatchedDirectory::unrestored);
+  if (found == nullptr || found->state != WatchedDirectory::parent) return found;
   if (path.size() == found->size) return nullptr;
   const std::size_t end = std::min(path.find('/', found->size + 1), path.size());
   return log.watch({path.data(), end}, found->framework, WatchedDirectory::unrestored);
@@ -160,9 +146,10 @@ bool wait_for_items(AccessHead& log, WatchedDirectory& directory) {
   }
   const std::int64_t end =
       now_nanoseconds(CLOCK_MONOTONIC) + max_seconds_of_waiting * nanoseconds_per_second;
-  while (directory.state == WatchedDirectory::asked && log.is_answering && is_log_there()) {
-    if (now_nanoseconds(CLOCK_MONOTONIC) > end) log.is_answering = false;
+  while (directory.state == WatchedDirectory::asked && log.is_answering && !log.has_kept_waiting &&
+         is_log_there()) {
     frameworks::wait_while(directory.state, WatchedDirectory::asked);
+    if (now_nanoseconds(CLOCK_MONOTONIC) > end) log.has_kept_waiting = true;
   }
   return directory.state == WatchedDirectory::ready;
 }
@@ -211,6 +198,92 @@ void note_inherited_files() {
   }
 }
 
+// Returns whether this process has a shared mapping through which it can write the open file.
+__attribute__((noinline)) bool is_mapped(int descriptor) {
+  const Stamp file = stamp_at(descriptor, "");
+  if (file.size == 0 || (syscall(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE) != O_RDWR)
+    return false;
+  std::array<char, 24> inode{};
+  const std::string_view wanted(inode.data(),
+                                std::to_chars(inode.begin(), inode.end(), file.inode).ptr);
+  const long maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  // A line has the addresses, the permissions, an offset, the device and the inode.
+  Buffer text;  // NOLINT(*-member-init)
+  std::size_t field = 0;
+  std::size_t at = 0;
+  bool may_be_it = true;
+  bool is_found = false;
+  for (long size = 0;
+       !is_found && (size = syscall(SYS_read, maps, text.data(), text.size())) > 0;) {
+    for (const char letter : std::span(text.data(), static_cast<std::size_t>(size))) {
+      if (letter == ' ' || letter == '\n') {
+        is_found = is_found || (field == 4 && may_be_it && at == wanted.size());
+        field = letter == ' ' ? field + 1 : 0;
+        may_be_it = may_be_it || field == 0;
+        at = 0;
+        continue;
+      }
+      if (field == 1 && ((at == 1 && letter != 'w') || (at == 3 && letter != 's')))
+        may_be_it = false;
+      if (field == 4 && (at >= wanted.size() || letter != wanted[at])) may_be_it = false;
+      ++at;
+    }
+  }
+  if (maps >= 0) syscall(SYS_close, maps);
+  return is_found;
+}
+
+// A server has its key among its arguments, but the process that writes the cache is a child.
+void note_arguments(std::span<char*> arguments) {
+  const auto may_name_secret = [](const char* argument) {
+    return std::ranges::any_of(
+        std::array{"key", "token", "secret", "pass", "auth", "credential"},
+        [&](const char* word) { return strcasestr(argument, word) != nullptr; });
+  };
+  if (!std::ranges::any_of(arguments, may_name_secret)) return;
+  // The kernel has put them one after the other.
+  const char* end = arguments.back() + std::strlen(arguments.back());
+  if (arguments.front() < end && end - arguments.front() < 1 << 20)
+    append(FileAccess::arguments, {arguments.front(), end});
+}
+
+// A loop may ask for one file again and again, and only the first time tells gcache anything.
+bool is_repeated(FileAccess access, std::string_view path) {
+  static std::array<std::atomic<std::uint64_t>, 256> recent{};
+  auto hash = static_cast<std::uint64_t>(access);
+  for (const char letter : path) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return recent[(hash >> 32) % recent.size()].exchange(hash) == hash;
+}
+
+bool note_whole_path(AccessHead& log, const PathCall& call, std::string_view path) {
+  WatchedDirectory* watched = innermost_directory(log, path);
+  if (watched == nullptr) return false;
+  bool has_waited = false;
+  while (watched != nullptr && watched->state != WatchedDirectory::ready) {
+    if (!wait_for_items(log, *watched)) break;
+    has_waited = true;
+    watched = innermost_directory(log, path);
+  }
+  if (!call.has_succeeded) return has_waited;
+  const Stamp stamp = call.opened >= 0 ? stamp_at(call.opened, "") : Stamp();
+  FileAccess access = stamp.is_directory() ? FileAccess::listing : call.access;
+  if (access == FileAccess::write) {
+    remember_written(call.opened, stamp);
+    if (stamp.size == 0) access = FileAccess::overwrite;
+  } else if (access != FileAccess::moved_in && is_repeated(access, path)) {
+    return has_waited;
+  }
+  introduce();
+  append(access, path, stamp);
+  return has_waited;
+}
+
+// This keeps the buffer off the stack for most calls, which may come from a signal handler.
+__attribute__((noinline)) bool note_other_path(AccessHead& log, const PathCall& call) {
+  Buffer buffer;  // NOLINT(*-member-init): it is filled as far as it is used
+  return note_whole_path(log, call, absolute(call.directory, call.path, buffer));
+}
+
 // getenv would show in the log of an observed compile.
 template <class Visit>
 void for_each_variable(Visit visit) {
@@ -222,7 +295,7 @@ void for_each_variable(Visit visit) {
 
 }  // namespace
 
-bool begin_watching() {
+bool begin_watching(int argument_count, char** arguments) {
   const KeptErrno kept;
   for_each_variable([](std::string_view name, const char* value) {
     if (name == frameworks::access_log_variable)
@@ -243,41 +316,26 @@ bool begin_watching() {
   }
   head = static_cast<AccessHead*>(memory);
   for_each_variable(note_variable);
+  // The files that this process has inherited by a fork are closed now, or else are noted anew.
+  if (head.load()->has_forked_writers) append(FileAccess::ended, {});
   note_inherited_files();
+  note_arguments({arguments, static_cast<std::size_t>(std::max(argument_count, 0))});
   return true;
 }
 
 bool is_watching() { return head != nullptr; }
 
-// NOLINTNEXTLINE(*-member-init): the buffer is filled as far as it is used
-CachePath::CachePath(int directory, const char* path) {
+bool note_call(const PathCall& call) {
+  const KeptErrno kept;
   AccessHead* log = head;
-  if (log == nullptr || path == nullptr || *path == '\0') return;
-  const KeptErrno kept;
-  const std::string_view whole = absolute(directory, path, buffer_);
-  WatchedDirectory* watched = innermost_directory(*log, whole);
-  if (watched == nullptr) return;
-  path_ = whole;
-  while (watched != nullptr && watched->state != WatchedDirectory::ready &&
-         wait_for_items(*log, *watched))
-    watched = innermost_directory(*log, whole);
-}
-
-void CachePath::note(FileAccess access) const {
-  if (path_.empty()) return;
-  const KeptErrno kept;
-  introduce();
-  append(access, path_);
-}
-
-void CachePath::note_opened(int descriptor, bool for_writing) const {
-  if (path_.empty() || descriptor < 0) return;
-  const KeptErrno kept;
-  const Stamp stamp = stamp_at(descriptor, "");
-  if (!for_writing) return note(stamp.is_directory() ? FileAccess::listing : FileAccess::read);
-  introduce();
-  append(stamp.size == 0 ? FileAccess::overwrite : FileAccess::write, path_, stamp);
-  remember_written(descriptor, stamp);
+  // After another failure, nothing says that the kernel has read the path.
+  if (log == nullptr || call.path == nullptr || (!call.has_succeeded && kept.code != ENOENT))
+    return false;
+  const std::string_view path = call.path;
+  if (path.empty()) return false;
+  const bool is_normal = path.starts_with('/') && !path.ends_with('/') && !path.ends_with('.') &&
+                         path.find("//") == path.npos && path.find("./") == path.npos;
+  return is_normal ? note_whole_path(*log, call, path) : note_other_path(*log, call);
 }
 
 void note_variable(std::string_view name, const char* value) {
@@ -289,7 +347,7 @@ void note_variable(std::string_view name, const char* value) {
     if (name != variable.name.data() || std::strstr(value, "://") != nullptr) continue;
     Buffer buffer{};
     const std::string_view chosen = absolute(AT_FDCWD, value, buffer);
-    if (chosen.empty() || is_throwaway(chosen)) continue;
+    if (chosen.empty()) continue;
     log->watch(extend(buffer, chosen.size(), variable.suffix.data()), variable.framework,
                WatchedDirectory::unrestored);
   }
@@ -308,7 +366,8 @@ Closing::Closing(int descriptor) {
     if (const int copy = copy_of(descriptor, file.stamp); copy >= 0) {
       file.descriptor = copy;
     } else {
-      file_ = file.stamp;
+      // Through a mapping it can be written until the process ends.
+      if (!is_mapped(descriptor)) file_ = file.stamp;
       file.process = 0;
     }
   }
@@ -327,6 +386,7 @@ void note_fork() {
   for (WrittenFile& file : written_files) {
     if (file.process == 0) continue;
     file.process = writing_process = process_id();
+    head.load()->has_forked_writers = true;
     append(FileAccess::write, {}, file.stamp);
   }
 }

@@ -5,7 +5,6 @@
 // not allocate or lock, make their system calls directly, and leave errno as it was.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "frameworks/access_format.hpp"
@@ -13,25 +12,25 @@
 namespace gcache {
 
 // Maps the log that the environment names. Returns false if there is none.
-bool begin_watching();
+bool begin_watching(int argument_count, char** arguments);
 bool is_watching();
 
-// A path that the program is about to use. If it is the first to lie in a directory whose items
-// have not been restored, the constructor waits for them.
-class CachePath {
- public:
-  // A relative `path` is relative to the descriptor `directory`, which may be AT_FDCWD.
-  CachePath(int directory, const char* path);
-
-  // These do nothing for a path outside the watched directories.
-  void note(frameworks::FileAccess access) const;
-  void note_opened(int descriptor, bool for_writing) const;
-
- private:
-  // Empty if the path is not watched.
-  std::string_view path_;
-  std::array<char, 2048> buffer_;
+// A call of the program's that has taken a path.
+struct PathCall {
+  // `write` stands for any way of opening the file for writing.
+  frameworks::FileAccess access;
+  // A relative `path` is relative to this descriptor, which may be AT_FDCWD.
+  int directory;
+  const char* path;
+  bool has_succeeded;
+  // The descriptor that the call has returned, if any.
+  int opened = -1;
 };
+
+// Call this after the call, when the kernel has checked the pointer. If the path is the first to
+// lie in a directory whose items have not been restored, this waits for them and returns true. A
+// call that has failed is then worth making again.
+bool note_call(const PathCall& call);
 
 // Watches the directory that a variable names, if it is one of the frameworks'.
 void note_variable(std::string_view name, const char* value);

@@ -33,39 +33,39 @@ struct RealFunction {
   }
 };
 
-// These keep CachePath's buffer off the stack of a process that is not watched.
-template <class Open>
-__attribute__((noinline)) int open_watched(int directory, Path path, int flags, Open open) {
-  const CachePath watched(directory, path);
-  const int descriptor = open();
-  if ((flags & O_PATH) == 0 && (flags & O_TMPFILE) != O_TMPFILE)
-    watched.note_opened(descriptor, (flags & O_ACCMODE) != O_RDONLY);
-  return descriptor;
+// Makes a call that takes a path, and notes it. `describe` adds what its result says.
+template <class Call, class Describe>
+auto use_path(PathCall seen, Call call, Describe describe) {
+  for (;;) {
+    const auto result = call();
+    describe(result, seen);
+    if (!note_call(seen) || seen.has_succeeded) return result;
+  }
 }
 
-template <class Open>
-__attribute__((noinline)) FILE* open_stream(Path path, const char* mode, Open open) {
-  const CachePath watched(AT_FDCWD, path);
-  FILE* stream = open();
-  if (stream != nullptr)
-    watched.note_opened(fileno(stream), *mode != 'r' || std::strchr(mode, '+') != nullptr);
-  return stream;
+void describe_status(int result, PathCall& seen) { seen.has_succeeded = result == 0; }
+void describe_pointer(const void* result, PathCall& seen) {
+  seen.has_succeeded = result != nullptr;
+}
+void describe_descriptor(int result, PathCall& seen) {
+  seen.has_succeeded = result >= 0;
+  seen.opened = result;
+}
+void describe_stream(FILE* result, PathCall& seen) {
+  describe_descriptor(result != nullptr ? fileno(result) : -1, seen);
 }
 
-bool has_succeeded(int result) { return result == 0; }
-bool has_succeeded(const void* result) { return result != nullptr; }
-
-template <class Call>
-__attribute__((noinline)) auto use_path(FileAccess access, int directory, Path path, Call call) {
-  const CachePath watched(directory, path);
-  const auto result = call();
-  if (has_succeeded(result)) watched.note(access);
-  return result;
+bool opens_contents(int flags) { return (flags & O_PATH) == 0 && (flags & O_TMPFILE) != O_TMPFILE; }
+FileAccess access_of(int flags) {
+  return (flags & O_ACCMODE) != O_RDONLY ? FileAccess::write : FileAccess::read;
+}
+FileAccess access_of(const char* mode) {
+  return *mode != 'r' || std::strchr(mode, '+') != nullptr ? FileAccess::write : FileAccess::read;
 }
 
 __attribute__((noinline)) void note_library(Path path) {
   if (path != nullptr && std::strchr(path, '/') != nullptr)
-    CachePath(AT_FDCWD, path).note(FileAccess::read);
+    note_call({FileAccess::read, AT_FDCWD, path, true});
 }
 
 mode_t mode_argument(int flags, va_list rest) {
@@ -93,12 +93,13 @@ mode_t mode_argument(int flags, va_list rest) {
   va_start(rest, flags);                          \
   const mode_t mode = mode_argument(flags, rest); \
   va_end(rest)
-#define OPEN(at, flags, arguments)                                                     \
-  return is_watching() ? open_watched(at, path, flags, [&] { return real arguments; }) \
-                       : real arguments
-#define USE(access, at, arguments)                                                              \
-  return is_watching() ? use_path(FileAccess::access, at, path, [&] { return real arguments; }) \
-                       : real arguments
+#define WATCH(condition, access, at, describe, arguments)    \
+  if (!is_watching() || !(condition)) return real arguments; \
+  return use_path(                                           \
+      {access, at, path, false}, [&] { return real arguments; }, describe)
+#define OPEN(at, flags, arguments) \
+  WATCH(opens_contents(flags), access_of(flags), at, describe_descriptor, arguments)
+#define USE(access, at, arguments) WATCH(true, FileAccess::access, at, describe_status, arguments)
 
 // `bits` is empty or 64. A program that was built for glibc 2.32 or older calls __xstat, and such a
 // glibc has no stat.
@@ -114,8 +115,7 @@ mode_t mode_argument(int flags, va_list rest) {
   FILE_HOOK(int, creat##bits, "creat" #bits, (Path path, mode_t mode),                         \
             OPEN(AT_FDCWD, O_WRONLY, (path, mode)))                                            \
   FILE_HOOK(FILE*, fopen##bits, "fopen" #bits, (Path path, const char* mode),                  \
-            return is_watching() ? open_stream(path, mode, [&] { return real(path, mode); })   \
-                                 : real(path, mode))                                           \
+            WATCH(true, access_of(mode), AT_FDCWD, describe_stream, (path, mode)))             \
   FILE_HOOK(int, old_stat##bits, "__xstat" #bits, (int version, Path path, void* out),         \
             USE(probe, AT_FDCWD, (version, path, out)))                                        \
   FILE_HOOK(int, stat##bits, "stat" #bits, (Path path, void* out),                             \
@@ -129,7 +129,8 @@ HOOKS_OF_WIDTH(64)
 FILE_HOOK(int, statx, "statx", (int at, Path path, int flags, unsigned mask, void* out),
           USE(probe, at, (at, path, flags, mask, out)))
 FILE_HOOK(int, access, "access", (Path path, int mode), USE(probe, AT_FDCWD, (path, mode)))
-FILE_HOOK(void*, opendir, "opendir", (Path path), USE(listing, AT_FDCWD, (path)))
+FILE_HOOK(void*, opendir, "opendir", (Path path),
+          WATCH(true, FileAccess::listing, AT_FDCWD, describe_pointer, (path)))
 
 FILE_HOOK(int, rename, "rename", (Path from, Path path), USE(moved_in, AT_FDCWD, (from, path)))
 FILE_HOOK(int, renameat, "renameat", (int from_at, Path from, int at, Path path),
@@ -160,8 +161,8 @@ FILE_HOOK(int, setenv, "setenv", (const char* name, const char* value, int repla
 
 namespace {
 
-__attribute__((constructor)) void start_watching() {
-  if (!begin_watching()) return;
+__attribute__((constructor)) void start_watching(int count, char** arguments) {
+  if (!begin_watching(count, arguments)) return;
   pthread_atfork(nullptr, nullptr, note_fork);
   on_exit([](int status, void*) { note_exit(status); }, nullptr);
 }

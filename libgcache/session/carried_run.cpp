@@ -66,7 +66,8 @@ CarryTotals CarriedRun::finish(std::optional<int> status, bool prunes) {
           recorded.compiled,
           recorded.ids.size(),
           recorded.first_cause,
-          {recorded.warm_frameworks.begin(), recorded.warm_frameworks.end()}};
+          {recorded.warm_frameworks.begin(), recorded.warm_frameworks.end()},
+          notices_.first_doubt()};
 }
 
 }  // namespace gcache

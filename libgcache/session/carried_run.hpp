@@ -24,6 +24,8 @@ struct CarryTotals {
   std::string first_cause;
   // The frameworks whose warm directories have kept something from the recording.
   std::vector<std::string> warm_frameworks;
+  // Why the program may have used or compiled more than is known, if it may.
+  std::string doubt;
 };
 
 // Returns whether any entry is an item of a framework. Throws Error if they cannot be listed.

@@ -31,7 +31,7 @@ Publisher::~Publisher() {
 void Publisher::run() try {
   using Clock = std::chrono::steady_clock;
   using namespace std::chrono_literals;
-  // Each kind of step is spaced so that it takes only a small share of one core.
+  // Each kind of step is spaced so that it takes only a share of one core.
   Clock::duration pause = 1s;
   Clock::time_point next_save;
   bool needs_save = false;
@@ -41,7 +41,7 @@ void Publisher::run() try {
     const auto start = Clock::now();
     const bool has_new_items = carrier_.record(frameworks::Moment::running);
     const auto published = Clock::now();
-    pause = std::max<Clock::duration>(1s, (published - start) * (has_new_items ? 2 : 50));
+    pause = std::max<Clock::duration>(1s, 2 * (published - start));
     needs_save = needs_save || has_new_items;
     if (!needs_save || published < next_save) continue;
     save_();

@@ -54,15 +54,7 @@ bool is_signed(Session& session, jkt::Archive& file) {
   return verified.signed_entries + verified.signed_stages > 0;
 }
 
-// These two return sorted lists.
-std::vector<EntryId> ids_in(const jkt::Archive* file) {
-  std::vector<EntryId> ids;
-  if (file == nullptr) return ids;
-  for (const Summary& entry : file->index().entries) ids.push_back(entry.id);
-  std::ranges::sort(ids);
-  return ids;
-}
-
+// The result is sorted.
 std::vector<EntryId> used_ids(const Recording& recording) {
   std::vector<EntryId> ids(recording.totals.used_ids.begin(), recording.totals.used_ids.end());
   ids.insert(ids.end(), recording.totals.used_stages.begin(), recording.totals.used_stages.end());
@@ -97,6 +89,14 @@ std::function<bool(const Summary&)> unused_among(const std::vector<EntryId>& use
 
 }  // namespace
 
+std::vector<EntryId> ids_in(const jkt::Archive* file) {
+  std::vector<EntryId> ids;
+  if (file == nullptr) return ids;
+  for (const Summary& entry : file->index().entries) ids.push_back(entry.id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
 std::chrono::milliseconds final_save_timeout(const Settings& settings) {
   using namespace std::chrono_literals;
   return stop_signal() != 0 ? 2s
@@ -123,8 +123,11 @@ RecordingResult add_to_file(Session& session, const Recording& recording, Printe
             " of this run that the store did not keep");
   }
   // A run that has used nothing says nothing about what the program needs.
-  const bool prunes = recording.prunes && !used.empty() && held;
-  const auto is_unused = prunes ? unused_among(used, held.get(), fresh) : nullptr;
+  const bool prunes = !recording.prunable.empty() && !used.empty() && held;
+  const auto is_not_needed = prunes ? unused_among(used, held.get(), fresh) : nullptr;
+  const auto is_unused = [&](const Summary& entry) {
+    return std::ranges::binary_search(recording.prunable, entry.id) && is_not_needed(entry);
+  };
   const bool sheds =
       prunes && std::ranges::any_of(held->index().entries, [&](const Summary& entry) {
         return !is_index(entry) && is_unused(entry);
@@ -153,7 +156,7 @@ RecordingResult add_to_file(Session& session, const Recording& recording, Printe
   const auto is_superseded = superseded_by(*fresh.list());
   RecordingResult result;
   const auto drops = [&](const Summary& entry) {
-    if (prunes && is_held(entry.id) && is_unused(entry)) return true;
+    if (prunes && is_unused(entry)) return true;
     return is_index(entry) ? merged_indexes.contains(entry.id) : is_superseded(entry);
   };
   const auto count = [&](const Summary& entry, bool is_added) {

@@ -14,6 +14,9 @@ namespace gcache {
 // wait for the cache.
 std::chrono::milliseconds final_save_timeout(const Settings& settings);
 
+// Returns the sorted ids of a file, which may be null.
+std::vector<EntryId> ids_in(const jkt::Archive* file);
+
 struct Recording {
   // The cache file, and the local copy of it that serves hits. They differ for a URL.
   std::string file;
@@ -21,8 +24,9 @@ struct Recording {
   const RunTotals& totals;
   // Null if nothing is carried.
   const frameworks::Carrier* carrier = nullptr;
-  // Whether the file is to lose what the run has not used.
-  bool prunes = false;
+  // The entries that the file is to lose unless the run has used them; see ids_in(). Others may
+  // have been added by another run meanwhile.
+  std::vector<EntryId> prunable = {};
 };
 
 struct RecordingResult {

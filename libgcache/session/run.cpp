@@ -33,8 +33,8 @@ std::string fetch(const std::string& url, const Settings& settings,
 
 // `copy` is the local file that serves hits.
 RunResult run_and_record(const RunOptions& options, const std::optional<std::string>& copy,
-                         Variables variables, Session& session, CarriedRun& carried,
-                         Reporter report) {
+                         Variables variables, std::vector<EntryId> prunable, Session& session,
+                         CarriedRun& carried, Reporter report) {
   std::optional<Journal> journal;
   RunResult result;
   const bool records = options.file && !options.read_only;
@@ -72,7 +72,10 @@ RunResult run_and_record(const RunOptions& options, const std::optional<std::str
     report.warning(describe(error));
   }
   if (!records) return result;
-  const Recording recording{*options.file, *copy, result.totals, carried.carrier(), prunes};
+  if (prunes && !result.items.doubt.empty()) report.warning("nothing is pruned, for that reason");
+  if (!prunes || !result.items.doubt.empty()) prunable.clear();
+  const Recording recording{*options.file, *copy, result.totals, carried.carrier(),
+                            std::move(prunable)};
   const RecordingResult last = add_to_file(session, recording, report.warning);
   result.file = {result.file.added + last.added, prunes ? last.removed : 0};
   keep_hits_in_store(session, recording);
@@ -137,12 +140,14 @@ RunResult run_cached(RunOptions options, Settings settings, Reporter report) {
   Variables variables = caching_variables(settings, copy);
   options.carry.read_only = options.read_only;
   options.carry.has_fixed_file = options.read_only && copy == options.file;
+  std::vector<EntryId> prunable = ids_in(options.prune ? archive.get() : nullptr);
   CarriedRun carried(options.carry, options.args, settings, std::move(archive), report);
   variables.merge(carried.variables());
   for (const char* name : {modes_variable, program_modes_variable}) {
     if (!options.modes.empty() || get_env(name)) variables[name] = options.modes;
   }
-  return run_and_record(options, copy, std::move(variables), session, carried, report);
+  return run_and_record(options, copy, std::move(variables), std::move(prunable), session, carried,
+                        report);
 }
 
 ShellResult run_private_shell(const std::string& file, const frameworks::CarryOptions& carry,

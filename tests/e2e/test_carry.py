@@ -26,7 +26,7 @@ from carrying import (
 )
 from harness import REPOSITORY, TOOLS, wait_until
 from mounts import after, needs_mounts
-from running import needs_preload
+from running import build_c, needs_preload
 
 pytestmark = needs_preload
 
@@ -166,8 +166,13 @@ def test_a_directory_that_the_program_chooses_is_followed(first, second, file, c
 
 def test_a_directory_that_the_program_wants_fresh_stays_cold(first, file):
     carried(first, file, KERNEL)
-    fresh = ["env", f"TORCHINDUCTOR_CACHE_DIR={first.temporary}/tmpa1b2c3_4", *KERNEL]
-    assert carried(first, file, fresh)[0] == COMPILED[0]
+    recording = file[1].read_bytes()
+    fresh = tempfile.mkdtemp(dir=first.temporary)
+    command = ["env", f"TORCHINDUCTOR_CACHE_DIR={fresh}", *KERNEL]
+    assert carried(first, file, command)[::2] == COMPILED[::2]
+    assert file[1].read_bytes() == recording
+    alike = ["env", f"TORCHINDUCTOR_CACHE_DIR={first.work}/tmp_storage", *KERNEL]
+    assert carried(first, file, alike) == RESTORED
 
 
 def test_a_kernel_of_triton_is_found_wherever_inductor_looks(first, second, file):
@@ -210,6 +215,13 @@ def test_a_path_in_a_text_is_rewritten(first, second, file):
     carried(first, file, command)
     moved = f"{second.home}/.cache/vllm/torch_compile_cache/h/graph {first.home}/.cache/vllm2\n"
     assert carried(second, file, command) == (moved, 1, 0)
+    # The end of a longer path may be anything.
+    longer = sh(look_up("torch_compile_cache/h/other.py", VLLM, f"/host{VLLM}/table"))
+    carried(first, file, longer)
+    assert carried(second, file, longer)[::2] == (
+        f"compiled\n/host{second.home}/.cache/vllm/table\n",
+        1,
+    )
 
 
 PICKLED = """
@@ -305,7 +317,6 @@ def test_depends_on_adds_the_users_sources(first, second, file):
     assert carried(first, options, KERNEL) == COMPILED
     second.write("src/__pycache__/op.pyc", "does not count")
     assert carried(second, options, KERNEL) == RESTORED
-    # The directory now has the item of the other source.
     second.write("src/deep/op.cu", "two")
     assert carried(second, options, KERNEL) == COMPILED
     assert second.why() == "a path of --depends-on changed"
@@ -317,12 +328,24 @@ def test_depends_on_adds_the_users_sources(first, second, file):
     )
 
 
-def test_nobody_knows_from_which_sources_a_warm_item_was_made(first, file):
+def test_a_directory_of_the_programs_may_have_items_of_other_sources(first, file):
     first.write("op.cu", "one")
-    first.finish(first.spawn(KERNEL))
-    carried(first, [*file, "--depends-on", "op.cu"], KERNEL)
-    assert "a warm directory of inductor kept compiles out of" in first.stderr
-    assert not file[1].exists()
+    options = [*file, "--depends-on", "op.cu"]
+    own = ["env", "TORCHINDUCTOR_CACHE_DIR=own", *sh(look_up(f"ab/{'a' * 52}.py"))]
+    assert carried(first, options, own) == COMPILED
+    first.write("op.cu", "two")
+    carried(first, [*options, "--require-hits"], own, status=4)
+    assert "may be from other contents of --depends-on; empty it" in first.stderr
+    assert len(items_in(first, file[1])) == 1
+
+
+@pytest.mark.parametrize("order", ["wipe; compile", "compile; wipe"])
+def test_require_hits_fails_although_the_program_removes_its_cache(first, second, file, order):
+    kernels = [look_up(f"{key * 52}/k.ptx", TRITON) for key in "AB"]
+    carried(first, file, sh(kernels[0]))
+    script = order.replace("wipe", f'rm -r "{TRITON}"')
+    script = script.replace("compile", kernels[order.startswith("compile")])
+    assert carried(second, [*file, "--require-hits"], sh(script), status=4)[2] == 1
 
 
 def test_require_hits_fails_after_any_item_that_was_compiled(first, second, file):
@@ -458,3 +481,23 @@ def test_a_program_keeps_its_descriptors_and_its_search_for_libraries(first, fil
     subprocess.run(build, shell=True, check=True, cwd=first.work)
     command = sh(look_up("ab/kernel.py") + " >/dev/null", "./a.out && ls /proc/$$/fd")
     assert carried(first, file, command)[0] == "compiled\n0\n1\n2\n"
+
+
+ODD_CALLS = r"""
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void handle(int number) { close(open("/etc/passwd", O_RDONLY)); }
+int main(void) {
+  stack_t stack = {.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+  struct sigaction action = {.sa_handler = handle, .sa_flags = SA_ONSTACK};
+  if (sigaltstack(&stack, 0) || sigaction(SIGUSR1, &action, 0) || raise(SIGUSR1)) return 2;
+  return access((char*)8, F_OK) == -1 && errno == EFAULT ? 0 : 1;
+}
+"""
+
+
+def test_the_hooks_pass_a_bad_pointer_on_and_work_in_a_signal_handler(first, file):
+    assert carried(first, file, [build_c(first, "odd", ODD_CALLS, "-w")]) == ("", 0, 0)

@@ -64,8 +64,10 @@ def test_a_chosen_directory_may_hold_other_things(first, file):
     for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"):
         first.env[name] = first.work
     others = ["hf/token", "hf/hub/blobs/a", "model/config.json", "train.py", "data/1/2"]
+    others += ["Meta-Llama-3.1-8B-Instruct-AWQ-INT4/config.json", f"{'0' * 32}/request.txt"]
     own = ["1/2/ab", f"{TRITON_KEY}/k.json", "ab/kernel.py"]
-    carried(first, file, sh(*(look_up(name, ".") for name in others + own)))
+    first.write("db/settings.py", "the user's")
+    carried(first, file, sh(*(look_up(name, ".") for name in [*others, *own, "db/settings.py"])))
     assert items_in(first, file[1]) == [
         ("driver-cache", "1/2/ab"),
         ("inductor", "ab/kernel.py"),
@@ -135,13 +137,15 @@ KILLED = "os.kill(os.getpid(), 9)"
         f"""{PYTHON} 'import os; f = open("c/k", "wb", 0)
 if os.fork() == 0: f.write(b"a"); {KILLED}
 os.wait(); f.close()'""",
+        f"""{PYTHON} 'import ctypes, os; f = os.open("c/k", os.O_RDWR | os.O_CREAT)
+os.ftruncate(f, 9); ctypes.CDLL(None).mmap(None, 9, 3, 1, f, 0); os.close(f); {KILLED}'""",
     ],
 )
 def test_what_a_killed_process_was_writing_is_not_recorded(first, file, writer):
     closed = f"""{PYTHON} 'import os; open("c/whole", "w").write("a"); {KILLED}'"""
     carried(first, [*file, "--carry", "c"], sh("mkdir c", closed, writer, "true"))
     assert names_in(first, file) == ["whole"]
-    assert "c/k is not recorded, as its writer did not finish it" in first.stderr
+    assert "c/k is not recorded, as a process that was writing it did not finish" in first.stderr
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,8 @@ def test_what_a_killed_process_was_writing_is_not_recorded(first, file, writer):
     [
         (["env", "VLLM_API_KEY=sk-made-up"], "VLLM_API_KEY"),
         (["sh", "-c", 'export DB_PASSWORD=$(echo sk-made-up); exec "$@"', "sh"], "DB_PASSWORD"),
-        (["sh", "-c", 'shift; exec "$@"', "--api-key", "sk-made-up"], "--api-key"),
+        (["sh", "-c", 'sh -c true --api-key other-key sk-made-up; exec "$@"', "sh"], "--api-key"),
+        (["sh", "-c", 'k=made; sh -c true --api-key sk-$k-up; exec "$@"', "sh"], "--api-key"),
     ],
 )
 def test_an_item_with_the_value_of_a_secret_is_not_recorded(first, file, start, name):
@@ -167,6 +172,22 @@ def test_an_item_with_the_value_of_a_secret_is_not_recorded(first, file, start, 
     assert items_in(first) == items_in(first, file[1]) == [("inductor", "ab/kernel.py")]
     assert f"holds the value of {name}, so it is not recorded" in first.stderr
     assert "sk-made-up" not in first.stderr
+
+
+def test_a_child_that_starts_another_program_has_not_written_its_parents_file(first, file):
+    write = "import os; f = open('c/k', 'w')\nif os.fork() == 0: os.execlp('true', 'true')\n"
+    (first.work / "c").mkdir()
+    carried(first, [*file, "--carry", "c"], [sys.executable, "-c", write + "os.wait(); f.close()"])
+    assert names_in(first, file) == ["k"]
+
+
+def test_prune_leaves_what_another_run_adds_meanwhile(first, second, file):
+    carried(first, file, sh(look_up("ab/old.py")))
+    pruning = first.start("run", *file, "--prune", "--", *sh(KERNEL[2], "read -r line"))
+    assert pruning.stdout.readline() == b"compiled\n"
+    carried(second, file, sh(look_up("ab/new.py")))
+    first.finish(pruning, send=b"\n")
+    assert names_in(first, file) == ["ab/kernel.py", "ab/new.py"]
 
 
 def test_a_short_secret_is_not_found_inside_names(first, file):

@@ -4,7 +4,18 @@ import shutil
 
 import pytest
 
-from carrying import COMPILED, KERNEL, RESTORED, carried, container, items_in, look_up, sh
+from carrying import (
+    COMPILED,
+    KERNEL,
+    RESTORED,
+    TRITON,
+    TRITON_KEY,
+    carried,
+    container,
+    items_in,
+    look_up,
+    sh,
+)
 from remotes import make_keys
 from running import needs_preload
 
@@ -92,7 +103,8 @@ def test_prune_also_sheds_from_the_remotes_list(first, second, remote):
     for machine in (first, second):
         machine.env["GCACHE_REMOTE"] = remote
     carried(first, NAME, sh(look_up("ab/old.py"), KERNEL[2]))
-    carried(first, [*NAME, "--prune"], KERNEL)
+    for command in (KERNEL, ["true"]):
+        carried(first, [*NAME, "--prune"], command)
     assert carried(second, NAME, KERNEL) == RESTORED
 
 
@@ -124,6 +136,16 @@ def test_a_key_stands_behind_no_item_that_it_did_not_see_made(first, second, fil
     del second.env["GCACHE_SIGN"]
     carried(second, file, KERNEL)
     assert "is not signed" in second.error("save", "--used", signed[1], "--sign", private)
+
+
+@pytest.mark.parametrize("added", ["k.lock", "k.json"])
+def test_adding_to_a_foreign_item_does_not_make_it_ours(first, second, file, tmp_path, added):
+    unit = f"{TRITON}/{TRITON_KEY}"
+    carried(first, file, sh(look_up("k.ptx", unit)))
+    carried(second, [*file, "--read-only"], ["true"])
+    second.env["GCACHE_SIGN"] = make_keys(tmp_path, "team")[0]
+    carried(second, ["--cache", "signed.jkt"], sh(look_up("k.ptx", unit), look_up(added, unit)))
+    assert not (second.work / "signed.jkt").exists()
 
 
 def test_a_signed_file_is_kept_up_from_one_runner_to_the_next(machines, file, tmp_path):

@@ -17,6 +17,8 @@ struct Workspace {
   const char* below;
   // Its usual path below the home directory.
   std::string_view in_home;
+  // The names in it under which sources are compiled, if it holds other things too.
+  std::string_view parts = {};
 };
 
 constexpr std::array workspaces{
@@ -27,8 +29,9 @@ constexpr std::array workspaces{
     Workspace{"TILELANG_CACHE_DIR", "", "/.tilelang/cache"},
     // These hold the caches of other frameworks, so they come last.
     Workspace{"SGLANG_JIT_CACHE_DIR", "", ""},
-    Workspace{"SGLANG_CACHE_DIR", "", "/.cache/sglang"},
-    Workspace{"VLLM_CACHE_ROOT", "", "/.cache/vllm"},
+    Workspace{"SGLANG_CACHE_DIR", "", "/.cache/sglang",
+              "jit deep_gemm tilelang inductor torch_compile_cache humming .cache"},
+    Workspace{"VLLM_CACHE_ROOT", "", "/.cache/vllm", "deep_gemm torch_compile_cache"},
 };
 
 constexpr std::string_view decimal_letters = "0123456789";
@@ -88,8 +91,9 @@ bool is_shared_with_people(const std::string& workspace, std::string directory) 
   if (is_place_for_temporaries(workspace) || is_same_file(workspace, get_env("HOME").value_or("")))
     return true;
   for (; directory.size() >= workspace.size(); directory.resize(directory.rfind('/'))) {
-    for (const char* name : {".git", "Makefile", "CMakeLists.txt", "meson.build", "setup.py",
-                             "pyproject.toml", "configure"}) {
+    for (const char* name :
+         {".git", "Makefile", "CMakeLists.txt", "meson.build", "setup.py", "pyproject.toml",
+          "configure", "GNUmakefile", "makefile", "Cargo.toml", "BUILD", "BUILD.bazel", ".hg"}) {
       if (stamp_of(path_in(directory, name))) return true;
     }
   }
@@ -140,7 +144,11 @@ std::vector<std::string> workspace_of(const std::string& directory) {
       if (!place.starts_with('/') || !stamp_of(place)) continue;
       if (real.empty()) real = real_path(directory).value_or("/");
       const std::string top = real_path(place).value_or("/");
-      if (real.starts_with(top + "/") && !is_shared_with_people(top, real)) return {place, top};
+      if (!real.starts_with(top + "/")) continue;
+      const std::string_view part = split(std::string_view(real).substr(top.size() + 1), '/')[0];
+      if ((workspace.parts.empty() || has_word(workspace.parts, part)) &&
+          !is_shared_with_people(top, real))
+        return {place, top};
     }
   }
   return {};

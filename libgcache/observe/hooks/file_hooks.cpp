@@ -9,6 +9,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+#include <span>
 
 #include "observe/hooks/log.hpp"
 
@@ -31,6 +32,13 @@ void check_open(int directory, const char* path, bool writes) {
 
 // gcc asks for the status of a header right after it has opened it.
 std::atomic<int> open_package_header = -1;
+// Only cc1 fills these, which has one thread.
+struct ChangedDate {
+  time_t own;
+  time_t real;
+};
+std::array<ChangedDate, 1 << 15> changed_dates;
+std::size_t changed_date_count = 0;
 
 // A file has to get the same date through each of its names.
 bool is_in_packages(const char* path, int descriptor) {
@@ -47,9 +55,20 @@ bool is_in_packages(const char* path, int descriptor) {
 
 int with_own_date(int descriptor, struct stat* status, int result) {
   constexpr ino_t dates = 1'000'000'007;
-  if (result == 0 && descriptor == open_package_header)
-    status->st_mtim = {static_cast<time_t>(status->st_ino % dates), 0};
+  if (result != 0 || descriptor != open_package_header) return result;
+  const auto own = static_cast<time_t>(status->st_ino % dates);
+  changed_dates[changed_date_count++ % changed_dates.size()] = {own, status->st_mtime};
+  status->st_mtim = {own, 0};
   return result;
+}
+
+// __TIMESTAMP__ has to show the date that the header really has.
+const void* real_date(const void* time) {
+  for (const ChangedDate& date :
+       std::span(changed_dates.data(), std::min(changed_date_count, changed_dates.size()))) {
+    if (date.own == *static_cast<const time_t*>(time)) return &date.real;
+  }
+  return time;
 }
 
 int note_open(int directory, const char* path, bool writes, int descriptor) {
@@ -285,9 +304,9 @@ HOOK(int, symlinkat, "symlinkat", (Path from, int at, Path path), begin_side_eff
 
 // Only a process tree logs these. NVRTC formats the time whether or not a source needs it.
 HOOK(void*, localtime, "localtime", (const void* time), note_text(Access::clock, 0);
-     return real(time))
+     return real(real_date(time)))
 HOOK(void*, localtime_r, "localtime_r", (const void* time, void* out), note_text(Access::clock, 0);
-     return real(time, out))
+     return real(real_date(time), out))
 
 // Messages are captured in a file without a name. A program colours them only for a terminal.
 HOOK(int, isatty, "isatty", (int descriptor), struct stat status = {};
