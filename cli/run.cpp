@@ -41,9 +41,12 @@ std::string as_exports(const Variables& variables) {
   return text;
 }
 
-std::string warm_directories(const CarryTotals& items, const std::string& recording) {
+std::string warm_directories(const CarryTotals& items, const RunOptions& options) {
+  const std::string recording = options.file ? remote::without_secrets(*options.file) : "the store";
   return "a warm directory of " + listed(items.warm_frameworks, "and") + " kept compiles out of " +
-         recording + "; record with --cold to get them";
+         recording +
+         (options.carry.cold ? "; the program chooses it, so empty it to get them"
+                             : "; record with --cold to get them");
 }
 
 std::string closing_line(const RunResult& result, const RunOptions& options) {
@@ -64,11 +67,12 @@ std::string closing_line(const RunResult& result, const RunOptions& options) {
     parts.push_back(counted(totals.fitted_rules, "rule", "rules") + " of the plan applied");
   if (parts.empty()) {
     parts.emplace_back("saw no compile");
+    if (items.used > 0) parts.push_back(counted(items.used, "item was", "items were") + " warm");
     if (!options.carry.cold && items.warm_frameworks.empty() && items.used == 0)
       parts.emplace_back("if a framework's own cache is warm, try --cold");
   }
   if (!options.file && !items.warm_frameworks.empty())
-    parts.push_back(warm_directories(items, "the store"));
+    parts.push_back(warm_directories(items, options));
   const std::string name = options.file ? printable(remote::without_secrets(*options.file)) : "";
   if (file.added > 0) parts.push_back("added " + entries_text(file.added) + " to " + name);
   if (file.removed > 0) parts.push_back("removed " + entries_text(file.removed) + " from " + name);
@@ -127,7 +131,7 @@ int run_run(CommandLine& line) {
   const RunResult result = run_cached(options, settings, report);
   const auto& [status, totals, file, items] = result;
   if (options.file && !options.read_only && !items.warm_frameworks.empty())
-    print_warning(warm_directories(items, remote::without_secrets(*options.file)));
+    print_warning(warm_directories(items, options));
   if (!quiet && !line.json() && !settings.remote.empty() && options.carry.name.empty() &&
       items.compiled > 0)
     print_information("the frameworks' items stay out of the remote; add --name to share them");

@@ -3,6 +3,8 @@
 // meaning, such as PASSWORD or API_KEY, counts with any value but a switch or a type.
 #include "cache/secrets.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -115,8 +117,8 @@ bool is_secret_value(Suspicion suspicion, std::string_view value, bool is_quoted
   if (suspicion == Suspicion::ambiguous)
     return !looks_like_integer(value) && looks_random(value, is_quoted);
   return !(looks_like_integer(value) && value.size() < 4) &&
-         !is_any_of(lower_case(value),
-                    {"true", "false", "on", "off", "yes", "no", "null", "nullptr"});
+         !is_any_of(lower_case(value), {"true", "false", "on", "off", "yes", "no", "null",
+                                        "nullptr", "none", "empty", "dummy", "unused"});
 }
 
 // Both views point into the text that was searched.
@@ -228,13 +230,12 @@ std::vector<std::string> secret_values(const std::vector<std::string>& args) {
 
 std::vector<std::string> secrets_in_variable(const std::string& assignment) {
   const std::string value = assignment.substr(assignment.find('=') + 1);
-  // Such as that of PWD, or of a variable that says where a key is.
-  const bool is_path = value.starts_with('/') && stamp_of(value);
-  if (is_path) return {};
   std::vector<std::string> values = secret_values({assignment});
+  // Such as that of PWD, or of a variable that says where a key is.
+  if (!values.empty() && value.starts_with('/') && stamp_of(value)) return {};
   // In a command line a value ends at a space or a comma, but here it is known to go on.
   for (std::string& part : values) {
-    if (value.starts_with(part) && part.size() < 8) part = value;
+    if (value.starts_with(part) && part.size() < shortest_searched_secret) part = value;
   }
   return values;
 }
@@ -308,8 +309,20 @@ void mark_if_variables_are_secret(Entry& entry) {
     const char* value = std::getenv(name.c_str());
     return value != nullptr && !find_secrets(value).empty();
   };
-  if (find_set_variable(entry, has_secret_value))
-    entry.attachments.push_back({std::string(private_mark), ""});
+  // A program that generates a kernel can put such a value into it without the compiler's knowing.
+  const auto holds = [&](const std::string& value) {
+    const auto is_in = [&](const Source& source) {
+      return source.text && contains(*source.text, value);
+    };
+    return value.size() >= shortest_searched_secret &&
+           (std::ranges::any_of(entry.request.sources, is_in) ||
+            any_output_contains(entry.outputs, value));
+  };
+  bool is_private = find_set_variable(entry, has_secret_value).has_value();
+  for (char** variable = environ; !is_private && variable != nullptr && *variable != nullptr;
+       ++variable)
+    is_private = std::ranges::any_of(secrets_in_variable(*variable), holds);
+  if (is_private) entry.attachments.push_back({std::string(private_mark), ""});
 }
 
 }  // namespace gcache

@@ -18,6 +18,9 @@ namespace gcache {
 // keeps the remote from being asked for the key.
 constexpr std::string_view private_mark = "private";
 
+// A shorter value is part of many texts by chance.
+constexpr std::size_t shortest_searched_secret = 8;
+
 // Returns the secret-looking values among command-line arguments, without their quotes. An argument
 // may hold several options, as that of -Xcompiler does.
 std::vector<std::string> secret_values(const std::vector<std::string>& args);
@@ -42,6 +45,7 @@ std::optional<std::string> secret_in(const Entry& entry);
 
 // Marks a new entry as private if it depends on an environment variable that has a harmless name
 // and a secret-looking value. The entry has only the value's digest, so nothing can tell later.
+// Does the same if its sources or outputs hold the secret-looking value of any variable.
 void mark_if_variables_are_secret(Entry& entry);
 
 }  // namespace gcache

@@ -23,6 +23,9 @@ namespace gcache::frameworks {
 // This holds the path of the log, which is /proc/PID/fd/N for the gcache that owns it.
 constexpr const char* access_log_variable = "GCACHE_ACCESS_LOG";
 
+// The name of the directory that holds those which gcache picks starts with this.
+constexpr const char* scratch_prefix = "gcache-run-";
+
 enum class FileAccess : std::uint32_t {
   read,         // opened for reading, or loaded as a library
   probe,        // found by stat or access
@@ -77,7 +80,7 @@ struct WatchedDirectory {
 struct DirectoryVariable {
   std::array<char, 32> name;
   // What the framework appends to the value.
-  std::array<char, 28> suffix;
+  std::array<char, 92> suffix;
   std::uint32_t framework;
 };
 
@@ -90,7 +93,7 @@ struct AccessHead {
   std::uint64_t magic;
   // The framework to which an unknown directory with an entry of JAX's belongs.
   std::uint32_t jax;
-  std::array<DirectoryVariable, 32> variables;
+  std::array<DirectoryVariable, 64> variables;
   // Whether gcache answers a process that has asked for a directory.
   std::atomic<bool> is_answering;
   // Whether a process has given up on its answer. No other waits after that.

@@ -52,6 +52,7 @@ class Carrier : NonCopyable {
   Scratch& scratch_;
   Notices& notices_;
   std::int64_t start_ = now_nanoseconds(CLOCK_REALTIME_COARSE);
+  Program program_;
   Environment environment_;
   AccessLog log_;
   Catalog catalog_;

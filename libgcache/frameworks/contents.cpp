@@ -171,7 +171,7 @@ void Secrets::add(std::string_view assignment) {
 std::optional<std::string> Secrets::name_in(const Blob& bytes) const {
   for (const auto& secret : names_) {
     // A short value, such as "test" or "root", is part of many names and paths by chance.
-    const bool is_long = secret.first.size() >= 8;
+    const bool is_long = secret.first.size() >= shortest_searched_secret;
     const auto counts = [&](std::string_view before, std::string_view rest) {
       return is_long || ((before.empty() || !is_path_letter(before.back())) &&
                          (rest.empty() || !is_path_letter(rest.front())));
@@ -193,6 +193,10 @@ std::optional<Examination> examine(const Place& place, const std::string& item,
     if (!bytes) return std::nullopt;
     if (!found.secret) found.secret = secrets.name_in(output.name);
     if (!found.secret) found.secret = secrets.name_in(*bytes);
+    // A directory of --carry may have a tool's login in it.
+    if (!found.secret && place.is_carried() && bytes->size() <= 4096 &&
+        !bytes->contains({"\0", 1}) && !secret_values({Blob(*bytes).take()}).empty())
+      found.secret = "a password or token";
     if (place.is_bytecode()) continue;
     found.parts |= host_parts_of(place, base_name(output.name), *bytes);
     if (!is_triton_kernel && is_tied_to(place, output)) found.parts |= Part::directory;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "frameworks/format.hpp"
+#include "frameworks/program.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -76,18 +77,7 @@ std::string digest_of_record(const std::string& path) {
   return short_hex(hash.finish());
 }
 
-std::optional<std::string> as_executable(const std::string& name) {
-  if (!contains(name, "/")) return find_on_path(name);
-  return is_regular_file(name) && access(name.c_str(), X_OK) == 0 ? std::optional(name)
-                                                                  : std::nullopt;
-}
-
 }  // namespace
-
-bool is_interpreter(std::string_view path) {
-  const std::string_view name = base_name(path);
-  return name.starts_with("python") && name.find_first_not_of("0123456789.t", 6) == name.npos;
-}
 
 Environment::Environment(std::vector<std::string> command,
                          const std::vector<std::string>& user_paths)
@@ -131,25 +121,6 @@ Request Environment::request_for(const Framework& framework, unsigned parts) {
   return request;
 }
 
-// The command may name the interpreter, as `srun python` does, or a script that is run by it, such
-// as torchrun. Otherwise it is taken to be the one that a shell script would find.
-std::optional<std::string> Environment::find_interpreter() const {
-  for (const std::string& arg : command_) {
-    auto path = arg.starts_with('-') ? std::nullopt : as_executable(arg);
-    if (!path) continue;
-    if (is_interpreter(*path)) return path;
-    if (base_name(*path) == "uv" && is_regular_file(".venv/bin/python")) return ".venv/bin/python";
-    const File file = File::try_open(*path, O_RDONLY | O_NONBLOCK);
-    const std::string start = file && file.stamp().is_file() ? file.read_at(0, 512) : "";
-    if (!start.starts_with("#!")) continue;
-    const std::string line = start.substr(2, start.find('\n') - 2);
-    for (const std::string_view word : split(line, ' ')) {
-      if (is_interpreter(word)) return as_executable(std::string(word));
-    }
-  }
-  return find_on_path("python3");
-}
-
 const Environment::Python& Environment::python() {
   const std::lock_guard guard(mutex_);
   if (python_) return *python_;
@@ -159,7 +130,7 @@ const Environment::Python& Environment::python() {
       "[sys.implementation.cache_tag+sys.abiflags,*map(os.path.abspath,sys.path)])))";
   const File nothing = File::open("/dev/null", O_RDWR);
   const File answer = File::in_memory("Python's answer");
-  const auto interpreter = find_interpreter();
+  const auto interpreter = Program(command_).interpreter();
   if (interpreter)
     run_program(*interpreter, {"-B", "-c", script}, {&nothing, &nothing, &nothing, &answer}, {});
   const std::string text = answer.contents();

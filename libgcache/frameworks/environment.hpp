@@ -13,9 +13,6 @@
 
 namespace gcache::frameworks {
 
-// Returns whether `path` has a name such as python3.12.
-bool is_interpreter(std::string_view path);
-
 // Each part is found out when it is first needed, and without importing any framework, which takes
 // seconds. So a program that has no items pays nothing. It is thread-safe.
 class Environment {
@@ -49,8 +46,6 @@ class Environment {
   std::string build_of(const std::string& package);
 
  private:
-  [[nodiscard]] std::optional<std::string> find_interpreter() const;
-
   std::vector<std::string> command_;
   // Each with its digest.
   std::vector<std::pair<std::string, std::string>> user_paths_;

@@ -191,28 +191,27 @@ std::string user_name() {
   return this_user().name;
 }
 
-std::string home() {
-  const auto variable = get_env("HOME");
-  return variable ? *variable : this_user().home;
-}
-
-std::string in_home(std::string_view path) { return home().empty() ? "" : path_in(home(), path); }
-std::string in_user_cache(const std::string& path) {
-  const auto caches = get_env("XDG_CACHE_HOME");
-  return caches ? path_in(*caches, path) : in_home(".cache/" + path);
-}
-
-// Python takes the first directory that it can write to.
-std::string in_temporary(const std::string& path) {
+// Returns an empty string if there is none.
+std::string value_of_base(const std::string& variable) {
+  const auto value = get_env(variable.c_str());
+  if (variable == "HOME") return value ? *value : this_user().home;
+  if (variable != "TMPDIR") return value.value_or("");
+  // Python takes the first directory that it can write to.
   for (const std::string& directory :
-       {get_env("TMPDIR").value_or(""), get_env("TEMP").value_or(""), get_env("TMP").value_or(""),
+       {value.value_or(""), get_env("TEMP").value_or(""), get_env("TMP").value_or(""),
         std::string("/tmp"), std::string("/var/tmp")}) {
-    if (access(directory.c_str(), W_OK | X_OK) == 0) return path_in(directory, path);
+    if (access(directory.c_str(), W_OK | X_OK) == 0) return directory;
   }
   return {};
 }
 
-std::string usual_inductor() {
+std::vector<Base> in_home(const std::string& path) { return {{"HOME", path}}; }
+std::vector<Base> in_temporary(const std::string& path) { return {{"TMPDIR", path}}; }
+std::vector<Base> in_user_cache(const std::string& path) {
+  return {{"XDG_CACHE_HOME", path}, {"HOME", ".cache/" + path}};
+}
+
+std::string inductors_name() {
   std::string user = user_name();
   std::ranges::replace_if(
       user,
@@ -220,11 +219,7 @@ std::string usual_inductor() {
         return contains("\\/:*?\"<>|", {&letter, 1});
       },
       '_');
-  return user.empty() ? "" : in_temporary("torchinductor_" + user);
-}
-
-std::string below(const std::string& directory, std::string_view name) {
-  return directory.empty() ? "" : path_in(directory, name);
+  return "torchinductor_" + user;
 }
 
 constexpr unsigned everything = gpu | driver | host_parts;
@@ -233,7 +228,7 @@ std::vector<Framework> pytorch_frameworks() {
   return {
       {.name = "inductor",
        .variable = "TORCHINDUCTOR_CACHE_DIR",
-       .usual_directory = usual_inductor,
+       .usual = in_temporary(inductors_name()),
        .role_of = inductor_role,
        .is_own = is_inductors,
        .depends_on = gpu | python,
@@ -241,7 +236,7 @@ std::vector<Framework> pytorch_frameworks() {
        .depended_on_in_0_2 = everything,
        .nested = {{"triton", "triton", true}, {"helion", "helion"}}},
       {.name = "inductor-headers",
-       .usual_directory = [] { return below(usual_inductor(), "precompiled_headers"); },
+       .usual = in_temporary(inductors_name() + "/precompiled_headers"),
        .role_of = header_role,
        .depends_on = host_parts,
        .packages = {"torch"},
@@ -249,8 +244,7 @@ std::vector<Framework> pytorch_frameworks() {
       // The key of an autotuning result has the GPU's architecture, but not its model.
       {.name = "triton",
        .variable = "TRITON_CACHE_DIR",
-       .usual_directory =
-           [] { return below(get_env("TRITON_HOME").value_or(home()), ".triton/cache"); },
+       .usual = {{"TRITON_HOME", ".triton/cache"}, {"HOME", ".triton/cache"}},
        .role_of = triton_role,
        .is_own = is_tritons,
        .packages = {"triton", "pytorch_triton"},
@@ -269,7 +263,7 @@ std::vector<Framework> server_frameworks() {
   return {
       {.name = "vllm",
        .variable = "VLLM_CACHE_ROOT",
-       .usual_directory = [] { return in_user_cache("vllm"); },
+       .usual = in_user_cache("vllm"),
        .role_of = vllm_role,
        .depends_on = gpu | python,
        .packages = {"vllm", "torch", "triton"},
@@ -277,7 +271,7 @@ std::vector<Framework> server_frameworks() {
        .nested = {{"deep_gemm", "deep-gemm"}}},
       {.name = "sglang",
        .variable = "SGLANG_CACHE_DIR",
-       .usual_directory = [] { return in_home(".cache/sglang"); },
+       .usual = in_home(".cache/sglang"),
        .role_of = sglang_role,
        .depends_on = gpu | python,
        .packages = {"sglang", "torch", "triton"},
@@ -285,7 +279,7 @@ std::vector<Framework> server_frameworks() {
        .nested = {{"deep_gemm", "deep-gemm"}, {"tilelang", "tilelang"}}},
       {.name = "sglang-jit",
        .variable = "SGLANG_JIT_CACHE_DIR",
-       .usual_directory = [] { return in_home(".cache/sglang/jit"); },
+       .usual = in_home(".cache/sglang/jit"),
        .role_of = sglang_jit_role,
        .is_own = is_in_unit<sglang_jit_role>,
        .packages = {"sglang", "apache_tvm_ffi"},
@@ -307,14 +301,14 @@ std::vector<Framework> kernel_frameworks() {
        .depended_on_in_0_2 = gpu | driver | cpu | libc},
       {.name = "driver-cache",
        .variable = "CUDA_CACHE_PATH",
-       .usual_directory = [] { return in_home(".nv/ComputeCache"); },
+       .usual = in_home(".nv/ComputeCache"),
        .role_of = driver_role,
        .is_own = is_drivers,
        .depends_on = gpu | driver,
        .depended_on_in_0_2 = gpu | driver},
       {.name = "warp",
        .variable = "WARP_CACHE_PATH",
-       .usual_directory = [] { return in_user_cache("warp"); },
+       .usual = in_user_cache("warp"),
        .role_of = warp_role,
        .is_own =
            [](std::string_view path) {
@@ -324,13 +318,13 @@ std::vector<Framework> kernel_frameworks() {
        .depended_on_in_0_2 = gpu | driver | cpu},
       {.name = "deep-gemm",
        .variable = "DG_JIT_CACHE_DIR",
-       .usual_directory = [] { return in_home(".deep_gemm"); },
+       .usual = in_home(".deep_gemm"),
        .role_of = deep_gemm_role,
        .is_own = [](std::string_view path) { return contains(path, "/kernel."); },
        .packages = {"deep_gemm"}},
       {.name = "tilelang",
        .variable = "TILELANG_CACHE_DIR",
-       .usual_directory = [] { return in_home(".tilelang/cache"); },
+       .usual = in_home(".tilelang/cache"),
        .role_of = tilelang_role,
        .is_own =
            [](std::string_view path) {
@@ -340,13 +334,13 @@ std::vector<Framework> kernel_frameworks() {
        .packages = {"tilelang", "apache_tvm_ffi"}},
       {.name = "cute-dsl",
        .variable = "CUTE_DSL_CACHE_DIR",
-       .usual_directory = [] { return in_temporary(path_in(user_name(), "cutlass_python_cache")); },
+       .usual = in_temporary(path_in(user_name(), "cutlass_python_cache")),
        .role_of = plain_role,
        .is_own = [](std::string_view path) { return path.starts_with("cute_dsl_"); },
        .packages = {"nvidia_cutlass_dsl"}},
       {.name = "flashinfer",
        .variable = "FLASHINFER_WORKSPACE_BASE",
-       .usual_directory = [] { return in_home(".cache/flashinfer"); },
+       .usual = in_home(".cache/flashinfer"),
        .role_of = flashinfer_role,
        .packages = {"flashinfer_python", "nvidia_cutlass_dsl"},
        .suffix = ".cache/flashinfer"},
@@ -356,13 +350,11 @@ std::vector<Framework> kernel_frameworks() {
 // Of these, gcache only notes whether a warm one has kept a compile from the hooks.
 std::vector<Framework> hooked_frameworks() {
   return {
-      {"cupy", "CUPY_CACHE_DIR", [] { return in_home(".cupy/kernel_cache"); }, kernel_role},
-      {"numba", "NUMBA_CACHE_DIR", nullptr, kernel_role},
-      {"torch-kernels", "PYTORCH_KERNEL_CACHE_PATH", [] { return in_user_cache("torch/kernels"); },
-       kernel_role},
-      {"torch-extensions", "TORCH_EXTENSIONS_DIR", [] { return in_user_cache("torch_extensions"); },
-       ninja_role},
-      {"tvm-ffi", "TVM_FFI_CACHE_DIR", [] { return in_home(".cache/tvm-ffi"); }, ninja_role},
+      {"cupy", "CUPY_CACHE_DIR", in_home(".cupy/kernel_cache"), kernel_role},
+      {"numba", "NUMBA_CACHE_DIR", {}, kernel_role},
+      {"torch-kernels", "PYTORCH_KERNEL_CACHE_PATH", in_user_cache("torch/kernels"), kernel_role},
+      {"torch-extensions", "TORCH_EXTENSIONS_DIR", in_user_cache("torch_extensions"), ninja_role},
+      {"tvm-ffi", "TVM_FFI_CACHE_DIR", in_home(".cache/tvm-ffi"), ninja_role},
   };
 }
 
@@ -398,6 +390,14 @@ const Framework& python_bytecode() {
                                    .role_of = [](std::string_view) { return Role::ordinary; },
                                    .depends_on = 0};
   return framework;
+}
+
+std::string Framework::usual_directory() const {
+  for (const Base& base : usual) {
+    if (const std::string value = value_of_base(base.variable); !value.empty())
+      return path_in(value, base.path);
+  }
+  return {};
 }
 
 bool Framework::has_items() const { return role_of != kernel_role && role_of != ninja_role; }

@@ -41,13 +41,19 @@ struct Nested {
   bool is_parent = false;
 };
 
+// A path below the directory that a variable such as HOME names.
+struct Base {
+  std::string variable;
+  std::string path;
+};
+
 struct Framework {
   // The compiler that `gcache list` shows. It is part of the key.
   std::string name;
   // The environment variable that names the directory, if there is one.
   std::string variable = {};
-  // Returns the directory that the framework uses without that variable, or an empty string.
-  std::string (*usual_directory)() = nullptr;
+  // Where the directory is without that variable. The first of these whose variable is set counts.
+  std::vector<Base> usual = {};
   // Classifies a path that is relative to the directory, all of whose parents are ordinary.
   Role (*role_of)(std::string_view path) = nullptr;
   // Returns whether a file has the form of one of the framework's. A directory that the user has
@@ -67,6 +73,8 @@ struct Framework {
   // Whether its items also hit through the hooks, so that only a warm one has to be carried.
   bool is_also_hooked = false;
 
+  // Returns an empty string if there is none.
+  [[nodiscard]] std::string usual_directory() const;
   // A framework has none if all that it keeps comes from compilers that gcache hooks.
   [[nodiscard]] bool has_items() const;
 };

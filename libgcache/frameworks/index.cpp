@@ -1,47 +1,11 @@
 #include "frameworks/index.hpp"
 
-#include "base/environment.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cache/limits.hpp"
-#include "cache/secrets.hpp"
-#include "frameworks/environment.hpp"
 #include "frameworks/format.hpp"
 
 namespace gcache::frameworks {
 namespace {
-
-// It is the same under another HOME and in another Python environment. It leaves secrets out, as a
-// digest would let a guess be confirmed.
-std::string digest_of_command(const std::vector<std::string>& command) {
-  const std::string home = get_env("HOME").value_or("/");
-  const auto secrets = secrets_in_command(command);
-  Encoder all;
-  for (std::size_t i = 0; i < command.size(); ++i) {
-    const std::string& arg = command[i];
-    const bool is_searched = i == 0 && !contains(arg, "/");
-    if (const auto text = text_of_script(is_searched ? find_on_path(arg).value_or("") : arg)) {
-      all.text(base_name(arg)).text(*text);
-    } else if (i == 0 || is_interpreter(arg)) {
-      all.text(is_interpreter(arg) ? "python" : base_name(arg));
-    } else {
-      std::string shown = arg;
-      for (const auto& secret : secrets) shown = replaced(shown, secret.first, "***");
-      all.text(home.size() > 1 ? replaced(shown, path_in(home, ""), "~/") : shown);
-    }
-  }
-  return to_hex(view(sha256(all.bytes())));
-}
-
-// Such as "python train.py".
-std::string title_of(const std::vector<std::string>& command) {
-  std::string title(is_interpreter(command.at(0)) ? "python" : base_name(command.at(0)));
-  for (const std::string& arg : std::span(command).subspan(1)) {
-    if (arg.ends_with(".py") && is_regular_file(arg))
-      return title.append(" ").append(base_name(arg));
-  }
-  return title;
-}
 
 IndexedItem decode_item(Decoder& in) {
   IndexedItem item;
@@ -56,21 +20,11 @@ IndexedItem decode_item(Decoder& in) {
 
 }  // namespace
 
-std::optional<std::string> text_of_script(const std::string& path) {
-  const File file = is_regular_file(path) ? File::try_open(path, O_RDONLY | O_NONBLOCK) : File();
-  if (!file || file.stamp().size > 16 * mebibyte) return std::nullopt;
-  const bool has_interpreter = file.read_at(0, 2) == "#!";
-  if (!has_interpreter && !ends_with_any(path, {".py", ".sh"})) return std::nullopt;
-  const std::string text = file.contents();
-  return has_interpreter ? text.substr(std::min(text.find('\n'), text.size())) : text;
-}
-
-std::vector<Request> index_requests(const std::vector<std::string>& command,
-                                    const std::string& name) {
-  Request own{{format::index, name.empty() ? title_of(command) : name, ""}, {}, {}, {}};
+std::vector<Request> index_requests(const Program& program, const std::string& name) {
+  Request own{{format::index, name.empty() ? program.title() : name, ""}, {}, {}, {}};
   if (!name.empty()) own.arguments.push_back({format::name, name, {}});
   const Request shared = own;
-  own.arguments.push_back({format::command, digest_of_command(command), {}});
+  own.arguments.push_back({format::command, program.digest(), {}});
   return name.empty() ? std::vector{own} : std::vector{own, shared};
 }
 

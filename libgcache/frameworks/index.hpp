@@ -11,19 +11,15 @@
 #include <vector>
 
 #include "cache/storage.hpp"
+#include "frameworks/program.hpp"
 
 namespace gcache::frameworks {
 
 constexpr std::size_t max_items = 100'000;
 
-// Returns the text of a script, less the line that names its interpreter, which has the path of
-// the Python environment. Returns std::nullopt for any other argument.
-std::optional<std::string> text_of_script(const std::string& path);
-
 // Returns the requests of a program's indexes. The first is that of its whole command line and the
 // contents of its scripts. With a `name`, the second is shared by all commands of that name.
-std::vector<Request> index_requests(const std::vector<std::string>& command,
-                                    const std::string& name);
+std::vector<Request> index_requests(const Program& program, const std::string& name);
 
 // Its views last only as long as what they were made from.
 struct IndexedItem {

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "base/file_tree.hpp"
 #include "base/text.hpp"
@@ -89,13 +90,24 @@ std::vector<std::string> relocate_group(Blob& bytes, const std::string& director
   throw Error(std::string("a group file of Triton cannot be rewritten: ") + error.what());
 }
 
+// What root adds to a user's directory is that user's. A container's entry script often starts as
+// root, and the program then has to be able to write there.
+void give_to_owner(const File& parent, const std::string& name) {
+  struct stat status = {};
+  if (geteuid() == 0 && fstat(parent.descriptor(), &status) == 0 && status.st_uid != 0 &&
+      (status.st_mode & S_IWOTH) == 0) {
+    std::ignore = fchownat(parent.descriptor(), name.c_str(), status.st_uid, status.st_gid,
+                           AT_SYMLINK_NOFOLLOW);
+  }
+}
+
 // Opens a directory below `parent`, and creates what is missing. It follows no symbolic link.
 File open_below(const File& parent, std::string_view path, mode_t mode) {
   File current = File::duplicate(parent.descriptor(), parent.name());
   for (const std::string_view part : split(path, '/')) {
     if (part.empty()) continue;
     const std::string name(part);
-    mkdirat(current.descriptor(), name.c_str(), mode);
+    if (mkdirat(current.descriptor(), name.c_str(), mode) == 0) give_to_owner(current, name);
     File next = File::opened_by(path_in(current.name(), name), [&] {
       return openat(current.descriptor(), name.c_str(),
                     O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -120,6 +132,7 @@ void create_file(const File& root, const std::string& path, const Output& output
   try {
     output.bytes.send(file.writer());
     file.close();
+    give_to_owner(parent, temporary);
     // NFS has no RENAME_NOREPLACE, and some other file systems have no links.
     if (renameat2(at, temporary.c_str(), at, name.c_str(), RENAME_NOREPLACE) == 0) return;
     if (errno != EEXIST && linkat(at, temporary.c_str(), at, name.c_str(), 0) != 0 &&
@@ -152,12 +165,11 @@ Output localized(Output output, const std::string& directory, const std::string&
 }
 
 // Only the directory itself may be a link.
-File open_root(const std::string& directory, const Output& first) {
-  if (!stamp_of(directory)) {
-    make_directories(std::string(directory_of(directory)));
-    mkdir(directory.c_str(), Modes::of(first).directory);
-  }
-  return File::open(directory, O_PATH | O_DIRECTORY);
+File open_root(const std::string& directory, mode_t mode) {
+  if (directory.size() <= 1 || stamp_of(directory))
+    return File::open(directory.empty() ? "/" : directory, O_PATH | O_DIRECTORY);
+  const File parent = open_root(directory.substr(0, directory.rfind('/')), 0777);
+  return open_below(parent, base_name(directory), mode);
 }
 
 }  // namespace
@@ -225,7 +237,7 @@ void write_item(const std::string& directory, const std::string& name,
       (!is_file && !std::ranges::all_of(outputs, is_safe)))
     throw Error("the item " + printable(name) + " has a name that is no plain relative path");
 
-  const File root = open_root(directory, outputs.front());
+  const File root = open_root(directory, Modes::of(outputs.front()).directory);
   if (is_file && is_jax_entry(name)) {
     // With a limit on its size, JAX fails to add to a cache in which an entry lacks this file.
     const auto now = static_cast<std::uint64_t>(now_nanoseconds());

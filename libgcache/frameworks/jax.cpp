@@ -4,21 +4,20 @@
 #include "base/errors.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "frameworks/index.hpp"
 
 namespace gcache::frameworks::jax {
 
-bool command_chooses_directory(const std::vector<std::string>& command) {
-  return std::ranges::any_of(command, [](const std::string& arg) {
-    const std::string text = text_of_script(arg).value_or(arg);
-    // A program that only reads the variable leaves the choice to others.
-    return contains(text, "jax_compilation_cache_dir") || contains(text, "set_cache_dir(") ||
-           contains(text, "initialize_cache(") || contains(text, "JAX_COMPILATION_CACHE_DIR=") ||
-           contains(text, "JAX_COMPILATION_CACHE_DIR\"] =") ||
-           contains(text, "JAX_COMPILATION_CACHE_DIR'] =") ||
-           contains(text, "setdefault(\"JAX_COMPILATION_CACHE_DIR") ||
-           contains(text, "setdefault('JAX_COMPILATION_CACHE_DIR");
-  });
+bool sets_variable(const Program& program) {
+  // A program that only reads the variable leaves the choice to others.
+  return program.mentions({"JAX_COMPILATION_CACHE_DIR=", "JAX_COMPILATION_CACHE_DIR:-",
+                           "JAX_COMPILATION_CACHE_DIR:=", "JAX_COMPILATION_CACHE_DIR\"] =",
+                           "JAX_COMPILATION_CACHE_DIR'] =", "JAX_COMPILATION_CACHE_DIR\", ",
+                           "JAX_COMPILATION_CACHE_DIR', "});
+}
+
+bool may_choose_in_code(const Program& program) {
+  return program.mentions({"jax_compilation_cache_dir\",", "jax_compilation_cache_dir',",
+                           "set_cache_dir(", "initialize_cache("});
 }
 
 bool ranks_may_disagree() {

@@ -3,8 +3,7 @@
 
 #include <sys/types.h>
 
-#include <string>
-#include <vector>
+#include "frameworks/program.hpp"
 
 namespace gcache::frameworks::jax {
 
@@ -15,8 +14,10 @@ constexpr const char* no_xla_caches = "none";
 // By default JAX keeps only compiles of over a second.
 constexpr const char* least_time_variable = "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS";
 
-// Returns whether the command or one of its scripts gives JAX a cache directory.
-bool command_chooses_directory(const std::vector<std::string>& command);
+// These return whether the command or one of its scripts may give JAX a cache directory, by JAX's
+// variable or by its settings.
+bool sets_variable(const Program& program);
+bool may_choose_in_code(const Program& program);
 
 // On GPUs, the ranks of a job share the autotuning of each compile. One that compiles then waits
 // for one that has hit, which never answers. This returns whether the user has switched that off.

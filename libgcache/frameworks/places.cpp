@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "frameworks/item.hpp"
 #include "frameworks/jax.hpp"
+#include "frameworks/program.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -44,32 +45,30 @@ bool is_throwaway(const std::filesystem::path& directory) {
   });
 }
 
-void name_variables(AccessHead& log) {
-  std::size_t count = 0;
-  for (const Framework& framework : all_frameworks()) {
-    if (framework.variable.empty()) continue;
-    DirectoryVariable& variable = log.variables.at(count++);
-    framework.variable.copy(variable.name.data(), variable.name.size() - 1);
-    framework.suffix.copy(variable.suffix.data(), variable.suffix.size() - 1);
-    variable.framework = number_of(framework);
-  }
-  log.jax = number_of(*framework_named("jax"));
+// Root's files in a directory like /tmp would be in the way of the user that the program becomes.
+bool is_new_in_shared_directory(std::filesystem::path directory) {
+  if (stamp_of(directory)) return false;
+  while (!stamp_of(directory) && directory.has_relative_path()) directory = directory.parent_path();
+  return (stamp_of(directory).value_or(Stamp()).mode & S_IWOTH) != 0;
 }
 
 }  // namespace
 
-Places::Places(Parts parts, const std::vector<std::string>& command, Variables variables)
+Places::Places(Parts parts, const Program& program, Variables variables)
     : parts_(parts),
       variables_(std::move(variables)),
+      may_change_user_(geteuid() == 0 && program.may_change_user()),
       restorer_(parts.catalog, parts.environment, parts.notices) {
   const CarryOptions& options = parts_.options;
-  if (options.frameworks && options.follows_program) name_variables(parts_.log);
   for (const Framework& framework :
        options.frameworks ? all_frameworks() : std::span<const Framework>()) {
     parts_.notices.tolerate("restore " + framework.name, [&] {
-      framework.name == "jax" ? add_jax(framework, command) : add_framework(framework);
+      framework.name == "jax" ? add_jax(framework, program) : add_framework(framework);
     });
   }
+  if (options.frameworks && options.follows_program) name_variables();
+  if (options.directories.empty() && !parts_.catalog.offers_of(carried_directory()).empty())
+    parts_.notices.inform("files that were recorded with --carry are restored only with it");
   if (const char* tuning = "TRITON_CACHE_AUTOTUNING"; options.keep_tuning && !get_env(tuning))
     variables_[tuning] = "1";
   if (options.bytecode) {
@@ -88,19 +87,33 @@ Places::Places(Parts parts, const std::vector<std::string>& command, Variables v
   tell_outcomes();
 }
 
+void Places::name_variables() {
+  std::size_t count = 0;
+  for (const Framework& framework : all_frameworks()) {
+    const auto add = [&](const std::string& name, const std::string& suffix) {
+      if (name.empty() || suffix.size() >= sizeof(DirectoryVariable::suffix)) return;
+      DirectoryVariable& variable = parts_.log.variables.at(count++);
+      name.copy(variable.name.data(), variable.name.size() - 1);
+      suffix.copy(variable.suffix.data(), suffix.size());
+      variable.framework = number_of(framework);
+    };
+    add(framework.variable, framework.suffix);
+    if (value_of(framework.variable)) continue;
+    for (const Base& base : framework.usual) add(base.variable, base.path);
+  }
+  parts_.log.jax = number_of(*framework_named("jax"));
+}
+
 std::optional<std::string> Places::value_of(const std::string& variable) const {
   const auto own = variables_.find(variable);
   return own != variables_.end() ? own->second : get_env(variable.c_str());
 }
 
 void Places::add_framework(const Framework& framework) {
-  const auto chosen = framework.variable.empty() ? std::nullopt : value_of(framework.variable);
-  const std::string directory = chosen ? path_in(*chosen, framework.suffix)
-                                : framework.usual_directory != nullptr ? framework.usual_directory()
-                                                                       : "";
-  if (contains(directory, "://") || (directory.empty() && framework.usual_directory == nullptr))
-    return;
-  if (!chosen && !directory.empty()) dedicated_.insert(normal_path(directory));
+  const auto chosen = value_of(framework.variable);
+  const std::string directory =
+      chosen ? path_in(*chosen, framework.suffix) : framework.usual_directory();
+  if (contains(directory, "://") || (directory.empty() && framework.usual.empty())) return;
   Place* place = &new_place(framework, directory.empty() ? "/proc/none" : directory);
   Match match = match_of(*place);
   // A directory that can only be read stays in use if it has all that is on offer.
@@ -113,6 +126,8 @@ void Places::add_framework(const Framework& framework) {
     place = &new_place(framework, *moved);
     match = match_of(*place);
   }
+  if (may_change_user_ && is_new_in_shared_directory(place->directory()))
+    return watch(*place, WatchedDirectory::unrestored);
   open(*place, match);
 }
 
@@ -132,12 +147,13 @@ std::optional<std::string> Places::move_to_scratch(const Framework& framework) {
   }
 }
 
-void Places::add_jax(const Framework& framework, const std::vector<std::string>& command) {
+void Places::add_jax(const Framework& framework, const Program& program) {
   const auto set_unless_set = [&](const char* name, const char* value) {
     if (!get_env(name)) variables_[name] = value;
   };
   std::optional<std::string> directory = value_of(framework.variable);
-  if (!directory && !jax::command_chooses_directory(command)) {
+  // The variable would win over a default that the program has for it.
+  if (!directory && !jax::sets_variable(program)) {
     directory = move_to_scratch(framework);
     if (directory) set_unless_set(jax::least_time_variable, "0");
   }
@@ -151,7 +167,8 @@ void Places::add_jax(const Framework& framework, const std::vector<std::string>&
   const auto gains = [&](const Fit& fit) {
     return (fit.kind.parts & Part::directory) == 0 && (!has_entries || is_in_place(place, fit));
   };
-  if (parts_.scratch.holds(place.directory()) || std::ranges::any_of(match.fits, gains))
+  if ((parts_.scratch.holds(place.directory()) && !jax::may_choose_in_code(program)) ||
+      std::ranges::any_of(match.fits, gains))
     set_unless_set(jax::xla_caches_variable, jax::no_xla_caches);
   place.is_in_frameworks_keys = value_of(jax::xla_caches_variable) != jax::no_xla_caches;
   if (match.fits.empty() || jax::ranks_may_disagree() ||
@@ -159,7 +176,8 @@ void Places::add_jax(const Framework& framework, const std::vector<std::string>&
        std::ranges::all_of(match.fits, [](const Fit& fit) { return fit.offer->is_in_file; })))
     return open(place, match);
   // Whether the program has several ranks shows only when it first looks into the cache.
-  note_outcome(place, match, match.fits.size());
+  parts_.notices.inform(counted(match.fits.size(), "item", "items") +
+                        " of jax will be restored when JAX asks");
   watch(place, WatchedDirectory::unrestored);
 }
 
@@ -187,7 +205,7 @@ void Places::add_chosen(const Framework& framework, const std::string& directory
   Match match = match_of(place);
   if (framework.name == "jax") {
     place.is_in_frameworks_keys = value_of(jax::xla_caches_variable) != jax::no_xla_caches;
-    if (variables_.contains(jax::least_time_variable) && !parts_.scratch.holds(directory)) {
+    if (variables_.contains(jax::xla_caches_variable) && !parts_.scratch.holds(directory)) {
       parts_.notices.inform("the program has chosen " + printable(directory) +
                             " for JAX's cache; set JAX_COMPILATION_CACHE_DIR to that, or JAX does "
                             "not find what it has stored there without gcache");
@@ -198,10 +216,12 @@ void Places::add_chosen(const Framework& framework, const std::string& directory
         return !parts_.options.has_fixed_file || !fit.offer->is_in_file;
       });
       if (dropped > 0) {
-        parts_.notices.warn("ranks", "JAX's ranks would wait for each other if only some hit, so " +
-                                         counted(dropped, "item is", "items are") +
-                                         " not restored; use --cache FILE --read-only, or set "
-                                         "XLA_FLAGS=--xla_gpu_shard_autotuning=false");
+        parts_.notices.warn("ranks",
+                            "this process uses gRPC, as JAX's ranks do, and those would wait for "
+                            "each other if only some hit; so " +
+                                counted(dropped, "item is", "items are") +
+                                " not restored; use --cache FILE --read-only, or set "
+                                "XLA_FLAGS=--xla_gpu_shard_autotuning=false");
       }
     }
   }
@@ -213,7 +233,10 @@ Place& Places::new_place(const Framework& framework, const std::string& director
   Place& place = places_.emplace_back(framework, normal_path(directory), parts_.environment, given,
                                       parts_.options.name);
   place.is_dedicated =
-      dedicated_.contains(place.directory()) || parts_.scratch.holds(place.directory());
+      dedicated_.contains(place.directory()) || parts_.scratch.holds(place.directory()) ||
+      (!value_of(framework.variable) && std::ranges::any_of(framework.usual, [&](const Base& base) {
+        return place.directory().ends_with("/" + base.path);
+      }));
   return place;
 }
 

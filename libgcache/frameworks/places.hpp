@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "frameworks/access_format.hpp"
+#include "frameworks/program.hpp"
 #include "frameworks/restorer.hpp"
 #include "frameworks/scratch.hpp"
 
@@ -48,7 +49,7 @@ class Places : NonCopyable {
   };
   // Restores the items of the directories that are known. `variables` are those that the program
   // gets so far. Throws Error only if --bytecode has no directory.
-  Places(Parts parts, const std::vector<std::string>& command, Variables variables);
+  Places(Parts parts, const Program& program, Variables variables);
 
   // Returns what the program needs in its environment.
   [[nodiscard]] const Variables& variables() const { return variables_; }
@@ -62,8 +63,9 @@ class Places : NonCopyable {
 
  private:
   [[nodiscard]] std::optional<std::string> value_of(const std::string& variable) const;
+  void name_variables();
   void add_framework(const Framework& framework);
-  void add_jax(const Framework& framework, const std::vector<std::string>& command);
+  void add_jax(const Framework& framework, const Program& program);
   std::optional<std::string> move_to_scratch(const Framework& framework);
   void add_chosen(const Framework& framework, const std::string& directory, pid_t asker);
   Place& new_place(const Framework& framework, const std::string& directory,
@@ -76,6 +78,7 @@ class Places : NonCopyable {
 
   Parts parts_;
   Variables variables_;
+  bool may_change_user_;
   Restorer restorer_;
   std::list<Place> places_;
   // The places that are in use, and the directories that are known to hold only a cache.

@@ -182,7 +182,9 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
     return;
 
   if (place.framework().is_also_hooked &&
-      (item.use.may_be_written() ||
+      // The compiler knows the file only by a fixed name, so the hooks do not see it written.
+      ((stamp_of(path_in(place.directory(), item.name)).value_or(Stamp()).changed >= start_ &&
+        fit == nullptr) ||
        catalog_.has_seen_built(built_file(place.framework().name, item.name)))) {
     const std::lock_guard guard(mutex_);
     round.use.built_files.insert(item.name);

@@ -51,7 +51,7 @@ Scratch::~Scratch() {
 const std::string& Scratch::path() {
   if (!directory_) {
     directory_.emplace(TemporaryDirectory::Numbered{normal_path(
-        path_in(place_for_scratch(), "gcache-run-" + std::to_string(geteuid()) + "-"))});
+        path_in(place_for_scratch(), scratch_prefix + std::to_string(geteuid()) + "-"))});
   }
   return directory_->path();
 }

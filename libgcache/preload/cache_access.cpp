@@ -293,6 +293,19 @@ void for_each_variable(Visit visit) {
   }
 }
 
+// A process that has become another user cannot enter the directories that gcache has picked. Its
+// frameworks then use their usual ones.
+void forget_closed_directories() {
+  const auto is_closed = [](const char* variable) {
+    const char* value = std::strstr(variable, "=/");
+    return value != nullptr && std::strstr(value, frameworks::scratch_prefix) != nullptr &&
+           syscall(SYS_faccessat, AT_FDCWD, value + 1, X_OK) != 0 && errno == EACCES;
+  };
+  char** end = environ;
+  while (*end != nullptr) ++end;
+  std::fill(std::remove_if(environ, end, is_closed), end, nullptr);
+}
+
 }  // namespace
 
 bool begin_watching(int argument_count, char** arguments) {
@@ -303,6 +316,7 @@ bool begin_watching(int argument_count, char** arguments) {
   });
   if (log_path[0] == '\0') return false;
   log_stamp = stamp_at(AT_FDCWD, log_path.data());
+  if (!log_stamp.is_file()) forget_closed_directories();
   if (!log_stamp.is_file() || log_stamp.size < sizeof(AccessHead)) return false;
   const long log = syscall(SYS_openat, AT_FDCWD, log_path.data(), O_RDWR | O_CLOEXEC);
   if (log < 0) return false;

@@ -27,6 +27,7 @@ from carrying import (
 from harness import REPOSITORY, TOOLS, wait_until
 from mounts import after, needs_mounts
 from running import build_c, needs_preload
+from users import as_user, needs_root, public_machine
 
 pytestmark = needs_preload
 
@@ -162,6 +163,44 @@ def test_a_directory_that_the_program_chooses_is_followed(first, second, file, c
     assert carried(first, file, kernel) == COMPILED
     assert carried(second, file, kernel) == RESTORED
     assert list(second.work.glob("job-*/*/k.ptx"))
+
+
+@pytest.mark.parametrize("base", ["HOME", "TRITON_HOME"])
+def test_a_home_that_the_program_chooses_is_followed(first, second, file, base):
+    usual = "${TRITON_HOME:-$HOME}/.triton/cache"
+    kernel = ["env", f"{base}=app", *sh(look_up("key/k.json", usual))]
+    assert [carried(machine, file, kernel) for machine in (first, second)] == [COMPILED, RESTORED]
+
+
+@needs_root
+def test_a_program_that_becomes_another_user_can_write_its_caches(first, file):
+    kernels = [KERNEL[2], look_up(f"{TRITON_KEY}/k.ptx", TRITON)]
+    carried(first, file, sh(*kernels))
+    more = [
+        look_up("cd/new.py"),
+        look_up(f"{'B' * 52}/k.ptx", TRITON),
+        "! printenv | grep -i jax_c",
+    ]
+    with public_machine() as pod:
+        os.chown(pod.home, 50_000, 50_000)
+        pod.env |= {"TMPDIR": pod.work, "USER": "root"}
+        printed = carried(pod, [*file, "--read-only"], [*as_user(50_000), *sh(*kernels, *more)])[0]
+    assert printed == "compiled\n1\n1\n" + 2 * "compiled\n1\n"
+
+
+@pytest.mark.parametrize("how", ["activate", "variable", "line"])
+def test_the_python_behind_a_shell_is_found(first, file, how):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", first.work / "env"], check=True)
+    first.write(next(first.work.glob("env/lib/*/site-packages")) / "torch-1.dist-info/RECORD", "")
+    carried(
+        first, file, ["env/bin/python", "-c", "import os, sys; os.system(sys.argv[1])", KERNEL[2]]
+    )
+    first.write("start.sh", ". ./env/bin/activate" if how == "activate" else "true")
+    if how == "variable":
+        first.env["GCACHE_PYTHON"] = "env/bin/python"
+    command = sh("env/bin/python -c pass") if how == "line" else ["sh", "start.sh"]
+    assert carried(first, file, command)[1] == 1
+    assert carried(first, file, ["true"])[1] == (how == "variable")
 
 
 def test_a_directory_that_the_program_wants_fresh_stays_cold(first, file):

@@ -22,7 +22,7 @@ from carrying import (
     look_up,
     sh,
 )
-from harness import wait_until
+from harness import TOOLS, wait_until
 from running import needs_preload
 
 pytestmark = needs_preload
@@ -188,6 +188,19 @@ def test_prune_leaves_what_another_run_adds_meanwhile(first, second, file):
     carried(second, file, sh(look_up("ab/new.py")))
     first.finish(pruning, send=b"\n")
     assert names_in(first, file) == ["ab/kernel.py", "ab/new.py"]
+
+
+def test_a_login_under_carry_and_a_kernel_with_a_secret_stay_at_home(first, file):
+    first.env |= {"OPENAI_API_KEY": "none", "DB_PASSWORD": "made_up_value"}
+    first.env["PATH"] = f"{TOOLS}:{first.env['PATH']}"
+    first.write("c/token", "hf_" + 34 * "q" + "\n")
+    first.write("c/settings", "memory(none)")
+    start = ".version 8.0\n.target sm_90\n.address_size 64\n"
+    for name in ("plain", "made_up_value"):
+        first.write(f"{name}.ptx", start + f".entry {name}() {{ ret; }}\n")
+    command = sh("cat c/* >/dev/null", "for f in *.ptx; do ptxas -arch=sm_90 $f; done")
+    carried(first, [*file, "--carry", "c"], command)
+    assert names_in(first, file) == ["settings", "plain"]
 
 
 def test_a_short_secret_is_not_found_inside_names(first, file):

@@ -181,6 +181,14 @@ def test_a_warm_cache_of_jax_stays_warm_and_is_recorded(fresh, tmp_path, file, w
     assert cold(second, "2") == "1\n"
 
 
+def test_a_choice_that_the_program_does_not_make_leaves_jax_a_cache(fresh, file):
+    choice = "if os.getenv('D'): jax.config.update('jax_compilation_cache_dir', os.getenv('D'))"
+    first, second = (with_jax(fresh, name, choice) for name in "ab")
+    second.env["TMPDIR"] = first.temporary
+    runs = [carried(machine, file, [PYTHON, "app.py", "2"]) for machine in (first, second)]
+    assert runs == [("0\n", 0, 1), ("1\n", 1, 0)]
+
+
 def test_ranks_of_jax_hit_only_where_all_are_sure_to(fresh, file):
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
@@ -188,7 +196,7 @@ def test_ranks_of_jax_hit_only_where_all_are_sure_to(fresh, file):
     first, second = with_jax(fresh, "a"), with_jax(fresh, "b")
     assert carried(first, file, rank)[0] == "0\n"
     assert carried(first, [], rank)[0] == "0\n"
-    assert "JAX's ranks would wait for each other" in first.stderr
+    assert "would wait for each other" in first.stderr
     assert carried(second, [*file, "--read-only"], rank) == ("1\n", 1, 0)
     first.env["XLA_FLAGS"] = "--xla_gpu_shard_autotuning=false"
     assert [carried(first, [], rank)[0] for _ in range(2)] == ["0\n", "1\n"]
