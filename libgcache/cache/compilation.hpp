@@ -106,6 +106,9 @@ class Compilation : NonCopyable {
   [[nodiscard]] virtual std::optional<std::string> fact(const std::string& /*name*/) const {
     return std::nullopt;
   }
+  // Called after the first lookup has missed. A compilation may then give its source a fixed name,
+  // which must not change the key, and returns whether it has.
+  virtual bool take_fixed_name() { return false; }
   // Runs the compiler and observes it. Errors in the source are reported in the Result.
   virtual Result run() = 0;
   // Returns all that a successful run() depended on besides the request, with fingerprints. Throws

@@ -48,6 +48,10 @@ Response Engine::get(Compilation& compilation) {
 
   const Digest key = request.key();
   look_up(key, compilation, response);
+  if (!is_hit(response) && compilation.take_fixed_name()) {
+    response.event.reason.clear();
+    look_up(key, compilation, response);
+  }
   if (!is_hit(response)) compile_once(compilation, request, key, response);
   // compile() has seen to a result that was built on stages.
   if (is_hit(response) && !response.result.reused_stages) proves_wrong(compilation, response);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/environment.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "compilers/command/jit_places.hpp"
 #include "compilers/format.hpp"
 #include "compilers/functions.hpp"
 #include "compilers/naming.hpp"
@@ -44,6 +46,11 @@ bool is_check_of_bundled_headers(const Observation& seen, const std::vector<std:
            return path_in(directory, "").starts_with(path_in(seen.name, "")) ||
                   seen.name == directory + "/.nvrtc_install.lock";
          });
+}
+
+bool allows_fixed_names() {
+  std::vector<std::string> warnings;
+  return !get_env("GCACHE_PORTABLE") || is_switched_on("GCACHE_PORTABLE", warnings);
 }
 
 // A hooked call passes the toolkit's include directories like any others, so they have to be
@@ -102,7 +109,32 @@ Label label_of(const NvrtcTask& call) {
       arch};
 }
 
-NvrtcCompilation::NvrtcCompilation(const NvrtcTask& call) : task_(call) {
+NvrtcCompilation::NvrtcCompilation(const NvrtcTask& call) : task_(call) { describe_call(call); }
+
+bool NvrtcCompilation::take_fixed_name() {
+  const std::string_view name = base_name(task_.name);
+  const std::string_view digest = name.substr(0, name.find('.'));
+  const std::string directory = task_.name.substr(0, task_.name.rfind('/'));
+  // Line information has to lead to the source. A header beside it has to be found.
+  if (!task_.is_hooked_call() || digest.size() < 32 || !from_hex(digest) ||
+      !ends_with_any(name, {".cubin.cu", ".ltoir.cu"}) || !allows_fixed_names() ||
+      has_option({"G", "device-debug", "lineinfo", "generate-line-info"}) ||
+      !is_random_directory(directory))
+    return false;
+  bool is_alone = true;
+  for_each_name(directory, [&](std::string_view other) { is_alone = is_alone && other == name; });
+  if (!is_alone) return false;
+  NvrtcTask call = task_;
+  call.name = "/gcache-source/tmp" + to_hex(view(request_.key())).substr(0, digest.size()) +
+              std::string(name.substr(digest.size()));
+  prefixes_ = {};
+  include_directories_ = 0;
+  task_ = call;
+  describe_call(call);
+  return true;
+}
+
+void NvrtcCompilation::describe_call(const NvrtcTask& call) {
   request_.label = label_of(call);
   request_.sources = {Source::of(request_.label.name, call.text)};
   for (std::size_t i = 0; i < call.header_names.size(); ++i) {

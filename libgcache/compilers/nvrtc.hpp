@@ -33,6 +33,9 @@ class NvrtcCompilation : public Compilation {
   [[nodiscard]] bool lists_files_read() const override { return true; }
   const Request& request(InodeCache& inodes) override;
   [[nodiscard]] std::optional<std::string> fact(const std::string& name) const override;
+  // CuPy names a source after its options, which have the path of the Python environment, and CUB
+  // puts that name into its symbols. Such a source gets a name that follows from the request alone.
+  bool take_fixed_name() override;
   // An error in the source gives a Result that has not succeeded. Throws ResourceError if the
   // worker may have lacked descriptors, memory or processes, and Error if it cannot be started for
   // another reason.
@@ -63,6 +66,7 @@ class NvrtcCompilation : public Compilation {
   [[nodiscard]] std::string hint() const;
 
  private:
+  void describe_call(const NvrtcTask& call);
   void run_in_worker();
   void run_in_this_process();
   [[nodiscard]] bool heeds_clock() const;

@@ -92,13 +92,12 @@ WITH_GPU = [
     Program("torch_failure", 6, "nvrtc", 1, status=3),
     Program("transformers_generate", 18, "driver", 1, 3, CUDNN, needs="torch"),
     Program("transformers_train", 18, "driver", 1, 2, CUDNN, needs="torch"),
-    # Two of its kernels use CUB, and their code holds the path of CuPy's temporary folder.
-    Program("cupy_arrays", 12, "nvrtc", 17, replay_misses=(0, 2)),
+    Program("cupy_arrays", 12, "nvrtc", 17),
     Program("cupy_raw", 6, "nvrtc", 3, 1, FAILED),
     Program("cupy_nvcc", 6, "nvcc", 2),
     Program("cupy_ptx", 2, "driver", 1),
-    # LTO-IR holds the name of CuPy's temporary folder, so that compile and its link always miss.
-    Program("cupy_fft_callback", 6, "nvrtc nvjitlink", 4, replay_misses=2),
+    # LTO-IR holds the name of CuPy's temporary folder, so that compile and its link can miss.
+    Program("cupy_fft_callback", 6, "nvrtc nvjitlink", 4, replay_misses=(0, 2)),
     Program("cupy_sparse", 10, "nvrtc", 10, needs="scipy"),
     Program("numba_histogram", 5, "nvvm nvjitlink", 6),
     Program("numba_linked", 4, "nvvm nvrtc nvjitlink", 4),

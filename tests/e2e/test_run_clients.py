@@ -92,8 +92,8 @@ def test_cupy_replays_from_an_environment_at_another_path(here, there):
 
 def test_triton_records_when_its_own_cache_is_set_aside(here):
     command = [PYTHON, here.write("app.py", TRITON)]
-    assert cached(here, command) == (0, 0, 0)
-    assert [cached(here, command, "--cold") for _ in range(2)] == [MISS, HIT]
+    assert cached(here, command, "--no-frameworks") == (0, 0, 0)
+    assert [cached(here, command, "--no-frameworks", "--cold") for _ in range(2)] == [MISS, HIT]
 
 
 def test_two_versions_of_nvrtc_in_one_process(here):
@@ -117,3 +117,22 @@ def test_two_linked_versions_of_nvrtc_in_one_process(here):
     ]
     script = "import ctypes, sys; exit(sum(ctypes.CDLL(path).use() for path in sys.argv[1:]))"
     assert twice(here, [PYTHON, "-c", script, *plugins]) == [(0, 2, 0), (2, 0, 0)]
+
+
+def test_a_symbol_with_the_name_of_cupys_source_hits_in_another_environment(here):
+    # Its second argument stands for the path of the environment.
+    program = CUPY.replace("repr(options)", "sys.argv[1]").replace("hashlib\n", "hashlib, sys\n", 1)
+    program = program.replace("z) {}", "z) { *z = own++; }").replace(
+        "\\nextern", "\\nnamespace { __device__ float own; }\\nextern"
+    )
+    here.env |= {"CUDA_PATH": TOOLKIT, "LD_LIBRARY_PATH": NVRTC_13.parent}
+
+    def outcome(environment):
+        done = here.run("run", "--", PYTHON, "-c", program, environment)
+        return done.stdout, done.stderr.split(",")[0]
+
+    first, second = outcome("one"), outcome("another")
+    assert (first[1], second) == ("gcache: 0 hits", (first[0], "gcache: 1 hit"))
+    assert b"_GLOBAL__N_" in first[0]
+    here.env["GCACHE_PORTABLE"] = "0"
+    assert outcome("a third")[1] == "gcache: 0 hits"
