@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "remote/remote_file.hpp"
 #include "remote/url.hpp"
+#include "session/early_hashing.hpp"
 #include "session/environment.hpp"
 #include "session/save.hpp"
 #include "session/stopping.hpp"
@@ -141,6 +142,8 @@ RunResult run_cached(RunOptions options, Settings settings, Reporter report) {
   options.carry.read_only = options.read_only;
   options.carry.has_fixed_file = options.read_only && copy == options.file;
   std::vector<EntryId> prunable = ids_in(options.prune ? archive.get() : nullptr);
+  const EarlyHashing hashing(settings.disabled ? nullptr : archive.get(), session.store(),
+                             options.args);
   CarriedRun carried(options.carry, options.args, settings, std::move(archive), report);
   variables.merge(carried.variables());
   for (const char* name : {modes_variable, program_modes_variable}) {

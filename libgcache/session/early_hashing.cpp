@@ -1,0 +1,106 @@
+#include "session/early_hashing.hpp"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/environment.hpp"
+#include "base/parallel.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "compilers/format.hpp"
+#include "frameworks/environment.hpp"
+#include "observe/hooks.hpp"
+#include "session/host_compilers.hpp"
+
+namespace gcache {
+namespace {
+
+// The builds of one program share most of their headers.
+constexpr std::size_t max_sampled_entries = 64;
+constexpr std::uint64_t max_hashed_bytes = 2048 * mebibyte;
+
+bool is_build(const Summary& entry) {
+  return entry.label.compiler == "nvcc" || is_host_compiler(entry.label.compiler);
+}
+
+using Locations = std::set<std::pair<std::string, std::string>>;
+
+Locations files_read_by(jkt::Archive& file) {
+  Locations files;
+  std::size_t sampled = 0;
+  for (const Summary& listed : file.index().entries) {
+    const auto entry = is_build(listed) ? file.open(listed.id) : std::nullopt;
+    if (!entry) continue;
+    for (ManifestReader reader(entry->head().manifest); const Dependency* one = reader.next();) {
+      if (one->kind == DependencyKind::file)
+        files.emplace(one->location.prefix, one->location.path);
+    }
+    if (++sampled == max_sampled_entries) break;
+  }
+  return files;
+}
+
+std::vector<std::string> likely_toolkits() {
+  std::vector<std::string> toolkits{get_env("CUDA_HOME").value_or("/usr/local/cuda")};
+  if (const auto nvcc = find_on_path("nvcc"))
+    toolkits.push_back(std::filesystem::path(*nvcc).parent_path().parent_path());
+  return toolkits;
+}
+
+void hash_files(jkt::Archive& file, Store& store, const std::vector<std::string>& command,
+                const std::atomic<bool>& is_ending) {
+  const std::vector<std::string> toolkits = likely_toolkits();
+  const std::vector<std::string> here{""};
+  frameworks::Environment environment(command, {});
+  std::uint64_t bytes = 0;
+  store.create();
+  for (const auto& [prefix, path] : files_read_by(file)) {
+    const bool is_package = prefix.starts_with(virtual_packages_start);
+    if (!is_package && !prefix.empty() && prefix != format::prefix::toolkit) continue;
+    for (const std::string& root : is_package       ? environment.python().paths
+                                   : prefix.empty() ? here
+                                                    : toolkits) {
+      const std::string whole =
+          root.empty() || path.starts_with('/') ? root + path : path_in(root, path);
+      std::optional<Stamp> stamp = whole.starts_with('/') ? stamp_of(whole) : std::nullopt;
+      if (!stamp || !stamp->is_file() || store.inodes().knows(*stamp)) continue;
+      if (is_ending || (bytes += stamp->size) > max_hashed_bytes) return;
+      store.inodes().digest(whole, *stamp);
+    }
+  }
+  store.inodes().save();
+}
+
+}  // namespace
+
+EarlyHashing::EarlyHashing(const jkt::Archive* file, Store& store,
+                           const std::vector<std::string>& command) {
+  if (file == nullptr || usable_threads() < 2 ||
+      std::ranges::none_of(file->index().entries, is_build))
+    return;
+  // The main thread passes signals on to the program.
+  const SignalBlocker blocked;
+  try {
+    thread_ = std::thread([this, own = file->clone(), &store, command] {
+      // On Linux this holds for one thread.
+      setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), 19);
+      try {
+        hash_files(*own, store, command, is_ending_);
+      } catch (const std::exception&) {
+        return;  // each hit then hashes what it needs, and reports what is wrong
+      }
+    });
+  } catch (const std::system_error&) {
+    return;
+  }
+}
+
+EarlyHashing::~EarlyHashing() {
+  is_ending_ = true;
+  if (thread_.joinable()) thread_.join();
+}
+
+}  // namespace gcache
