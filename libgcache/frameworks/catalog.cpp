@@ -42,8 +42,7 @@ Catalog::Catalog(std::unique_ptr<jkt::Archive> file, std::vector<Request> indexe
   with_remote(read_indexes);
   merge_duplicates();
   for (auto& named : offers_) {
-    for (Offer& offer : named.second)
-      offer.is_in_store = stamp_of(tiers_.store().path_of(offer.id)).has_value();
+    for (Offer& offer : named.second) offer.is_in_store = is_usable_in_store(offer.id);
     // The files of --carry have no key of their own that would keep two projects apart.
     const bool needs_file = named.first == &carried_directory() && !is_named();
     std::erase_if(named.second, [&](const Offer& offer) {
@@ -51,6 +50,15 @@ Catalog::Catalog(std::unique_ptr<jkt::Archive> file, std::vector<Request> indexe
     });
   }
   std::erase_if(offers_, [](const auto& named) { return named.second.empty(); });
+}
+
+// What cannot be signed is better compiled again, as a recording would lack it.
+bool Catalog::is_usable_in_store(const EntryId& id) const try {
+  if (tiers_.may_share(Origin::unverified)) return stamp_of(tiers_.store().path_of(id)).has_value();
+  const std::optional<EntryReader> entry = tiers_.store().open(id);
+  return entry && tiers_.may_share(entry->origin);
+} catch (const Error&) {
+  return false;
 }
 
 void Catalog::add_listed(const ItemIndex& index, bool is_own, const Storage& source) {

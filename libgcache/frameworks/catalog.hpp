@@ -17,7 +17,7 @@ namespace gcache::frameworks {
 
 // One version of an item, and where it is.
 struct Offer {
-  std::string name;
+  std::string name = {};
   EntryId id{};
   // It is known only if an index lists the item.
   Digest key{};
@@ -66,6 +66,7 @@ class Catalog : NonCopyable {
  private:
   void add_listed(const ItemIndex& index, bool is_own, const Storage& source);
   void merge_duplicates();
+  [[nodiscard]] bool is_usable_in_store(const EntryId& id) const;
 
   std::unique_ptr<jkt::Archive> file_;
   std::vector<Request> indexes_;

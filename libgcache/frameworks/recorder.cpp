@@ -253,7 +253,7 @@ void Recorder::look_at(Round& round, Candidate& item, jkt::Archive* file) {
     recorded_.warm_frameworks.insert(place.framework().name);
     return;
   }
-  publish(round, *entry, origin, stored.has_value(), false);
+  publish(round, *entry, origin, {.is_in_store = stored.has_value()});
   const std::optional<EntryId> earlier = std::exchange(item.settled.id, id);
   const std::lock_guard guard(mutex_);
   for (const auto& other : {earlier, fit != nullptr ? std::optional(fit->offer->id) : earlier}) {
@@ -315,8 +315,11 @@ bool Recorder::adopt(Round& round, Candidate& item, const Fit& fit, jkt::Archive
     const auto found = catalog_.get(offer, request, file);
     if (!found) return item.settled.id.reset(), false;
     const Origin origin = stored ? stored->origin : found->origin;
-    publish(round, found->entry, origin, stored.has_value(), !needs_upload);
-    if (!offer.is_in_file || catalog_.tiers().may_share(origin)) return true;
+    publish(round, found->entry, origin,
+            {.is_in_file = offer.is_in_file,
+             .is_in_store = stored.has_value(),
+             .is_at_remote = !needs_upload});
+    return true;
   }
   if (stored) store.touch(offer.id);
   const std::lock_guard guard(mutex_);
@@ -327,19 +330,18 @@ bool Recorder::adopt(Round& round, Candidate& item, const Fit& fit, jkt::Archive
   return true;
 }
 
-void Recorder::publish(Round& round, const Entry& entry, Origin origin, bool is_in_store,
-                       bool is_at_remote) {
+void Recorder::publish(Round& round, const Entry& entry, Origin origin, const Offer& known) {
   Store& store = catalog_.tiers().store();
   std::unique_lock guard(mutex_);
-  if (!is_in_store && !std::exchange(round.has_tried_batch, true))
+  if (!known.is_in_store && !std::exchange(round.has_tried_batch, true))
     notices_.tolerate(store, [&] { round.batch.emplace(store).reserve(round.size); });
   guard.unlock();
   const Summary summary = reader_of(entry).summary();
-  if (is_in_store) store.touch(summary.id);
-  if (!is_in_store && round.batch)
+  if (known.is_in_store) store.touch(summary.id);
+  if (!known.is_in_store && round.batch)
     notices_.tolerate(store, [&] { Tiers::put(entry, origin, *round.batch); });
   bool is_uploaded = false;
-  if (!is_at_remote) {
+  if (!known.is_at_remote) {
     catalog_.with_remote([&](TierConnection& remote) {
       if (!is_any_of(summary.id, remote.find(entry.request.key())) || origin == Origin::made_here)
         is_uploaded = catalog_.tiers().upload(remote, entry, origin);
@@ -349,13 +351,14 @@ void Recorder::publish(Round& round, const Entry& entry, Origin origin, bool is_
   has_news_ = true;
   round.uploads += is_uploaded ? 1 : 0;
   round.stored.push_back(summary);
-  note_used(round, entry.request.key(), summary, catalog_.tiers().may_share(origin));
+  note_used(round, entry.request.key(), summary,
+            known.is_in_file || catalog_.tiers().may_share(origin));
 }
 
 // The caller holds the mutex.
 void Recorder::note_used(Round& round, const Digest& key, const Summary& summary, bool may_travel) {
   const std::string& framework = round.use.place->framework().name;
-  if (!may_travel) return;
+  if (!may_travel) return void(recorded_.warm_frameworks.insert(framework));
   if (!recorded_.ids.insert(summary.id).second) return;
   recorded_.index.add({key, summary.id, summary.size, framework, summary.label.name});
   if (++used_ == max_items + 1) {

@@ -58,8 +58,8 @@ class Recorder : NonCopyable {
   void look_at(Round& round, Candidate& item, jkt::Archive* file);
   std::optional<Entry> entry_of(const Place& place, Candidate& item, const ItemFiles& files);
   bool adopt(Round& round, Candidate& item, const Fit& fit, jkt::Archive* file);
-  void publish(Round& round, const Entry& entry, Origin origin, bool is_in_store,
-               bool is_at_remote);
+  // `known` says where the entry is already.
+  void publish(Round& round, const Entry& entry, Origin origin, const Offer& known);
   void note_used(Round& round, const Digest& key, const Summary& summary, bool may_travel);
   void count_compiled(Round& round, const std::vector<Candidate>& candidates);
 

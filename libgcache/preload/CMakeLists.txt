@@ -10,6 +10,7 @@ target_compile_definitions(gcache_preloaded PRIVATE GCACHE_BIN_FROM_HELPERS="${b
 # Binding a function at its first call takes more stack than a signal handler may have.
 target_link_options(gcache_preloaded PRIVATE LINKER:--no-undefined LINKER:-z,now
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks.map)
+set_property(TARGET gcache_preloaded PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hooks.map)
 gcache_helper(gcache_preloaded gcache-preload)
 
 # All that the guest library needs is inside it and hidden, so nothing clashes with the host's own.

@@ -136,6 +136,10 @@ def test_a_key_stands_behind_no_item_that_it_did_not_see_made(first, second, fil
     del second.env["GCACHE_SIGN"]
     carried(second, file, KERNEL)
     assert "is not signed" in second.error("save", "--used", signed[1], "--sign", private)
+    # The store has that item now, but the advice has to work.
+    second.env["GCACHE_SIGN"] = private
+    assert carried(second, [*signed, "--cold"], KERNEL) == COMPILED
+    assert items_in(second, signed[1]) == [("inductor", "ab/kernel.py")]
 
 
 @pytest.mark.parametrize("added", ["k.lock", "k.json"])

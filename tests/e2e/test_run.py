@@ -180,8 +180,10 @@ def test_the_libraries_export_only_their_hooks_and_need_only_libc():
     def words_of(*command):
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
+    compilers = r"dlv?sym|_*(nvrtc|nvJitLink)\w+@lib\1\.so\.1[23]|(nvvm|cu)\w+@GCACHE_NONE"
+    files = r"_*(f?open|creat|x?stat|rename|link)(at)?(64|x|2)?(_2)?|access|opendir|dlopen"
     for name, allowed in [
-        ("preload", r"dlv?sym|_*(nvrtc|nvJitLink)\w+@lib\1\.so\.1[23]|(nvvm|cu)\w+@GCACHE_NONE"),
+        ("preload", f"{compilers}|{files}|f?close|dup2|_exit|setenv"),
         ("guest", "gcache_guest_(call|fork)"),
     ]:
         library = next(BUILD.glob(f"lib*/gcache/libgcache-{name}.so"))
@@ -328,16 +330,12 @@ def test_require_hits_passes_over_a_compile_that_fails(here):
     assert "nothing was hit" in alone.stderr
 
 
-def test_require_hits_heeds_host_compilers_only_if_the_file_has_some(here):
-    # The shell reports a miss of gcc as the launcher does, so the test needs no host compiler.
-    miss = r"printf 'host\nmiss\t0\t\ta.c: a.h changed\n' >> $GCACHE_JOURNAL"
-    command = ["--", "sh", "-c", f"{miss}; {shlex.join(map(str, [*LINKED, *WORDS]))}"]
-    here.run("run", "--cache", "device.jkt", *command)
-    craft.write(here.work / "host.jkt", [craft.Entry(b"a.c", compiler=b"gcc", archs=b"")])
-    here.run("run", "--require-hits", *command)
-    here.run("run", "--require-hits", "--cache", "device.jkt", *command)
-    done = here.run("run", "--require-hits", "--cache", "host.jkt", *command, status=4)
-    assert "1 compile was no hit, first a.c: a.h changed" in done.stderr
+def test_require_hits_heeds_host_compilers_whatever_the_file_has(here):
+    here.run("run", "--cache", "device.jkt", "--", *LINKED, *WORDS)
+    here.write("a.c", "int a;")
+    both = ["sh", "-c", f"gcc -c a.c; {shlex.join(map(str, [*LINKED, *WORDS]))}"]
+    done = here.run("run", "--require-hits", "--cache", "device.jkt", "--", *both, status=4)
+    assert "1 compile was no hit, first a.c" in done.stderr
 
 
 def test_require_hits(here):
