@@ -12,26 +12,14 @@
 #include <string_view>
 #include <vector>
 
+#include "frameworks/layouts.hpp"
+
 namespace gcache::frameworks {
 
 // The parts of the environment that an item can depend on, as bits. `driver` needs `gpu`.
 enum Part : unsigned { gpu = 1, driver = 2, cpu = 4, libc = 8, python = 16, directory = 32 };
 // What machine code for the host depends on, unless it is known to be built for any CPU.
 constexpr unsigned host_parts = cpu | libc | python;
-
-// What a file or directory is to a framework. A role other than `ordinary` holds for all below it.
-enum class Role {
-  // A file is an item, and a directory may contain items.
-  ordinary,
-  // A directory that is one item, with everything in it.
-  unit,
-  // A lock, a temporary file, a download, or the cache of another framework.
-  ignored,
-  // A file that is not carried, as it comes from a compiler that gcache hooks.
-  built,
-  // A result that the program hands to its user, and no cache.
-  product,
-};
 
 // Another framework's directory that a framework keeps inside its own.
 struct Nested {
@@ -88,9 +76,6 @@ const Framework& python_bytecode();
 
 // Returns whether entries with this compiler in their label are items.
 inline bool is_framework(std::string_view name) { return framework_named(name) != nullptr; }
-
-// Returns whether Python's tempfile may have made this name, which may have an extension.
-bool is_python_temporary(std::string_view name);
 
 // A path in a framework's directory, as that framework sees it.
 struct ClassifiedPath {

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "frameworks/item.hpp"
 #include "frameworks/jax.hpp"
-#include "frameworks/program.hpp"
 
 namespace gcache::frameworks {
 namespace {

@@ -1,20 +1,17 @@
 #include "frameworks/recorder.hpp"
 
-#include <random>
-#include <thread>
-
 #include "base/parallel.hpp"
 #include "base/process_table.hpp"
 #include "base/text.hpp"
 #include "cache/limits.hpp"
 #include "frameworks/bytecode.hpp"
+#include "frameworks/index_update.hpp"
 
 namespace gcache::frameworks {
 namespace {
 
 constexpr unsigned max_recording_threads = 4;
 constexpr std::size_t items_in_a_round = 2048;
-constexpr unsigned max_index_attempts = 20;
 // A file that was there already may be what a killed process has left. If the program has not
 // failed some seconds after reading it, it is taken to be whole.
 constexpr unsigned age_of_trust = 3;
@@ -430,43 +427,15 @@ void Recorder::look_at_built_files() {
 
 void Recorder::update_indexes(bool replaces) {
   if (!std::exchange(has_news_, false) && !replaces) return;
-  const auto merged = [&](ItemIndex known) {
-    if (replaces) known = {};
-    known.add(recorded_.index);
-    return known;
-  };
-  Store& store = catalog_.tiers().store();
   for (const Request& request : catalog_.indexes()) {
-    // Ranks need no lock. Each adds a version, and removes only those that its own includes.
+    const IndexUpdate update{request, recorded_.index, replaces};
     try {
-      ItemIndex known;
-      const std::vector<EntryId> versions = known.read_from(store, request);
-      const Entry entry = merged(std::move(known)).to_entry(request);
-      const Summary summary = reader_of(entry).summary();
-      if (!is_any_of(summary.id, versions)) catalog_.tiers().put(entry, Origin::made_here);
-      store.touch(summary.id);
-      store.record_used({summary});
-      for (const EntryId& id : versions) {
-        if (id != summary.id) store.remove({{id}});
-      }
+      update.apply_to_store(catalog_.tiers());
     } catch (const Error& error) {
-      if (recorded_.compiled > 0) notices_.warn(store.name(), error.what());
+      if (recorded_.compiled > 0) notices_.warn(catalog_.tiers().store().name(), error.what());
     }
-    // In each attempt, one of the ranks that compete gets through.
-    bool lost_race = catalog_.uses_remote();
-    for (unsigned attempt = 0; lost_race && attempt < max_index_attempts; ++attempt) {
-      std::this_thread::sleep_for(
-          std::chrono::milliseconds(std::random_device()() % (20 * attempt + 1)));
-      lost_race = false;
-      catalog_.with_remote([&](TierConnection& remote) {
-        ItemIndex known;
-        known.read_from(remote, request);
-        const Entry before = known.to_entry(request, true);
-        const Entry entry = merged(std::move(known)).to_entry(request, true);
-        lost_race = entry != before && !remote.update(entry);
-      });
-    }
-    if (lost_race) notices_.warn("race", "other writers kept the remote's list of items busy");
+    if (catalog_.uses_remote() && !update.apply_to_remote(catalog_))
+      notices_.warn("race", "other writers kept the remote's list of items busy");
   }
 }
 

@@ -107,7 +107,8 @@ def test_an_item_that_was_left_half_written_is_not_carried(fresh, tmp_path, prog
     first, second = fresh("first", program), fresh("second", program)
     # The program writes to a throwaway directory, so that gcache never sees the item whole.
     variable = damage.split("$")[1].split('"')[0]
-    script = f'mkdir -m 700 tmp_cache_1; own=${variable}; export {variable}=$PWD/tmp_cache_1; "$0" app.py 2 && {damage}'
+    script = f"mkdir -m 700 tmp_cache_1; own=${variable}; export {variable}=$PWD/tmp_cache_1; "
+    script += f'"$0" app.py 2 && {damage}'
     first.env |= {variable: first.work, "JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES": "none"}
     first.env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     command = ["sh", "-c", script + ' && mv tmp_cache_1/* "$own"', PYTHON]

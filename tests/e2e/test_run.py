@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-import craft
 from harness import BUILD, GCACHE, TOOLKIT, kernel, wait_until
 from mounts import after, needs_mounts
 from running import HIT, MISS, UNCACHED, build_c, cached, needs_preload, twice
