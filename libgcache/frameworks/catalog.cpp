@@ -84,7 +84,7 @@ void Catalog::merge_duplicates() {
         continue;
       }
       Offer& same = offers[kept - 1];
-      if (same.key == Digest()) same.key = offer.key;
+      if (has_key(offer.id, offer.key)) same.key = offer.key;
       if (offer.is_in_file) same.size = offer.size;
       same.is_in_file = same.is_in_file || offer.is_in_file;
       same.is_at_remote = same.is_at_remote || offer.is_at_remote;

@@ -23,8 +23,8 @@ constexpr unsigned host_parts = cpu | libc | python;
 
 // Another framework's directory that a framework keeps inside its own.
 struct Nested {
-  const char* path;
-  const char* framework;
+  const char* path = nullptr;
+  const char* framework = nullptr;
   // Whether there is one in each directory under `path`, as for each GPU.
   bool is_parent = false;
 };

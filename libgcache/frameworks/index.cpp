@@ -86,7 +86,8 @@ Entry ItemIndex::to_entry(const Request& request, bool is_for_remote) const {
   const auto key_of = [](std::string_view record) { return record.substr(0, sizeof(Digest)); };
   std::ranges::reverse(records);
   std::ranges::stable_sort(records, {}, key_of);
-  records.erase(std::ranges::unique(records, {}, key_of).begin(), records.end());
+  const auto have_one_key = [&](auto one, auto other) { return key_of(one) == key_of(other); };
+  records.erase(std::unique(records.begin(), records.end(), have_one_key), records.end());
   // Below the limit, the order of the keys makes equal lists equal entries.
   if (records.size() > max_items) {
     std::ranges::sort(records, {}, [](std::string_view record) { return record.data(); });

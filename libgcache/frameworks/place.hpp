@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "cache/entry.hpp"
@@ -21,7 +22,11 @@ struct Kind {
   // Whether the program's name is in the key, as it is for --carry.
   bool is_named = false;
 
-  auto operator<=>(const Kind&) const = default;
+  bool operator==(const Kind&) const = default;
+  bool operator<(const Kind& other) const {
+    return std::tie(parts, is_of_0_2, is_named) <
+           std::tie(other.parts, other.is_of_0_2, other.is_named);
+  }
 };
 
 // An item that the file, the store or the remote has, and that fits a place.

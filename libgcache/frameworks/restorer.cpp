@@ -95,8 +95,8 @@ Match Restorer::match(Place& place) {
     }
     found.fits.push_back(best);
   }
-  std::ranges::stable_partition(
-      found.fits, [](const Fit& fit) { return fit.offer->is_in_file || fit.offer->is_own; });
+  std::stable_partition(found.fits.begin(), found.fits.end(),
+                        [](const Fit& fit) { return fit.offer->is_in_file || fit.offer->is_own; });
   const auto recorded =
       found.misfits.empty() ? std::nullopt : catalog_.request_of(*found.misfits.front());
   if (recorded) place.misfit = place.differences_from(*recorded);

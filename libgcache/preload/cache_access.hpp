@@ -18,11 +18,11 @@ bool is_watching();
 // A call of the program's that has taken a path.
 struct PathCall {
   // `write` stands for any way of opening the file for writing.
-  frameworks::FileAccess access;
+  frameworks::FileAccess access = {};
   // A relative `path` is relative to this descriptor, which may be AT_FDCWD.
-  int directory;
-  const char* path;
-  bool has_succeeded;
+  int directory = -1;
+  const char* path = nullptr;
+  bool has_succeeded = false;
   // The descriptor that the call has returned, if any.
   int opened = -1;
 };

@@ -11,8 +11,8 @@ namespace gcache {
 
 // The functions that print messages for the user. `information` may be null.
 struct Reporter {
-  Printer warning;
-  Printer error;
+  Printer warning = nullptr;
+  Printer error = nullptr;
   Printer information = nullptr;
 };
 
