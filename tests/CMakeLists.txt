@@ -92,5 +92,7 @@ set_tests_properties(unit memory_host layers settings files ptxas retarget trust
                      nvcc_temporary PROPERTIES LABELS quick)
 # The longest start first.
 set_tests_properties(frameworks remote nvcc packages faults staleness PROPERTIES COST 100)
+# It starts real frameworks from cold, which takes six minutes on a busy machine.
+set_tests_properties(frameworks PROPERTIES TIMEOUT 1200)
 set_tests_properties(${gpu_suites} PROPERTIES LABELS gpu RESOURCE_LOCK gpu
                      SKIP_REGULAR_EXPRESSION "SKIPPED.*no GPU")
