@@ -32,6 +32,12 @@ constexpr std::string_view plain_library_options =
     "Wreorder Wno-deprecated-gpu-targets err-no display-error-number no-err-no "
     "no-display-error-number diag-error diag-suppress diag-warn brief-diag brief-diagnostics";
 
+// CUDA 12.8 and 12.9 print this for their own default architecture.
+constexpr std::string_view old_architecture_notice =
+    "nvcc warning : Support for offline compilation for architectures prior to "
+    "'<compute/sm/lto>_75' will be removed in a future release (Use -Wno-deprecated-gpu-targets to "
+    "suppress warning).";
+
 // The paths need only keep their form.
 OptionWords words_of_request(const Request& request) {
   using namespace format::argument;
@@ -98,8 +104,8 @@ bool has_quoting_option(const OptionWords& words) {
 }
 
 // A warning quotes its line, and even the text of a bare one can come from a pragma. So only the
-// statistics of ptxas pass.
-bool is_only_statistics(const Blob& log) {
+// statistics of ptxas and one fixed notice pass.
+bool is_plain_log(const Blob& log) {
   if (log.size() > mebibyte) return false;
   const std::string text = replaced(Blob(log).take(), {"\0", 1}, "");
   return std::ranges::all_of(split(text, '\n'), [](std::string_view line) {
@@ -107,7 +113,8 @@ bool is_only_statistics(const Blob& log) {
     if (line.starts_with("ptxas         .")) line.remove_prefix(line.find('.') + 1);
     const std::string_view after_number =
         line.substr(std::min(line.find_first_not_of(" 0123456789"), line.size()));
-    return line.empty() || starts_with_any(line, {"ptxas info", "nvlink info", "info    :"}) ||
+    return line.empty() || line == old_architecture_notice ||
+           starts_with_any(line, {"ptxas info", "nvlink info", "info    :"}) ||
            after_number.starts_with("bytes stack frame, ");
   });
 }
@@ -142,7 +149,7 @@ bool is_plain_output(const Output& output, CodeRules rules) {
       is_any_of(output.role, {make_rule, lowered_name, accesses}))
     return true;
   if (is_any_of(output.role, {format::role::log, error_log, standard_output, standard_error}))
-    return is_only_statistics(bytes);
+    return is_plain_log(bytes);
   if (!is_any_of(output.role, {file, cubin, format::role::ptx, ltoir, nvvm_result})) return false;
   if (rules.source_is_ptx) return is_binary_code(bytes) && !bytes.contains(".nv_debug_ptx_txt");
   return is_binary_code(bytes) || rules.may_be_assembly || is_plain_ptx(bytes);
