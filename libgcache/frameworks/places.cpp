@@ -10,10 +10,10 @@
 namespace gcache::frameworks {
 namespace {
 
-bool can_be_written(std::filesystem::path directory) {
-  while (!stamp_of(directory) && directory.has_relative_path()) directory = directory.parent_path();
+bool can_be_written(const std::string& path) {
+  const std::string directory = nearest_existing(path);
   // Not even root can make a directory there.
-  return access(directory.c_str(), W_OK | X_OK) == 0 && !lies_in(directory.native(), "/proc") &&
+  return access(directory.c_str(), W_OK | X_OK) == 0 && !lies_in(directory, "/proc") &&
          stamp_of(directory).value_or(Stamp()).is_directory();
 }
 
@@ -45,10 +45,9 @@ bool is_throwaway(const std::filesystem::path& directory) {
 }
 
 // Root's files in a directory like /tmp would be in the way of the user that the program becomes.
-bool is_new_in_shared_directory(std::filesystem::path directory) {
+bool is_new_in_shared_directory(const std::string& directory) {
   if (stamp_of(directory)) return false;
-  while (!stamp_of(directory) && directory.has_relative_path()) directory = directory.parent_path();
-  return (stamp_of(directory).value_or(Stamp()).mode & S_IWOTH) != 0;
+  return (stamp_of(nearest_existing(directory)).value_or(Stamp()).mode & S_IWOTH) != 0;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "frameworks/contents.hpp"
 #include "frameworks/format.hpp"
 #include "frameworks/item.hpp"
+#include "frameworks/scratch.hpp"
 
 namespace gcache::frameworks {
 namespace {
@@ -26,8 +27,7 @@ struct Room {
 
 // The program needs room for its own files too, so half of the free space is left to it.
 Room room_in(const Place& place) {
-  std::filesystem::path existing = place.directory();
-  while (!stamp_of(existing) && existing.has_relative_path()) existing = existing.parent_path();
+  const std::string existing = nearest_existing(place.directory());
   Room room{std::filesystem::space(existing).available / 2, "half of the free space"};
   if (room.bytes > max_restored_bytes) room = {max_restored_bytes, "the limit of 16 GiB"};
   // Past this, JAX would evict what its cache has.

@@ -39,6 +39,12 @@ std::string normal_path(const std::string& path) {
   return normal;
 }
 
+std::string nearest_existing(const std::string& path) {
+  std::filesystem::path existing = path;
+  while (!stamp_of(existing) && existing.has_relative_path()) existing = existing.parent_path();
+  return existing;
+}
+
 Scratch::~Scratch() {
   if (!directory_ || directory_->path().empty()) return;
   try {

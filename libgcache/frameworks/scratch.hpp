@@ -12,6 +12,8 @@ namespace gcache::frameworks {
 
 // Returns the path made absolute, without ".", ".." and a closing slash, as the hooks spell it.
 std::string normal_path(const std::string& path);
+// Returns the absolute `path` if it exists, or else the closest of its parents that does.
+std::string nearest_existing(const std::string& path);
 
 // A private directory that starts empty and lasts for one run. Its path is the same in the next
 // run, as some items hold their own. It lies where libraries can be loaded from.
